@@ -1,0 +1,1 @@
+//! holdfast, an external node classifier for Puppet and Salt.
