@@ -1,1 +1,3 @@
 //! holdfast, an external node classifier for Puppet and Salt.
+
+pub mod tls;
