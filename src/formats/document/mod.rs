@@ -1,0 +1,37 @@
+//! A JSON or YAML document that a person wrote, such as a policy.
+//!
+//! Unquoted YAML is a number only if JSON would spell it so, and a boolean only if it is `true` or `false`.
+//! So `0755`, `yes`, `12:30` and `2026_01` are strings.
+
+mod deserializer;
+#[cfg(test)]
+mod tests;
+
+use serde::de::{DeserializeOwned, IgnoredAny};
+
+pub use super::tree::Error;
+use super::tree::{self, Author};
+
+/// Reads one document. Every error about a value has that value's position.
+pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
+    let text = text.trim_start_matches('\u{feff}');
+    let root = if is_json(text) {
+        tree::from_json(text)?
+    } else {
+        tree::from_yaml(text, Author::Person)?
+    };
+    if deserializer::is_null(&root) {
+        return Err(Error::new("the document is empty"));
+    }
+    T::deserialize(&root).map_err(|error| error.at(root.position))
+}
+
+/// Whether the text is meant as JSON. Broken JSON counts, because YAML would read some of it as something else.
+pub fn is_json(text: &str) -> bool {
+    let text = text.trim_start_matches('\u{feff}').trim_start();
+    text.starts_with(['{', '['])
+        && (text
+            .trim_start_matches(['{', '[', ' ', '\t', '\r', '\n'])
+            .starts_with('"')
+            || serde_json::from_str::<IgnoredAny>(text).is_ok())
+}

@@ -1,0 +1,11 @@
+//! Other tools' formats, and the files that people write.
+
+pub mod document;
+pub mod json;
+pub mod saved_facts;
+pub mod text;
+pub mod yaml;
+
+#[cfg(test)]
+mod generated;
+mod tree;

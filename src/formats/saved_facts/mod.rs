@@ -1,0 +1,105 @@
+//! The facts that Puppet Server saves before it calls a classifier, and the output of `facter` and `puppet facts`.
+
+mod folders;
+mod psych;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+pub use folders::{SavedFile, folders_under, newest, usual_folders};
+
+use super::{document, json, text};
+
+const MAX_DEPTH: usize = 120;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    #[error(transparent)]
+    Text(#[from] text::Error),
+    #[error(transparent)]
+    Yaml(#[from] document::Error),
+    #[error("invalid JSON: {0}")]
+    Json(#[from] serde_json::Error),
+    #[error("the facts are nested more than {MAX_DEPTH} levels deep")]
+    TooDeep,
+    #[error("expected a map of facts, as Puppet Server saves or `facter --json` prints")]
+    NotFacts,
+}
+
+#[derive(Debug)]
+pub struct SavedFacts {
+    /// The certname; for a flat file, the fact `clientcert` or else the host's full name.
+    pub name: Option<String>,
+    /// By the agent's clock, so only good for recognising a duplicate.
+    pub timestamp: Option<String>,
+    /// A JSON object.
+    pub values: Box<RawValue>,
+}
+
+/// The top level of either layout. In a flat file these are facts, which can have any type.
+#[derive(Deserialize)]
+struct TopLevel<'a> {
+    #[serde(borrow)]
+    name: Option<&'a RawValue>,
+    values: Option<&'a RawValue>,
+    timestamp: Option<&'a RawValue>,
+    clientcert: Option<&'a RawValue>,
+    fqdn: Option<&'a RawValue>,
+    networking: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Networking {
+    fqdn: String,
+}
+
+pub fn read(path: &Path) -> Result<SavedFacts, Error> {
+    parse(&std::fs::read(path)?)
+}
+
+/// Reads JSON or YAML, whichever the bytes are. Invalid Unicode in a fact becomes U+FFFD.
+pub fn parse(bytes: &[u8]) -> Result<SavedFacts, Error> {
+    if let [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] = bytes {
+        return parse(text::decode(bytes)?.as_bytes());
+    }
+    let bytes = bytes
+        .strip_prefix("\u{feff}".as_bytes())
+        .unwrap_or(bytes)
+        .trim_ascii_end();
+    let json = if bytes.trim_ascii_start().starts_with(b"{") {
+        Cow::Borrowed(bytes)
+    } else {
+        Cow::Owned(psych::to_json(&String::from_utf8_lossy(bytes))?.into_bytes())
+    };
+    from_json(&json::repair(&json, MAX_DEPTH).map_err(|_| Error::TooDeep)?)
+}
+
+fn from_json(json: &str) -> Result<SavedFacts, Error> {
+    let top: TopLevel<'_> = serde_json::from_str(json)?;
+    match (typed(top.name), top.values) {
+        (Some(name), Some(values)) if values.get().starts_with('{') => Ok(SavedFacts {
+            name: Some(name),
+            timestamp: typed(top.timestamp),
+            values: values.to_owned(),
+        }),
+        (Some(_), Some(_)) => Err(Error::NotFacts),
+        _ => Ok(SavedFacts {
+            name: typed(top.clientcert)
+                .or_else(|| typed(top.networking).map(|networking: Networking| networking.fqdn))
+                .or_else(|| typed(top.fqdn)),
+            timestamp: None,
+            values: RawValue::from_string(json.to_owned())?,
+        }),
+    }
+}
+
+fn typed<'a, T: Deserialize<'a>>(value: Option<&'a RawValue>) -> Option<T> {
+    serde_json::from_str(value?.get()).ok()
+}

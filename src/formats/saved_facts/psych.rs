@@ -1,0 +1,74 @@
+//! YAML as Ruby's Psych writes it.
+//!
+//! Psych quotes each string that it would itself read as another type, and no others: the string `1e3` is bare.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::{Number, Value};
+
+use super::Error;
+use crate::formats::tree::{self, Author, Content, Node, Style};
+
+pub fn to_json(yaml: &str) -> Result<String, Error> {
+    let root = tree::from_yaml(yaml, Author::Psych)?;
+    if !matches!(root.content, Content::Map(_)) {
+        return Err(Error::NotFacts);
+    }
+    Ok(value(&root)?.to_string())
+}
+
+fn value(node: &Node<'_>) -> Result<Value, tree::Error> {
+    match &node.content {
+        Content::Scalar(text, Style::Plain) => Ok(unquoted(text)),
+        Content::Scalar(text, Style::Binary) => {
+            let encoded: String = text.split_ascii_whitespace().collect();
+            let bytes = STANDARD
+                .decode(encoded)
+                .map_err(|_| node.error("a `!binary` value is not base64"))?;
+            Ok(String::from_utf8_lossy(&bytes).into())
+        }
+        Content::Scalar(text, _) => Ok(text.as_ref().into()),
+        Content::List(items) => items.iter().map(value).collect(),
+        Content::Map(entries) => entries
+            .iter()
+            .map(|(name, item)| Ok((key(name)?, value(item)?)))
+            .collect(),
+    }
+}
+
+fn key(node: &Node<'_>) -> Result<String, tree::Error> {
+    Ok(match value(node)? {
+        Value::String(text) => text,
+        _ => node.text().unwrap_or_default().to_owned(),
+    })
+}
+
+fn unquoted(text: &str) -> Value {
+    let is_any = |words: &[&str]| words.iter().any(|word| text.eq_ignore_ascii_case(word));
+    if is_any(&["", "~", "null"]) {
+        Value::Null
+    } else if is_any(&["true", "yes", "on"]) {
+        Value::Bool(true)
+    } else if is_any(&["false", "no", "off"]) {
+        Value::Bool(false)
+    } else if let Some(number) = number(text) {
+        Value::Number(number)
+    } else {
+        // A symbol becomes its name. Times and `.inf`, which JSON lacks, stay as written.
+        text.strip_prefix(':')
+            .filter(|name| !name.is_empty())
+            .unwrap_or(text)
+            .into()
+    }
+}
+
+fn number(text: &str) -> Option<Number> {
+    match text.split_once(['e', 'E']) {
+        Some((mantissa, exponent))
+            if !mantissa.contains('.') || !exponent.starts_with(['+', '-']) =>
+        {
+            None
+        }
+        _ => text.parse().ok(),
+    }
+}

@@ -1,0 +1,168 @@
+//! JSON or YAML as a tree that remembers positions, and leaves unquoted scalars unread.
+//!
+//! People and Psych mean different things by the same unquoted text, so each reader of the tree has its own rules.
+
+mod json;
+mod yaml;
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::fmt;
+use std::rc::Rc;
+
+pub use json::from_json;
+pub use yaml::from_yaml;
+
+use super::text::one_line;
+
+/// Below serde_json's 128, so that what is accepted can be stored and read again.
+const MAX_DEPTH: usize = 120;
+/// What a value costs in memory beside its text, roughly.
+const NODE_WEIGHT: usize = 32;
+
+/// What is wrong with a document, and where. Lines and columns count from 1.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    pub message: String,
+    pub line: Option<u64>,
+    pub column: Option<u64>,
+}
+
+impl Error {
+    pub(super) fn new(message: impl fmt::Display) -> Self {
+        Self {
+            message: one_line(&message.to_string()),
+            line: None,
+            column: None,
+        }
+    }
+
+    /// Gives the error a position, unless it has a more exact one.
+    pub(super) fn at(mut self, position: Position) -> Self {
+        if self.line.is_none() {
+            self.line = Some(position.line as u64);
+            self.column = Some(position.column as u64);
+        }
+        self
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.line, self.column) {
+            (Some(line), Some(column)) => {
+                write!(f, "line {line}, column {column}: {}", self.message)
+            }
+            (Some(line), None) => write!(f, "line {line}: {}", self.message),
+            (None, _) => f.write_str(&self.message),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+#[derive(Clone, Copy)]
+pub struct Position {
+    line: usize,
+    column: usize,
+}
+
+#[derive(Clone)]
+pub struct Node<'a> {
+    pub position: Position,
+    pub content: Content<'a>,
+}
+
+#[derive(Clone)]
+pub enum Content<'a> {
+    Scalar(Cow<'a, str>, Style),
+    List(Rc<[Node<'a>]>),
+    Map(Rc<[(Node<'a>, Node<'a>)]>),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Style {
+    /// Quoted, a block, or tagged as a string.
+    Text,
+    /// Unquoted YAML.
+    Plain,
+    /// A JSON number, boolean or null.
+    Literal,
+    /// Base64, tagged `!binary`.
+    Binary,
+}
+
+/// Who wrote the document.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Author {
+    /// Repeated keys and unknown tags are mistakes.
+    Person,
+    /// Tags name Ruby classes, and `1` and `"1"` are different keys.
+    Psych,
+}
+
+impl<'a> Node<'a> {
+    pub fn text(&self) -> Option<&str> {
+        match &self.content {
+            Content::Scalar(text, _) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn error(&self, message: impl fmt::Display) -> Error {
+        Error::new(message).at(self.position)
+    }
+
+    /// Makes a map from alternating keys and values, and applies YAML's merge keys.
+    fn map(position: Position, children: Vec<Self>, author: Author) -> Result<Self, Error> {
+        let mut entries = Vec::with_capacity(children.len() / 2);
+        let mut merged = Vec::new();
+        let mut seen = HashSet::new();
+        let mut children = children.into_iter();
+        while let (Some(key), Some(value)) = (children.next(), children.next()) {
+            let Content::Scalar(name, style) = &key.content else {
+                return Err(key.error("a key must be text, not a list or a map; quote it"));
+            };
+            if name == "<<" && *style == Style::Plain {
+                merged.push(value);
+            } else if seen.insert(name.clone()) || author == Author::Psych {
+                entries.push((key, value));
+            } else {
+                return Err(key.error(format!("duplicate key `{name}`; keep only one")));
+            }
+        }
+        for source in merged.iter().flat_map(Self::one_or_many) {
+            let Content::Map(inherited) = &source.content else {
+                return Err(source
+                    .error("`<<` merges a map or a list of maps; quote it to use it as a key"));
+            };
+            for entry in inherited.iter() {
+                if matches!(&entry.0.content, Content::Scalar(name, _) if seen.insert(name.clone()))
+                {
+                    entries.push(entry.clone());
+                }
+            }
+        }
+        Ok(Self {
+            position,
+            content: Content::Map(entries.into()),
+        })
+    }
+
+    fn one_or_many(&self) -> &[Self] {
+        match &self.content {
+            Content::List(items) => items,
+            _ => std::slice::from_ref(self),
+        }
+    }
+}
+
+fn check_depth(depth: usize, position: Position) -> Result<(), Error> {
+    if depth > MAX_DEPTH {
+        return Err(Error::new(format!(
+            "nested more than {MAX_DEPTH} levels deep; flatten it"
+        ))
+        .at(position));
+    }
+    Ok(())
+}

@@ -1,0 +1,162 @@
+//! Builds the tree from the YAML parser's events, within budgets.
+
+use std::collections::HashMap;
+
+use serde_saphyr::granit_parser::{Event, Marker, Options, Parser, ScalarStyle, StrInput, Tag};
+
+use super::{Author, Content, Error, NODE_WEIGHT, Node, Position, Style, check_depth};
+
+const MAX_ALIAS_MIB: usize = 64;
+
+pub fn from_yaml(text: &str, author: Author) -> Result<Node<'_>, Error> {
+    let mut options = Options::default();
+    options.set_emit_comments(false);
+    let parser = Parser::new_from_str_with_options(text, options);
+    let mut builder = Builder {
+        parser,
+        author,
+        anchors: HashMap::new(),
+        aliased_weight: 0,
+    };
+    let Some(root) = builder.node(0)? else {
+        return Err(Error::new("the document is empty"));
+    };
+    while let Some(Measured { node, .. }) = builder.node(0)? {
+        // A closing `---` starts an empty document, which loses nothing.
+        if node.text() != Some("") {
+            return Err(node.error("a second document starts here; keep one in each file"));
+        }
+    }
+    Ok(root.node)
+}
+
+/// A node with its size once aliases are expanded.
+#[derive(Clone)]
+struct Measured<'a> {
+    node: Node<'a>,
+    weight: usize,
+    height: usize,
+}
+
+struct Builder<'a> {
+    parser: Parser<'a, StrInput<'a>>,
+    author: Author,
+    anchors: HashMap<usize, Measured<'a>>,
+    aliased_weight: usize,
+}
+
+impl<'a> Builder<'a> {
+    /// The next node, or `None` at the end of the enclosing collection or of the text.
+    fn node(&mut self, depth: usize) -> Result<Option<Measured<'a>>, Error> {
+        while let Some(parsed) = self.parser.next() {
+            let (event, span) = parsed.map_err(|error| {
+                Error::new(format!("invalid YAML: {}", error.info())).at(position(error.marker()))
+            })?;
+            let position = position(&span.start);
+            let anchor = event.anchor_id();
+            let tagged = self
+                .tagged_style(event.tag())
+                .map_err(|error| error.at(position))?;
+            let measured = match event {
+                Event::Scalar { value, style, .. } => {
+                    let omitted = matches!(style, ScalarStyle::Plain { implicit: true, .. });
+                    let value = if omitted { "".into() } else { value };
+                    let weight = NODE_WEIGHT + value.len();
+                    let written = if matches!(style, ScalarStyle::Plain { .. }) {
+                        Style::Plain
+                    } else {
+                        Style::Text
+                    };
+                    let content = Content::Scalar(value, tagged.unwrap_or(written));
+                    Measured {
+                        node: Node { position, content },
+                        weight,
+                        height: 0,
+                    }
+                }
+                Event::SequenceStart { .. } => self.collection(false, position, depth + 1)?,
+                Event::MappingStart { .. } => self.collection(true, position, depth + 1)?,
+                Event::Alias { anchor_id, .. } => self.alias(anchor_id, position, depth)?,
+                Event::SequenceEnd { .. } | Event::MappingEnd { .. } => return Ok(None),
+                _ => continue,
+            };
+            if let Some(anchor) = anchor {
+                self.anchors.insert(anchor, measured.clone());
+            }
+            return Ok(Some(measured));
+        }
+        Ok(None)
+    }
+
+    fn collection(
+        &mut self,
+        is_map: bool,
+        position: Position,
+        depth: usize,
+    ) -> Result<Measured<'a>, Error> {
+        check_depth(depth, position)?;
+        let (mut children, mut weight, mut height) = (Vec::new(), NODE_WEIGHT, 1);
+        while let Some(child) = self.node(depth)? {
+            weight += child.weight;
+            height = height.max(child.height + 1);
+            children.push(child.node);
+        }
+        let node = if is_map {
+            Node::map(position, children, self.author)?
+        } else {
+            Node {
+                position,
+                content: Content::List(children.into()),
+            }
+        };
+        Ok(Measured {
+            node,
+            weight,
+            height,
+        })
+    }
+
+    fn alias(
+        &mut self,
+        anchor: usize,
+        position: Position,
+        depth: usize,
+    ) -> Result<Measured<'a>, Error> {
+        let Some(target) = self.anchors.get(&anchor) else {
+            return Err(
+                Error::new("an alias cannot be used inside the value that it names").at(position),
+            );
+        };
+        check_depth(depth + target.height, position)?;
+        self.aliased_weight += target.weight;
+        if self.aliased_weight > MAX_ALIAS_MIB << 20 {
+            let message = format!(
+                "aliases expand to more than {MAX_ALIAS_MIB} MiB; use fewer or smaller ones"
+            );
+            return Err(Error::new(message).at(position));
+        }
+        Ok(target.clone())
+    }
+
+    fn tagged_style(&self, tag: Option<&Tag>) -> Result<Option<Style>, Error> {
+        let Some(tag) = tag else { return Ok(None) };
+        match (tag.original().as_str(), self.author) {
+            ("!!str", _) | ("!", Author::Person) => Ok(Some(Style::Text)),
+            ("!!map" | "!!seq", _) => Ok(None),
+            (other, Author::Person) => Err(Error::new(format!(
+                "the tag `{other}` is not supported; remove it, or quote the value if it is text"
+            ))),
+            ("!binary" | "!!binary", Author::Psych) => Ok(Some(Style::Binary)),
+            ("!!int" | "!!float" | "!!bool" | "!!null", Author::Psych) => Ok(Some(Style::Plain)),
+            ("!", Author::Psych) => Ok(None),
+            (_, Author::Psych) => Ok(Some(Style::Text)),
+        }
+    }
+}
+
+fn position(marker: &Marker) -> Position {
+    Position {
+        line: marker.line(),
+        column: marker.col() + 1,
+    }
+}
