@@ -1,0 +1,112 @@
+//! `holdfast cache refresh`: brings this compiler's last answers up to date with what other compilers were told.
+
+use std::io::{self, Write};
+
+use anyhow::Context;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde::Serialize;
+
+use super::compiler::{self, CacheFolder, Folders};
+use super::exit::Exit;
+use crate::client::{self, Ask, Cache, Client, Entry, Method, Request};
+
+/// Few enough to leave the service to the agents.
+const CONCURRENT_REQUESTS: usize = 4;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Replace each kept answer by the last one that any compiler got; no node checks in or moves
+    Refresh {
+        #[command(flatten)]
+        cache: CacheFolder,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+#[derive(PartialEq)]
+enum Outcome {
+    Unchanged,
+    Updated,
+    Removed,
+    Skipped,
+}
+
+#[derive(Serialize)]
+struct Summary {
+    updated: usize,
+    removed: usize,
+    unchanged: usize,
+}
+
+pub async fn run(command: Command, connection: &client::Options) -> anyhow::Result<Exit> {
+    let Command::Refresh { cache, json } = command;
+    let settings = Folders {
+        facts_dir: None,
+        cache,
+    }
+    .settings(connection)?;
+    let cache = compiler::cache(&settings)?;
+    let client = Client::new(&settings)?;
+    // Under a wrong URL every node is "not found", which would empty the cache.
+    client
+        .json::<serde_json::Value>(Request::new(Method::GET, &["whoami"])?)
+        .await?;
+
+    let names = cache
+        .names()
+        .with_context(|| format!("cannot list `{}`", cache.dir().display()))?;
+    let refreshes = stream::iter(&names).map(|name| refresh(&client, &cache, name));
+    let outcomes: Vec<Outcome> = refreshes
+        .buffer_unordered(CONCURRENT_REQUESTS)
+        .try_collect()
+        .await?;
+
+    let count = |kind| outcomes.iter().filter(|outcome| **outcome == kind).count();
+    let (updated, removed, unchanged) = (
+        count(Outcome::Updated),
+        count(Outcome::Removed),
+        count(Outcome::Unchanged),
+    );
+    if json {
+        writeln!(
+            io::stdout(),
+            "{}",
+            serde_json::to_string(&Summary {
+                updated,
+                removed,
+                unchanged
+            })?
+        )?;
+    } else {
+        writeln!(
+            io::stdout(),
+            "{updated} updated, {removed} removed, {unchanged} unchanged"
+        )?;
+    }
+    Ok(Exit::Success)
+}
+
+async fn refresh(client: &Client, cache: &Cache, name: &str) -> anyhow::Result<Outcome> {
+    let Some(seen) = cache.load(name) else {
+        return Ok(Outcome::Skipped);
+    };
+    let entry = match client.ask(name, Ask::Last).await {
+        Ok(answer) => Some(Entry::new(answer.yaml, seen.sent_facts.clone())),
+        Err(client::Error::Refused(problem))
+            if problem.status == 404 && !problem.kind.is_empty() =>
+        {
+            None
+        }
+        Err(error) => return Err(error).context(format!("stopped at `{name}`")),
+    };
+    let stored = cache
+        .store_if_unchanged(name, &seen, entry.as_ref())
+        .with_context(|| format!("cannot write to `{}`", cache.dir().display()))?;
+    Ok(match entry {
+        None if stored => Outcome::Removed,
+        Some(entry) if stored && entry.yaml != seen.yaml => Outcome::Updated,
+        _ => Outcome::Unchanged,
+    })
+}

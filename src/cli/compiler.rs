@@ -1,0 +1,66 @@
+//! What the commands that run on a Puppet compiler share.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+
+use crate::client::{self, Cache, Report, Settings};
+use crate::formats::saved_facts::{self, SavedFile};
+
+#[derive(Default, clap::Args)]
+pub struct Folders {
+    /// Where Puppet Server saves facts [env: HOLDFAST_FACTS_DIR] [default: Puppet's usual folders]
+    #[arg(long, value_name = "DIR")]
+    pub facts_dir: Option<PathBuf>,
+    #[command(flatten)]
+    pub cache: CacheFolder,
+}
+
+#[derive(Default, clap::Args)]
+pub struct CacheFolder {
+    /// Where the last answers are kept [env: HOLDFAST_CACHE_DIR] [default: ~/.cache/holdfast]
+    #[arg(long, value_name = "DIR")]
+    pub cache_dir: Option<PathBuf>,
+}
+
+impl Folders {
+    pub fn settings(self, connection: &client::Options) -> Result<Settings, client::Error> {
+        Settings::load(&client::Options {
+            facts_dir: self.facts_dir,
+            cache_dir: self.cache.cache_dir,
+            ..connection.clone()
+        })
+    }
+}
+
+pub fn cache(settings: &Settings) -> anyhow::Result<Cache> {
+    let dir = settings.cache_dir.clone();
+    dir.map(Cache::new)
+        .context("there is no home folder to keep answers in; set `cache_dir`")
+}
+
+pub fn facts_folders(settings: &Settings) -> Vec<PathBuf> {
+    settings
+        .facts_dir
+        .clone()
+        .map_or_else(saved_facts::usual_folders, |dir| vec![dir])
+}
+
+pub fn read_report(file: &SavedFile) -> anyhow::Result<Report> {
+    let facts = saved_facts::read(&file.path)
+        .with_context(|| format!("cannot read `{}`", file.path.display()))?;
+    Ok(Report {
+        facts,
+        saved_at: file.modified,
+    })
+}
+
+pub fn node_name(text: &str) -> anyhow::Result<String> {
+    let legal = text.len() <= 253
+        && text.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '_')
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
+    anyhow::ensure!(legal, "`{text}` is not a legal node name");
+    Ok(text.to_ascii_lowercase())
+}

@@ -1,0 +1,54 @@
+//! Exit codes, and the last line on standard error.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use crate::client;
+use crate::formats::text::one_line;
+
+pub const HELP: &str = "Exit codes:
+  0  success
+  1  a failure, or the server refused
+  2  wrong usage or settings
+  3  differences or findings
+  4  the server could not be reached";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Success = 0,
+    Failure = 1,
+    Usage = 2,
+    Findings = 3,
+    Unreachable = 4,
+}
+
+pub fn finish(outcome: anyhow::Result<Exit>) -> ExitCode {
+    let exit = outcome.unwrap_or_else(|error| {
+        // A reader such as `head` has all that it wants.
+        if error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+        {
+            return Exit::Success;
+        }
+        say("error", &format!("{error:#}"));
+        match error.chain().find_map(|cause| cause.downcast_ref()) {
+            Some(client::Error::Invalid(_)) => Exit::Usage,
+            Some(client::Error::Unreachable(_) | client::Error::Unconfirmed(_)) => {
+                Exit::Unreachable
+            }
+            _ => Exit::Failure,
+        }
+    });
+    ExitCode::from(exit as u8)
+}
+
+pub fn warn(message: impl Display) {
+    say("warning", &message.to_string());
+}
+
+fn say(level: &str, message: &str) {
+    // There is nowhere left to report a closed standard error.
+    let _ = writeln!(io::stderr(), "holdfast: {level}: {}", one_line(message));
+}

@@ -1,0 +1,121 @@
+//! Asks for a node's classification.
+
+use std::sync::atomic::Ordering;
+use std::time::{Duration, SystemTime};
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::replica::{Miss, Replica};
+use super::{Client, Error, Method, Request, Response};
+use crate::formats::saved_facts::SavedFacts;
+
+/// A waiting request holds one of Puppet Server's few interpreters. A replica without its database answers in 2 s.
+const TIMEOUT: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Copy)]
+pub enum Ask<'a> {
+    /// A check-in, with new facts if there are any.
+    Classify(Option<&'a Report>),
+    /// What a check-in would give. Nothing is stored or counted.
+    DryRun(Option<&'a Report>),
+    /// The last answer that any replica served.
+    Last,
+}
+
+/// Facts that Puppet Server saved on this machine.
+pub struct Report {
+    pub facts: SavedFacts,
+    pub saved_at: SystemTime,
+}
+
+#[derive(Debug)]
+pub struct Answer {
+    pub yaml: String,
+    pub source: String,
+    /// The replica has lost its database, so it stored no report.
+    pub stale: bool,
+}
+
+impl Answer {
+    pub fn is_provisional(&self) -> bool {
+        self.source == "provisional"
+    }
+
+    fn from_response(response: &Response) -> Option<Self> {
+        let yaml = str::from_utf8(&response.body)
+            .ok()
+            .filter(|yaml| !yaml.trim().is_empty())?;
+        Some(Self {
+            yaml: yaml.to_owned(),
+            source: response.header("holdfast-source")?.to_owned(),
+            stale: response.header("holdfast-stale") == Some("true"),
+        })
+    }
+}
+
+impl Client {
+    /// The first fresh answer of any replica, or else the first stale one.
+    ///
+    /// A report may reach several replicas: its timestamp marks the later copies as duplicates.
+    pub async fn ask(&self, name: &str, ask: Ask<'_>) -> Result<Answer, Error> {
+        let mut failures = Vec::new();
+        let mut stale = None;
+        for (index, replica) in self.in_order() {
+            // Built for each attempt, because the report ages while a replica hangs.
+            match self.attempt(replica, &request(name, ask)?).await {
+                Ok(answer) if answer.stale => stale = stale.or(Some(answer)),
+                Ok(answer) => {
+                    self.preferred.store(index, Ordering::Relaxed);
+                    return Ok(answer);
+                }
+                Err(Miss::Refused(problem)) if problem.status < 500 => {
+                    return Err(Error::Refused(problem));
+                }
+                Err(Miss::Refused(problem)) => failures.push(replica.failure(problem)),
+                Err(Miss::NotHandled(failure) | Miss::Unconfirmed(failure)) => {
+                    failures.push(failure)
+                }
+            }
+        }
+        stale.ok_or(Error::Unreachable(failures))
+    }
+
+    async fn attempt(&self, replica: &Replica, request: &Request) -> Result<Answer, Miss> {
+        let response = replica
+            .send(request, self.timeout.unwrap_or(TIMEOUT))
+            .await?;
+        Answer::from_response(&response).ok_or_else(|| {
+            Miss::Unconfirmed(replica.failure("the reply is not a classification from holdfast"))
+        })
+    }
+}
+
+fn request(name: &str, ask: Ask<'_>) -> Result<Request, Error> {
+    let request = match ask {
+        Ask::Last => Request::new(Method::GET, &["node", name, "last"])?,
+        Ask::Classify(None) | Ask::DryRun(None) => Request::new(Method::GET, &["node", name])?,
+        Ask::Classify(Some(report)) | Ask::DryRun(Some(report)) => {
+            Request::new(Method::POST, &["node", name])?.json(&Body::new(report))?
+        }
+    };
+    Ok(request.optional_query("dry_run", matches!(ask, Ask::DryRun(_)).then_some(true)))
+}
+
+#[derive(Serialize)]
+struct Body<'a> {
+    facts: &'a RawValue,
+    age: f64,
+    timestamp: String,
+}
+
+impl<'a> Body<'a> {
+    fn new(report: &'a Report) -> Self {
+        let saved_at = || chrono::DateTime::<chrono::Utc>::from(report.saved_at).to_rfc3339();
+        Self {
+            facts: &report.facts.values,
+            age: report.saved_at.elapsed().unwrap_or_default().as_secs_f64(),
+            timestamp: report.facts.timestamp.clone().unwrap_or_else(saved_at),
+        }
+    }
+}

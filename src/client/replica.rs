@@ -1,0 +1,224 @@
+//! One attempt on one replica, and what its outcome means for the next.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use reqwest::{StatusCode, Url};
+use rustls::client::WebPkiServerVerifier;
+use rustls::{ClientConfig, RootCertStore};
+
+use super::{Error, Failure, Problem, Request, Response, Settings};
+use crate::tls::{self, HostFiles};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+
+pub struct Replica {
+    pub url: Url,
+    http: reqwest::Client,
+    token: Option<String>,
+}
+
+pub enum Miss {
+    /// Every replica would say the same.
+    Refused(Box<Problem>),
+    /// The request had no effect.
+    NotHandled(Failure),
+    /// The request may have had its effect.
+    Unconfirmed(Failure),
+}
+
+impl Replica {
+    pub fn all(settings: &Settings) -> Result<Vec<Self>, Error> {
+        let uses_tls = settings.urls.iter().any(|url| url.scheme() == "https");
+        let tls = uses_tls.then(|| tls_config(settings)).transpose()?;
+        // Expiring before the whole request does shows that nothing was sent.
+        let connect_timeout = settings
+            .timeout
+            .map_or(CONNECT_TIMEOUT, |timeout| timeout.mul_f64(0.75));
+        let replica = |url: &Url| {
+            let mut builder = reqwest::Client::builder()
+                .user_agent(concat!("holdfast/", env!("CARGO_PKG_VERSION")))
+                .redirect(reqwest::redirect::Policy::none())
+                .connect_timeout(connect_timeout.min(CONNECT_TIMEOUT));
+            builder = match &tls {
+                Some(config) => builder.tls_backend_preconfigured(config.clone()),
+                // Otherwise reqwest loads the system's trust store, which takes longer than the request.
+                None => builder.tls_certs_only([]),
+            };
+            if is_loopback(url) {
+                builder = builder.no_proxy();
+            }
+            let http = builder
+                .build()
+                .map_err(|error| Error::Invalid(root_cause(&error)))?;
+            Ok(Self {
+                url: url.clone(),
+                http,
+                token: settings.token_for(url).map(String::from),
+            })
+        };
+        settings.urls.iter().map(replica).collect()
+    }
+
+    pub async fn send(&self, request: &Request, timeout: Duration) -> Result<Response, Miss> {
+        let response = self.exchange(request, timeout).await.map_err(|error| {
+            let cause = match (error.is_timeout(), error.is_connect()) {
+                (true, true) => "timed out while connecting".to_owned(),
+                (true, false) => format!("no reply within {}", humantime::format_duration(timeout)),
+                (false, _) => root_cause(&error),
+            };
+            if error.is_connect() || error.is_builder() || is_refused_certificate(&cause) {
+                Miss::NotHandled(self.failure(cause))
+            } else {
+                Miss::Unconfirmed(self.failure(cause))
+            }
+        })?;
+        self.judge(response)
+    }
+
+    pub fn failure(&self, cause: impl ToString) -> Failure {
+        Failure {
+            url: self.name(),
+            cause: cause.to_string(),
+        }
+    }
+
+    fn name(&self) -> String {
+        self.url.as_str().trim_end_matches('/').to_owned()
+    }
+
+    async fn exchange(&self, request: &Request, timeout: Duration) -> reqwest::Result<Response> {
+        let mut builder = request.build(&self.http, &self.url).timeout(timeout);
+        if let Some(token) = &self.token {
+            builder = builder.bearer_auth(token);
+        }
+        let mut reply = builder.send().await?;
+        let headers = std::mem::take(reply.headers_mut());
+        Ok(Response {
+            url: self.name(),
+            status: reply.status(),
+            headers,
+            body: reply.bytes().await?,
+        })
+    }
+
+    fn judge(&self, response: Response) -> Result<Response, Miss> {
+        let status = response.status;
+        if status.is_success() {
+            if response
+                .header("content-type")
+                .is_some_and(|kind| kind.starts_with("text/html"))
+            {
+                return Err(Miss::Unconfirmed(
+                    self.failure("the reply is a web page, perhaps from a proxy"),
+                ));
+            }
+            return Ok(response);
+        }
+        if status.is_redirection() {
+            let target = response.header("location").unwrap_or_default();
+            return Err(Miss::NotHandled(self.failure(format!(
+                "it redirects to `{target}`, which is not followed"
+            ))));
+        }
+        let problem = problem(&response);
+        Err(match status {
+            StatusCode::TOO_MANY_REQUESTS => Miss::NotHandled(self.failure(problem)),
+            _ if status.is_client_error() => Miss::Refused(problem),
+            StatusCode::INTERNAL_SERVER_ERROR if !problem.kind.is_empty() => Miss::Refused(problem),
+            // The database, or a proxy's connection, can be lost after a commit.
+            _ => Miss::Unconfirmed(self.failure(problem)),
+        })
+    }
+}
+
+fn problem(response: &Response) -> Box<Problem> {
+    let mut problem: Problem = response.json().unwrap_or_default();
+    problem.status = response.status.as_u16();
+    if problem.title.is_empty() {
+        problem.title = format!("the reply has status {}", response.status).to_lowercase();
+    }
+    Box::new(problem)
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default();
+    host == "localhost"
+        || host
+            .trim_matches(['[', ']'])
+            .parse()
+            .is_ok_and(|address: IpAddr| address.is_loopback())
+}
+
+fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    let root = std::iter::successors(Some(error), |error| error.source())
+        .last()
+        .unwrap_or(error)
+        .to_string();
+    let mut cause = root
+        .split(" (os error")
+        .next()
+        .unwrap_or_default()
+        .to_owned();
+    if let Some(first) = cause.get_mut(..1) {
+        first.make_ascii_lowercase();
+    }
+    cause
+}
+
+/// In TLS 1.3 the server's verdict on our certificate comes after the connection counts as made.
+fn is_refused_certificate(cause: &str) -> bool {
+    cause.starts_with("received fatal alert: Certificate")
+        || cause.starts_with("received fatal alert: UnknownCA")
+}
+
+fn tls_config(settings: &Settings) -> Result<ClientConfig, Error> {
+    let invalid =
+        |error: &dyn std::fmt::Display| Error::Invalid(format!("cannot set up TLS: {error}"));
+    let host = settings
+        .ssldir
+        .as_ref()
+        .map(|dir| HostFiles::from_ssldir(dir, settings.certname.as_deref()))
+        .transpose()?;
+    let mut crl = settings.crl_file.as_ref();
+    let authorities = match (&settings.ca_file, &host) {
+        (Some(ca), _) => tls::load_certs(ca)?,
+        (None, Some(host)) => {
+            crl = crl.or(host.crl.exists().then_some(&host.crl));
+            tls::load_certs(&host.ca)?
+        }
+        (None, None) => rustls_native_certs::load_native_certs().certs,
+    };
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(authorities);
+    let verifier = WebPkiServerVerifier::builder_with_provider(Arc::new(roots), tls::provider())
+        .with_crls(
+            crl.map(|path| tls::load_crls(path))
+                .transpose()?
+                .unwrap_or_default(),
+        )
+        .allow_unknown_revocation_status()
+        .build()
+        .map_err(|error| invalid(&format!("{error}; check the setting `ca_file` or `ssldir`")))?;
+    let builder = ClientConfig::builder_with_provider(tls::provider())
+        .with_safe_default_protocol_versions()
+        .map_err(|error| invalid(&error))?
+        .with_webpki_verifier(verifier);
+    match settings
+        .identity
+        .clone()
+        .or(host.map(|host| (host.cert, host.key)))
+    {
+        Some((cert, key)) => builder
+            .with_client_auth_cert(tls::load_certs(&cert)?, tls::load_key(&key)?)
+            .map_err(|error| {
+                invalid(&format!(
+                    "`{}` with `{}`: {error}",
+                    cert.display(),
+                    key.display()
+                ))
+            }),
+        None => Ok(builder.with_no_client_auth()),
+    }
+}

@@ -1,0 +1,441 @@
+//! Client settings. Flags beat the environment, which beats the file.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use reqwest::Url;
+use serde::Deserialize;
+
+use super::Error;
+use super::replica::is_loopback;
+use crate::formats::text;
+
+const DEFAULT_URL: &str = "http://127.0.0.1:8144";
+const SYSTEM_FILE: &str = "/etc/holdfast/client.toml";
+
+/// One layer of settings: the flags, the environment or the file.
+#[derive(Clone, Default, Deserialize, clap::Args)]
+#[serde(default, deny_unknown_fields)]
+#[command(next_help_heading = "Connection", about = None, long_about = None)]
+pub struct Options {
+    /// The service; for several replicas, separate their URLs by commas [env: HOLDFAST_URL] [default: http://127.0.0.1:8144]
+    #[arg(long, global = true, value_name = "URL")]
+    #[serde(deserialize_with = "one_or_many")]
+    pub url: Vec<String>,
+    /// Not a flag, because other users can see a command line.
+    #[arg(skip)]
+    pub token: Option<String>,
+    /// A file that holds the token [env: HOLDFAST_TOKEN_FILE, or the token itself in HOLDFAST_TOKEN]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub token_file: Option<PathBuf>,
+    /// The settings file [env: HOLDFAST_CLIENT_CONFIG] [default: ~/.config/holdfast/client.toml, else /etc/holdfast/client.toml]
+    #[arg(long, global = true, value_name = "FILE")]
+    #[serde(skip)]
+    pub config: Option<PathBuf>,
+    /// Use this Puppet host's certificate and CA, from its ssldir or with `auto` [env: HOLDFAST_SSLDIR]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub ssldir: Option<PathBuf>,
+    /// Which certificate to use, if the ssldir holds several [env: HOLDFAST_CERTNAME]
+    #[arg(long, global = true, value_name = "NAME", hide_short_help = true)]
+    pub certname: Option<String>,
+    /// Trust only these authorities [env: HOLDFAST_CA_FILE]
+    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
+    pub ca_file: Option<PathBuf>,
+    /// Refuse a server that these lists revoke [env: HOLDFAST_CRL_FILE]
+    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
+    pub crl_file: Option<PathBuf>,
+    /// A client certificate [env: HOLDFAST_CERT_FILE]
+    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
+    pub cert_file: Option<PathBuf>,
+    /// The client certificate's key [env: HOLDFAST_KEY_FILE]
+    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
+    pub key_file: Option<PathBuf>,
+    /// How long to wait for each replica [env: HOLDFAST_TIMEOUT] [default: 5s for a classification, else 2m]
+    #[arg(long, global = true, value_name = "TIME")]
+    #[serde(deserialize_with = "number_or_text")]
+    pub timeout: Option<String>,
+    #[arg(skip)]
+    pub facts_dir: Option<PathBuf>,
+    #[arg(skip)]
+    pub cache_dir: Option<PathBuf>,
+}
+
+#[derive(Clone)]
+pub struct Settings {
+    /// The settings file that was read.
+    pub file: Option<PathBuf>,
+    pub urls: Vec<Url>,
+    pub ssldir: Option<PathBuf>,
+    pub certname: Option<String>,
+    pub ca_file: Option<PathBuf>,
+    pub crl_file: Option<PathBuf>,
+    /// A certificate and its key.
+    pub identity: Option<(PathBuf, PathBuf)>,
+    pub timeout: Option<Duration>,
+    pub facts_dir: Option<PathBuf>,
+    pub cache_dir: Option<PathBuf>,
+    pub token_file: Option<PathBuf>,
+    token: Option<String>,
+    /// What `holdfast serve` saved for this user on its first start.
+    saved_admin_token: Option<String>,
+}
+
+impl Settings {
+    pub fn load(flags: &Options) -> Result<Self, Error> {
+        let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let mut settings = Self::resolve(flags, &variable)?;
+        if settings.token.is_none() && settings.urls.iter().any(is_loopback) {
+            settings.saved_admin_token = variable("XDG_CONFIG_HOME")
+                .map(PathBuf::from)
+                .or_else(|| Some(Path::new(&variable("HOME")?).join(".config")))
+                .map(|base| base.join("holdfast/token"))
+                .and_then(|path| read_token(&path).ok());
+        }
+        Ok(settings)
+    }
+
+    /// The saved admin token never leaves this machine, and never stands in for a client certificate.
+    pub fn token_for(&self, url: &Url) -> Option<&str> {
+        let shows_certificate =
+            url.scheme() == "https" && (self.ssldir.is_some() || self.identity.is_some());
+        let saved = self
+            .saved_admin_token
+            .as_deref()
+            .filter(|_| is_loopback(url) && !shows_certificate);
+        self.token.as_deref().or(saved)
+    }
+
+    fn resolve(flags: &Options, variable: &dyn Fn(&str) -> Option<String>) -> Result<Self, Error> {
+        let user_folder = |xdg: &str, in_home: &str| {
+            let base = variable(xdg)
+                .map(PathBuf::from)
+                .or_else(|| Some(Path::new(&variable("HOME")?).join(in_home)));
+            base.map(|base| base.join("holdfast"))
+        };
+        let layer = flags.clone().or(Options::from_environment(variable));
+        let file = layer.config.clone().or_else(|| {
+            let own =
+                user_folder("XDG_CONFIG_HOME", ".config").map(|folder| folder.join("client.toml"));
+            own.into_iter()
+                .chain([SYSTEM_FILE.into()])
+                .find(|path| path.exists())
+        });
+        let options = layer.or(file
+            .as_deref()
+            .map(Options::from_file)
+            .transpose()?
+            .unwrap_or_default());
+        Ok(Self {
+            file,
+            urls: parse_urls(&options.url)?,
+            identity: match (options.cert_file, options.key_file) {
+                (Some(cert), Some(key)) => Some((cert, key)),
+                (None, None) => None,
+                _ => {
+                    return Err(Error::Invalid(
+                        "`cert_file` and `key_file` go together; set both".into(),
+                    ));
+                }
+            },
+            token: match (&options.token, &options.token_file) {
+                (Some(token), _) => Some(check_token(token, "the token")?),
+                (None, file) => file.as_deref().map(read_token).transpose()?,
+            },
+            timeout: options.timeout.as_deref().map(parse_timeout).transpose()?,
+            cache_dir: options
+                .cache_dir
+                .or_else(|| user_folder("XDG_CACHE_HOME", ".cache")),
+            facts_dir: options.facts_dir,
+            ssldir: options.ssldir,
+            certname: options.certname,
+            ca_file: options.ca_file,
+            crl_file: options.crl_file,
+            token_file: options.token_file,
+            saved_admin_token: None,
+        })
+    }
+}
+
+impl Options {
+    fn from_environment(variable: &dyn Fn(&str) -> Option<String>) -> Self {
+        let path = |name| variable(name).map(PathBuf::from);
+        Self {
+            url: variable("HOLDFAST_URL").into_iter().collect(),
+            token: variable("HOLDFAST_TOKEN"),
+            token_file: path("HOLDFAST_TOKEN_FILE"),
+            config: path("HOLDFAST_CLIENT_CONFIG"),
+            ssldir: path("HOLDFAST_SSLDIR"),
+            certname: variable("HOLDFAST_CERTNAME"),
+            ca_file: path("HOLDFAST_CA_FILE"),
+            crl_file: path("HOLDFAST_CRL_FILE"),
+            cert_file: path("HOLDFAST_CERT_FILE"),
+            key_file: path("HOLDFAST_KEY_FILE"),
+            timeout: variable("HOLDFAST_TIMEOUT"),
+            facts_dir: path("HOLDFAST_FACTS_DIR"),
+            cache_dir: path("HOLDFAST_CACHE_DIR"),
+        }
+    }
+
+    fn from_file(path: &Path) -> Result<Self, Error> {
+        let text = read_text(path)?;
+        let mut options: Self = toml::from_str(&text).map_err(|error| {
+            // Without the excerpt that `error` prints, since it could show the token.
+            let before = error
+                .span()
+                .and_then(|span| text.get(..span.start))
+                .unwrap_or_default();
+            let line = before.matches('\n').count() + 1;
+            Error::Invalid(format!(
+                "`{}`, line {line}: {}",
+                path.display(),
+                text::one_line(error.message())
+            ))
+        })?;
+        let paths = [
+            &mut options.token_file,
+            &mut options.ssldir,
+            &mut options.ca_file,
+            &mut options.crl_file,
+            &mut options.cert_file,
+            &mut options.key_file,
+            &mut options.facts_dir,
+            &mut options.cache_dir,
+        ];
+        for relative in paths
+            .into_iter()
+            .flatten()
+            .filter(|setting| *setting != Path::new("auto"))
+        {
+            *relative = path.parent().unwrap_or(path).join(&relative);
+        }
+        Ok(options)
+    }
+
+    fn or(self, lower: Self) -> Self {
+        let has_token = self.token.is_some() || self.token_file.is_some();
+        Self {
+            url: if self.url.is_empty() {
+                lower.url
+            } else {
+                self.url
+            },
+            token: if has_token { self.token } else { lower.token },
+            token_file: if has_token {
+                self.token_file
+            } else {
+                lower.token_file
+            },
+            config: self.config.or(lower.config),
+            ssldir: self.ssldir.or(lower.ssldir),
+            certname: self.certname.or(lower.certname),
+            ca_file: self.ca_file.or(lower.ca_file),
+            crl_file: self.crl_file.or(lower.crl_file),
+            cert_file: self.cert_file.or(lower.cert_file),
+            key_file: self.key_file.or(lower.key_file),
+            timeout: self.timeout.or(lower.timeout),
+            facts_dir: self.facts_dir.or(lower.facts_dir),
+            cache_dir: self.cache_dir.or(lower.cache_dir),
+        }
+    }
+}
+
+fn one_or_many<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    match toml::Value::deserialize(deserializer)? {
+        toml::Value::String(url) => Ok(vec![url]),
+        list => list
+            .try_into()
+            .map_err(|_| serde::de::Error::custom("expected a URL or a list of URLs")),
+    }
+}
+
+fn number_or_text<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<String>, D::Error> {
+    let value = toml::Value::deserialize(deserializer)?;
+    Ok(Some(
+        value
+            .as_str()
+            .map_or_else(|| value.to_string(), String::from),
+    ))
+}
+
+fn parse_urls(lists: &[String]) -> Result<Vec<Url>, Error> {
+    let lists = if lists.is_empty() {
+        DEFAULT_URL.to_owned()
+    } else {
+        lists.join(",")
+    };
+    let urls: Vec<&str> = lists
+        .split(',')
+        .map(str::trim)
+        .filter(|url| !url.is_empty())
+        .collect();
+    if urls.is_empty() {
+        return Err(Error::Invalid(
+            "the setting `url` is empty; name at least one replica".into(),
+        ));
+    }
+    urls.into_iter().map(parse_url).collect()
+}
+
+fn parse_url(text: &str) -> Result<Url, Error> {
+    if text.contains('@') {
+        return Err(Error::Invalid(
+            "a URL cannot hold a user or a password; set `token_file` instead".into(),
+        ));
+    }
+    Url::parse(text)
+        .ok()
+        .filter(|url| {
+            matches!(url.scheme(), "http" | "https")
+                && url.query().is_none()
+                && url.fragment().is_none()
+        })
+        .ok_or_else(|| {
+            Error::Invalid(format!(
+                "`{text}` is not a usable URL; write it like `https://HOST:8144`"
+            ))
+        })
+}
+
+fn parse_timeout(text: &str) -> Result<Duration, Error> {
+    let seconds = text
+        .parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds
+        .or_else(|| humantime::parse_duration(text).ok())
+        .filter(|timeout| !timeout.is_zero() && *timeout <= Duration::from_secs(24 * 60 * 60))
+        .ok_or_else(|| {
+            Error::Invalid(format!(
+                "`{text}` is not a time-out of up to a day; write it like `5s` or `500ms`"
+            ))
+        })
+}
+
+fn read_text(path: &Path) -> Result<String, Error> {
+    let unreadable =
+        |cause: String| Error::Invalid(format!("cannot read `{}`: {cause}", path.display()));
+    let bytes = std::fs::read(path).map_err(|error| unreadable(error.kind().to_string()))?;
+    Ok(text::decode(&bytes)
+        .map_err(|error| unreadable(error.to_string()))?
+        .into_owned())
+}
+
+fn read_token(path: &Path) -> Result<String, Error> {
+    check_token(
+        &read_text(path)?,
+        &format!("the token in `{}`", path.display()),
+    )
+}
+
+fn check_token(text: &str, what: &str) -> Result<String, Error> {
+    let token = text.trim();
+    if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Err(Error::Invalid(format!(
+            "{what} is empty or is not one word; give the token and nothing else"
+        )));
+    }
+    Ok(token.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn resolve(
+        flags: &Options,
+        environment: &[(&str, &str)],
+        file: &str,
+    ) -> Result<Settings, Error> {
+        let dir = tempfile::tempdir().unwrap();
+        std::fs::write(dir.path().join("client.toml"), file).unwrap();
+        std::fs::write(dir.path().join("token"), "\u{feff}from-file \r\n").unwrap();
+        let flags = Options {
+            config: Some(dir.path().join("client.toml")),
+            ..flags.clone()
+        };
+        Settings::resolve(&flags, &|name| {
+            environment
+                .iter()
+                .find(|pair| pair.0 == name)
+                .map(|pair| pair.1.into())
+        })
+    }
+
+    #[test]
+    fn flags_beat_the_environment_which_beats_the_file() {
+        let file =
+            "\u{feff}url = ['http://a', 'http://b']\r\ntoken_file = 'token'\r\ntimeout = 1.5\r\n";
+        let summary = |settings: Settings| {
+            let hosts: Vec<_> = settings.urls.iter().filter_map(Url::host_str).collect();
+            format!(
+                "{hosts:?} {} {:?}",
+                settings.token.as_ref().unwrap(),
+                settings.timeout.unwrap()
+            )
+        };
+        let environment = [
+            ("HOLDFAST_URL", "http://c, http://d,"),
+            ("HOLDFAST_TOKEN", "from-env"),
+        ];
+        let none = Options::default();
+        let flags = Options {
+            url: vec!["http://e".into()],
+            timeout: Some("2s".into()),
+            ..Options::default()
+        };
+        assert_eq!(
+            summary(resolve(&none, &[], file).unwrap()),
+            r#"["a", "b"] from-file 1.5s"#
+        );
+        assert_eq!(
+            summary(resolve(&none, &environment, file).unwrap()),
+            r#"["c", "d"] from-env 1.5s"#
+        );
+        assert_eq!(
+            summary(resolve(&flags, &environment, file).unwrap()),
+            r#"["e"] from-env 2s"#
+        );
+    }
+
+    #[test]
+    fn the_saved_admin_token_stays_on_loopback() {
+        let mut settings = resolve(&Options::default(), &[], "ssldir = 'auto'").unwrap();
+        settings.saved_admin_token = Some("admin".into());
+        let token = |url: &str| settings.token_for(&url.parse().unwrap());
+        for url in ["http://127.0.0.1:1", "http://[::1]", "http://LOCALHOST"] {
+            assert_eq!(token(url), Some("admin"), "{url}");
+        }
+        for url in [
+            "http://192.0.2.1",
+            "http://localhost.example.test",
+            "https://localhost",
+        ] {
+            assert_eq!(token(url), None, "{url}");
+        }
+    }
+
+    #[test]
+    fn wrong_settings_are_named_without_secrets() {
+        for (file, expected) in [
+            ("\nulr = 'x'", "line 2: unknown field `ulr`"),
+            ("url = 'host:8144'", "`host:8144` is not a usable URL"),
+            ("url = 'http://me:secret@host'", "cannot hold a user"),
+            ("timeout = 0", "`0` is not a time-out"),
+            ("token = secret", "line 1"),
+            ("token = 'a secret'", "not one word"),
+            ("token_file = 'missing'", "cannot read"),
+            ("cert_file = 'a.pem'", "set both"),
+        ] {
+            let message = resolve(&Options::default(), &[], file)
+                .err()
+                .unwrap()
+                .to_string();
+            assert!(
+                message.contains(expected) && !message.contains("secret"),
+                "{message}"
+            );
+        }
+    }
+}
