@@ -1,6 +1,10 @@
 //! holdfast, an external node classifier for Puppet and Salt.
 
+pub mod api;
 pub mod cli;
 pub mod client;
+pub mod config;
+pub mod embedded;
 pub mod formats;
+pub mod server;
 pub mod tls;

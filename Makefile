@@ -1,0 +1,32 @@
+# Each target first installs what it needs and this machine lacks (see .ci/install).
+# ARGS is passed on: make run ARGS='--listen 127.0.0.1:9000', make e2e ARGS='-k pin'.
+
+VENV := .venv/bin
+SOURCES = git ls-files --cached --others --exclude-standard
+SHELL_SCRIPTS = $(shell $(SOURCES) | xargs grep -lsE '^\#!/.*[/ ](ba)?sh$$' --exclude='*.rs' --exclude='*.md' --exclude='*.py')
+TYPED_PYTHON = $(shell $(SOURCES) 'deploy/*.py')
+
+.PHONY: run test e2e lint
+
+run:
+	@.ci/install run
+	cargo run --locked -- serve $(ARGS)
+
+test:
+	@.ci/install test
+	cargo test --locked $(ARGS)
+
+e2e:
+	@.ci/install e2e
+	cargo build --locked
+	$(VENV)/pytest tests/e2e $(ARGS)
+
+lint:
+	@.ci/install lint
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	$(VENV)/ruff check
+	$(VENV)/ruff format --check
+	for file in $(TYPED_PYTHON); do $(VENV)/mypy --strict $$file || exit; done
+	rubocop
+	shellcheck $(SHELL_SCRIPTS)

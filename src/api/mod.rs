@@ -1,0 +1,5 @@
+//! The HTTP routes.
+
+mod peer;
+
+pub use peer::Peer;

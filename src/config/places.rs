@@ -1,0 +1,35 @@
+//! Where files are kept when no setting says.
+
+use std::env;
+use std::path::PathBuf;
+
+/// Where `serve` saves the first admin token, and where the same user's commands look for it.
+pub fn admin_token_path() -> Option<PathBuf> {
+    (variable("XDG_CONFIG_HOME").or_else(|| home(".config"))).map(|dir| dir.join("holdfast/token"))
+}
+
+pub(super) fn default_file() -> Option<PathBuf> {
+    base("XDG_CONFIG_HOME", "/etc", ".config").map(|dir| dir.join("holdfast/server.toml"))
+}
+
+pub(super) fn default_data_dir() -> Option<PathBuf> {
+    base("XDG_DATA_HOME", "/var/lib", ".local/share").map(|dir| dir.join("holdfast"))
+}
+
+fn base(name: &str, for_root: &str, in_home: &str) -> Option<PathBuf> {
+    variable(name).or_else(|| {
+        if rustix::process::geteuid().is_root() {
+            Some(for_root.into())
+        } else {
+            home(in_home)
+        }
+    })
+}
+
+fn variable(name: &str) -> Option<PathBuf> {
+    (env::var_os(name).map(PathBuf::from)).filter(|path| path.is_absolute())
+}
+
+fn home(below: &str) -> Option<PathBuf> {
+    env::home_dir().map(|home| home.join(below))
+}

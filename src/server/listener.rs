@@ -1,0 +1,219 @@
+//! Accepts connections and serves a router on them, within limits of time and number.
+
+use std::io;
+use std::net::SocketAddr;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::http::{Request, StatusCode, header};
+use axum::response::IntoResponse;
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use tower::ServiceExt;
+
+use crate::api::Peer;
+use crate::config::Limits;
+use crate::tls::Acceptor;
+
+const BACKLOG: u32 = 4096;
+const LARGEST_HEADERS: usize = 64 << 10;
+/// This many connections beyond the limit are told so; any more are just closed.
+const REFUSALS_AT_ONCE: usize = 128;
+/// After running out of file descriptors.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+/// A reserved address. Until `listen`, callers are refused at once and can try another replica.
+pub struct Reserved(TcpSocket);
+
+impl Reserved {
+    pub fn bind(address: SocketAddr) -> io::Result<Self> {
+        let socket = match address {
+            SocketAddr::V4(_) => TcpSocket::new_v4()?,
+            SocketAddr::V6(_) => TcpSocket::new_v6()?,
+        };
+        socket.set_reuseaddr(true)?;
+        socket.bind(address)?;
+        Ok(Self(socket))
+    }
+
+    pub fn listen(self, tls: Option<Arc<Acceptor>>, limits: Limits) -> io::Result<Listener> {
+        let socket = self.0.listen(BACKLOG)?;
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        let url = format!("{scheme}://{}", socket.local_addr()?);
+        Ok(Listener {
+            socket,
+            url,
+            tls,
+            limits,
+        })
+    }
+}
+
+pub struct Listener {
+    socket: TcpListener,
+    pub url: String,
+    tls: Option<Arc<Acceptor>>,
+    limits: Limits,
+}
+
+impl Listener {
+    /// Serves until `shutdown`, then returns when the requests in flight have been answered.
+    pub async fn serve(self, router: Router, shutdown: CancellationToken) {
+        let lane = |router: Router, room, keep_alive| {
+            let mut http = http1::Builder::new();
+            http.timer(TokioTimer::new())
+                .header_read_timeout(self.limits.header_timeout)
+                .max_header_size(LARGEST_HEADERS)
+                .keep_alive(keep_alive);
+            Arc::new(Lane {
+                // This turns handlers into routes once, instead of for every request.
+                router: router.with_state(()),
+                room: Arc::new(Semaphore::new(room)),
+                http,
+                tls: self.tls.clone(),
+                limits: self.limits.clone(),
+            })
+        };
+        let lanes = [
+            lane(router, self.limits.max_connections, true),
+            lane(
+                Router::new().fallback(too_many_connections),
+                REFUSALS_AT_ONCE,
+                false,
+            ),
+        ];
+        let connections = TaskTracker::new();
+        while let Some(accepted) = shutdown.run_until_cancelled(self.socket.accept()).await {
+            let (stream, address) = match accepted {
+                Ok(accepted) => accepted,
+                Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => continue,
+                Err(error) => {
+                    tracing::error!(%error, "cannot accept a connection");
+                    tokio::time::sleep(ACCEPT_PAUSE).await;
+                    continue;
+                }
+            };
+            let admitted = (lanes.iter()).find_map(|lane| {
+                Some((
+                    Arc::clone(&lane.room).try_acquire_owned().ok()?,
+                    Arc::clone(lane),
+                ))
+            });
+            if let Some((place, lane)) = admitted {
+                // A token of its own keeps connections from contending for one lock at every poll.
+                let shutdown = shutdown.child_token();
+                connections.spawn(async move {
+                    lane.connect(stream, address, shutdown).await;
+                    drop(place);
+                });
+            }
+        }
+        drop(self.socket);
+        connections.close();
+        connections.wait().await;
+    }
+}
+
+/// One way of treating connections, with room for so many.
+struct Lane {
+    router: Router,
+    room: Arc<Semaphore>,
+    http: http1::Builder,
+    tls: Option<Arc<Acceptor>>,
+    limits: Limits,
+}
+
+impl Lane {
+    async fn connect(&self, stream: TcpStream, address: SocketAddr, shutdown: CancellationToken) {
+        let _ = stream.set_nodelay(true);
+        // Ends a connection whose caller has stopped reading.
+        #[cfg(target_os = "linux")]
+        let _ =
+            socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(self.limits.body_timeout));
+        let mut peer = Peer {
+            address: SocketAddr::new(address.ip().to_canonical(), address.port()),
+            certname: None,
+            secure: self.tls.is_some(),
+        };
+        let Some(tls) = &self.tls else {
+            return self.converse(stream, peer, shutdown).await;
+        };
+        let handshake = tokio::time::timeout(self.limits.header_timeout, tls.accept(stream));
+        match shutdown.run_until_cancelled(handshake).await {
+            Some(Ok(Ok((stream, None)))) => self.converse(stream, peer, shutdown).await,
+            Some(Ok(Ok((stream, Some(mut caller))))) => {
+                peer.certname = caller.certname.clone();
+                let certname = caller.certname.clone();
+                tokio::select! {
+                    biased;
+                    error = caller.distrusted() => {
+                        let certname = certname.as_deref();
+                        tracing::warn!(%address, certname, %error, "closed a connection whose certificate is no longer good");
+                    }
+                    () = self.converse(stream, peer, shutdown) => {}
+                }
+            }
+            // Load balancers' checks connect and leave, which is not worth a line.
+            Some(Ok(Err(error)))
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::InvalidData | io::ErrorKind::Other
+                ) =>
+            {
+                tracing::warn!(%address, %error, "refused a TLS handshake");
+            }
+            _ => {}
+        }
+    }
+
+    async fn converse(
+        &self,
+        stream: impl AsyncRead + AsyncWrite + Unpin,
+        peer: Peer,
+        shutdown: CancellationToken,
+    ) {
+        let address = peer.address;
+        let service = hyper::service::service_fn(|mut request: Request<Incoming>| {
+            request.extensions_mut().insert(peer.clone());
+            self.router.clone().oneshot(request)
+        });
+        let mut connection = pin!(self.http.serve_connection(TokioIo::new(stream), service));
+        let outcome = match shutdown.run_until_cancelled(connection.as_mut()).await {
+            Some(outcome) => outcome,
+            None => {
+                connection.as_mut().graceful_shutdown();
+                connection.await
+            }
+        };
+        if let Err(error) = outcome {
+            tracing::debug!(%address, %error, "a connection ended early");
+        }
+    }
+}
+
+async fn too_many_connections() -> impl IntoResponse {
+    tracing::warn!("refused a connection beyond `limits.max_connections`");
+    let problem = serde_json::json!({
+        "type": "about:blank",
+        "title": "Service Unavailable",
+        "status": 503,
+        "detail": "the server has reached `limits.max_connections`; try again shortly",
+    });
+    let headers = [
+        (header::CONTENT_TYPE, "application/problem+json"),
+        (header::RETRY_AFTER, "1"),
+    ];
+    (
+        StatusCode::SERVICE_UNAVAILABLE,
+        headers,
+        problem.to_string(),
+    )
+}
