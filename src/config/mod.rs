@@ -48,6 +48,8 @@ pub struct Flags {
     pub listen: Option<String>,
     pub data_dir: Option<PathBuf>,
     pub database_url: Option<String>,
+    pub ssldir: Option<PathBuf>,
+    pub certname: Option<String>,
 }
 
 /// Has no `Debug`, because it holds secrets.
@@ -150,6 +152,8 @@ impl Config {
         sources.add_flag("listen", flags.listen);
         sources.add_flag("data_dir", flags.data_dir);
         sources.add_flag("database_url", flags.database_url);
+        sources.add_flag("tls.ssldir", flags.ssldir);
+        sources.add_flag("tls.certname", flags.certname);
         Self::read(&sources)
     }
 

@@ -137,7 +137,10 @@ impl Sources {
 
     pub(super) fn add_flag(&mut self, setting: &'static str, value: Option<impl Into<OsString>>) {
         if let Some(value) = value {
-            let origin = format!("`--{}`", setting.replace('_', "-"));
+            let origin = format!(
+                "`--{}`",
+                setting.trim_start_matches("tls.").replace('_', "-")
+            );
             self.set(setting, value.into(), Layer::Flag, origin);
         }
     }
