@@ -27,6 +27,6 @@ lint:
 	cargo clippy --locked --all-targets -- -D warnings
 	$(VENV)/ruff check
 	$(VENV)/ruff format --check
-	for file in $(TYPED_PYTHON); do $(VENV)/mypy --strict $$file || exit; done
+	MYPYPATH=deploy/salt:deploy/salt/_utils $(VENV)/mypy --strict --explicit-package-bases $(TYPED_PYTHON)
 	rubocop
 	shellcheck $(SHELL_SCRIPTS)

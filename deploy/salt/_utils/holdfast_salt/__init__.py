@@ -1,0 +1,1 @@
+"""The holdfast client that the ext_pillar, master_tops and engine modules share."""
