@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::compiler::{self, CacheFolder, Folders};
 use super::exit::Exit;
-use crate::client::{self, Ask, Cache, Client, Entry, Method, Request};
+use crate::client::{self, Ask, Cache, Client, Entry, Method, Request, Settings};
 
 /// Few enough to leave the service to the agents.
 const CONCURRENT_REQUESTS: usize = 4;
@@ -42,11 +42,13 @@ struct Summary {
 
 pub async fn run(command: Command, connection: &client::Options) -> anyhow::Result<Exit> {
     let Command::Refresh { cache, json } = command;
-    let settings = Folders {
-        facts_dir: None,
-        cache,
-    }
-    .settings(connection)?;
+    let settings = Settings::load(
+        &Folders {
+            facts_dir: None,
+            cache,
+        }
+        .options(connection),
+    )?;
     let cache = compiler::cache(&settings)?;
     let client = Client::new(&settings)?;
     // Under a wrong URL every node is "not found", which would empty the cache.

@@ -24,12 +24,12 @@ pub struct CacheFolder {
 }
 
 impl Folders {
-    pub fn settings(self, connection: &client::Options) -> Result<Settings, client::Error> {
-        Settings::load(&client::Options {
+    pub fn options(self, connection: &client::Options) -> client::Options {
+        client::Options {
             facts_dir: self.facts_dir,
             cache_dir: self.cache.cache_dir,
             ..connection.clone()
-        })
+        }
     }
 }
 

@@ -15,14 +15,14 @@ use crate::formats::saved_facts::{self, SavedFile};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    folders: Folders,
+    pub folders: Folders,
     /// The node's certname, which Puppet Server appends
     name: String,
 }
 
 pub async fn run(args: Args, connection: &client::Options) -> anyhow::Result<Exit> {
     let name = compiler::node_name(&args.name)?;
-    let settings = args.folders.settings(connection)?;
+    let settings = Settings::load(&args.folders.options(connection))?;
     let client = Client::new(&settings)?;
     let cache = compiler::cache(&settings)
         .inspect_err(|error| warn(error))

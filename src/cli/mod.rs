@@ -2,6 +2,7 @@
 
 mod cache;
 mod compiler;
+mod doctor;
 mod enc;
 mod exit;
 
@@ -29,6 +30,8 @@ enum Command {
     /// Look after the last answers that `enc` keeps for an outage
     #[command(subcommand)]
     Cache(cache::Command),
+    /// Check this Puppet compiler, and find out why a node changes its environment
+    Doctor(doctor::Args),
 }
 
 pub fn run() -> ExitCode {
@@ -38,6 +41,7 @@ pub fn run() -> ExitCode {
     } = Cli::parse();
     exit::finish(match command {
         Command::Enc(args) => block_on(enc::run(args, &connection)),
+        Command::Doctor(args) => block_on(doctor::run(args, &connection)),
         Command::Cache(command) => block_on(cache::run(command, &connection)),
     })
 }

@@ -11,7 +11,7 @@ use super::{Client, Error, Method, Request, Response};
 use crate::formats::saved_facts::SavedFacts;
 
 /// A waiting request holds one of Puppet Server's few interpreters. A replica without its database answers in 2 s.
-const TIMEOUT: Duration = Duration::from_secs(5);
+pub const TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy)]
 pub enum Ask<'a> {

@@ -82,16 +82,30 @@ pub struct Settings {
 
 impl Settings {
     pub fn load(flags: &Options) -> Result<Self, Error> {
-        let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+        Self::load_with(flags, &|name| std::env::var(name).ok())
+    }
+
+    /// As a process with another environment would load them.
+    pub fn load_with(
+        flags: &Options,
+        environment: &dyn Fn(&str) -> Option<String>,
+    ) -> Result<Self, Error> {
+        let variable = |name: &str| environment(name).filter(|value| !value.is_empty());
         let mut settings = Self::resolve(flags, &variable)?;
         if settings.token.is_none() && settings.urls.iter().any(is_loopback) {
-            settings.saved_admin_token = variable("XDG_CONFIG_HOME")
-                .map(PathBuf::from)
-                .or_else(|| Some(Path::new(&variable("HOME")?).join(".config")))
-                .map(|base| base.join("holdfast/token"))
-                .and_then(|path| read_token(&path).ok());
+            settings.saved_admin_token =
+                crate::config::admin_token_path().and_then(|path| read_token(&path).ok());
         }
         Ok(settings)
+    }
+
+    /// The same settings without failover, and with a classification's short time-out.
+    pub fn for_replica(&self, url: &Url) -> Self {
+        Self {
+            urls: vec![url.clone()],
+            timeout: self.timeout.or(Some(super::answer::TIMEOUT)),
+            ..self.clone()
+        }
     }
 
     /// The saved admin token never leaves this machine, and never stands in for a client certificate.
@@ -120,13 +134,24 @@ impl Settings {
                 .chain([SYSTEM_FILE.into()])
                 .find(|path| path.exists())
         });
-        let options = layer.or(file
+        let mut options = layer.or(file
             .as_deref()
             .map(Options::from_file)
             .transpose()?
             .unwrap_or_default());
+        options.cache_dir = options
+            .cache_dir
+            .or_else(|| user_folder("XDG_CACHE_HOME", ".cache"));
         Ok(Self {
             file,
+            ..Self::from_options(options)?
+        })
+    }
+
+    /// Only these options: no environment, no file and no saved token.
+    pub fn from_options(options: Options) -> Result<Self, Error> {
+        Ok(Self {
+            file: None,
             urls: parse_urls(&options.url)?,
             identity: match (options.cert_file, options.key_file) {
                 (Some(cert), Some(key)) => Some((cert, key)),
@@ -142,9 +167,7 @@ impl Settings {
                 (None, file) => file.as_deref().map(read_token).transpose()?,
             },
             timeout: options.timeout.as_deref().map(parse_timeout).transpose()?,
-            cache_dir: options
-                .cache_dir
-                .or_else(|| user_folder("XDG_CACHE_HOME", ".cache")),
+            cache_dir: options.cache_dir,
             facts_dir: options.facts_dir,
             ssldir: options.ssldir,
             certname: options.certname,
@@ -211,7 +234,8 @@ impl Options {
         Ok(options)
     }
 
-    fn or(self, lower: Self) -> Self {
+    /// Takes from `lower` what this layer leaves open.
+    pub fn or(self, lower: Self) -> Self {
         let has_token = self.token.is_some() || self.token_file.is_some();
         Self {
             url: if self.url.is_empty() {

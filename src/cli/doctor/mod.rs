@@ -1,0 +1,76 @@
+//! `holdfast doctor`: finds out, on a compiler, where a change of environment comes from. It changes nothing.
+
+mod account;
+mod answers;
+mod files;
+mod findings;
+mod layout;
+mod service;
+mod wiring;
+
+use std::path::PathBuf;
+
+use super::compiler::{self, Folders};
+use super::exit::Exit;
+use crate::client;
+use account::Account;
+use findings::Findings;
+use layout::Layout;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Also compare this node's answers with and without its saved facts
+    name: Option<String>,
+    /// Puppet Server's puppet.conf [default: the usual places]
+    #[arg(long, value_name = "FILE")]
+    puppet_conf: Option<PathBuf>,
+    /// Puppet Server's vardir [default: from puppetserver.conf]
+    #[arg(long, value_name = "DIR")]
+    vardir: Option<PathBuf>,
+    /// Puppet Server's codedir [default: from puppetserver.conf]
+    #[arg(long, value_name = "DIR")]
+    codedir: Option<PathBuf>,
+    /// The user that Puppet Server runs as [default: the owner of the vardir]
+    #[arg(long)]
+    user: Option<String>,
+    #[command(flatten)]
+    folders: Folders,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(args: Args, connection: &client::Options) -> anyhow::Result<Exit> {
+    let name = args.name.as_deref().map(compiler::node_name).transpose()?;
+    let name = name.as_deref();
+    let mut findings = Findings::default();
+
+    let layout = Layout::find(args.puppet_conf, args.vardir, args.codedir, &mut findings);
+    let account = Account::of_server(args.user.as_deref(), &layout.vardir)?;
+    let wiring = wiring::check(&layout, &account, &mut findings);
+    let mut exit = None;
+    match wiring.settings(args.folders.options(connection), &account, &mut findings) {
+        Ok(settings) => {
+            files::check_access(&settings, &account, &mut findings);
+            let report =
+                files::check_facts(&settings, &wiring, &layout, &account, name, &mut findings);
+            match service::connect(&settings, &mut findings).await {
+                Ok(client) => {
+                    service::check_node(&client, &layout, name, &mut findings).await;
+                    if let Some(name) = name {
+                        answers::compare(&client, &settings, name, report.as_ref(), &mut findings)
+                            .await;
+                    }
+                }
+                Err(unusable) => exit = Some(unusable),
+            }
+        }
+        Err(error) => findings.problem("settings", error, "correct the client's settings"),
+    }
+    findings.print(args.json)?;
+    Ok(exit.unwrap_or(if findings.problems() == 0 {
+        Exit::Success
+    } else {
+        Exit::Findings
+    }))
+}

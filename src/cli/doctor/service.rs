@@ -1,0 +1,159 @@
+//! Whether every replica answers, in which role, and what the service itself sees wrong.
+
+use serde::Deserialize;
+
+use super::findings::Findings;
+use super::layout::Layout;
+use crate::cli::exit::Exit;
+use crate::client::{self, Client, Method, Request, Settings};
+
+const CONNECTION: &str = "connection";
+const GET_A_ROLE: &str = "give this compiler the role `classifier`, with `holdfast cert grant` or `holdfast token create`";
+/// The list of environments is the same for any name.
+const NO_NODE: &str = "doctor.invalid";
+
+#[derive(Deserialize)]
+struct Caller {
+    name: String,
+    role: String,
+}
+
+#[derive(Deserialize)]
+struct Checks {
+    warnings: Vec<Warning>,
+    environments: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Warning {
+    kind: String,
+    message: String,
+}
+
+/// Tries each replica by itself, and returns a client for the first that will classify.
+pub async fn connect(settings: &Settings, findings: &mut Findings) -> Result<Client, Exit> {
+    let mut usable = Err(Exit::Unreachable);
+    for url in &settings.urls {
+        let shown = url.as_str().trim_end_matches('/');
+        let outcome = match identify(&settings.for_replica(url)).await {
+            Ok((client, Caller { name, role })) => {
+                let message =
+                    format!("`{shown}` knows this compiler as `{name}`, with the role `{role}`");
+                match role.as_str() {
+                    "classifier" => findings.ok(CONNECTION, message),
+                    "admin" => findings.note(
+                        CONNECTION,
+                        format!("{message}, which is more than it needs"),
+                        GET_A_ROLE,
+                    ),
+                    _ => findings.problem(
+                        CONNECTION,
+                        format!("{message}, which may not classify"),
+                        GET_A_ROLE,
+                    ),
+                }
+                if matches!(role.as_str(), "classifier" | "admin") {
+                    Ok(client)
+                } else {
+                    Err(Exit::Findings)
+                }
+            }
+            Err(client::Error::Unreachable(failures)) => {
+                for failure in failures {
+                    let remedy =
+                        "check that holdfast runs there, and the settings `url` and `ssldir`";
+                    findings.problem(CONNECTION, failure, remedy);
+                }
+                continue;
+            }
+            Err(error) => {
+                let denied = matches!(error.status(), Some(401 | 403));
+                let remedy = if denied {
+                    GET_A_ROLE
+                } else {
+                    "check the settings `url` and `ssldir`"
+                };
+                findings.problem(CONNECTION, format!("`{shown}`: {error}"), remedy);
+                Err(Exit::Findings)
+            }
+        };
+        usable = usable.or(outcome);
+    }
+    usable
+}
+
+async fn identify(settings: &Settings) -> Result<(Client, Caller), client::Error> {
+    let client = Client::new(settings)?;
+    let caller = client.json(Request::new(Method::GET, &["whoami"])?).await?;
+    Ok((client, caller))
+}
+
+pub async fn check_node(
+    client: &Client,
+    layout: &Layout,
+    name: Option<&str>,
+    findings: &mut Findings,
+) {
+    let checks = async {
+        client
+            .json(Request::new(
+                Method::GET,
+                &["node", name.unwrap_or(NO_NODE), "checks"],
+            )?)
+            .await
+    };
+    let Checks {
+        warnings,
+        environments,
+    } = match checks.await {
+        Ok(checks) => checks,
+        Err(error) => {
+            return findings.problem(
+                "service",
+                error,
+                "check the log of `holdfast serve`, and its database",
+            );
+        }
+    };
+    check_environments(&environments, layout, findings);
+    let Some(name) = name else { return };
+    for Warning { kind, message } in warnings {
+        let remedy = match kind.as_str() {
+            "held" => format!(
+                "ship the fact with every environment, or change the rule; then run `holdfast release {name}`"
+            ),
+            "no_trusted" => "use the terminus, since `enc` cannot see certificates".to_owned(),
+            _ => format!("see `holdfast why {name}`"),
+        };
+        findings.problem("node", message, remedy);
+    }
+}
+
+fn check_environments(environments: &[String], layout: &Layout, findings: &mut Findings) {
+    let folders = layout.folders("environmentpath", "$codedir/environments");
+    let is_here = |name: &&String| folders.iter().any(|folder| folder.join(name).is_dir());
+    let (present, missing): (Vec<_>, Vec<_>) = environments.iter().partition(is_here);
+    let path = folders
+        .iter()
+        .map(|folder| folder.to_string_lossy())
+        .collect::<Vec<_>>()
+        .join(":");
+    if missing.is_empty() {
+        findings.ok(
+            "environments",
+            format!(
+                "all that nodes can be sent to are in `{path}` ({})",
+                present.len()
+            ),
+        );
+    }
+    for name in missing {
+        findings.problem(
+            "environments",
+            format!(
+                "nodes can be sent to `{name}`, which is not in `{path}`, so their runs would fail"
+            ),
+            "deploy it, or change the rule, pin or assignment that names it",
+        );
+    }
+}

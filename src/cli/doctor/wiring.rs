@@ -1,0 +1,233 @@
+//! Whether Puppet Server asks holdfast at all, and with which settings.
+
+use std::path::{Path, PathBuf};
+
+use clap::Parser;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::account::{Account, RUN};
+use super::findings::Findings;
+use super::layout::{self, Layout};
+use crate::cli::{Cli, Command};
+use crate::client::{self, Options, Settings};
+use crate::formats::document;
+
+const CHECK: &str = "puppet.conf";
+const SET_UP: &str = "apply the class `holdfast::compiler`, or in `[server]` set `node_terminus = exec` and \
+                      `external_nodes = /usr/bin/holdfast enc`";
+
+pub struct Wiring {
+    pub is_terminus: bool,
+    /// The flags in `external_nodes`, or the terminus's file.
+    options: Options,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct TerminusFile {
+    url: Value,
+    timeout: Option<f64>,
+    token_file: Option<PathBuf>,
+    cache_dir: Option<PathBuf>,
+}
+
+pub fn check(layout: &Layout, account: &Account, findings: &mut Findings) -> Wiring {
+    let Some(file) = &layout.puppet_conf else {
+        return Wiring {
+            is_terminus: false,
+            options: Options::default(),
+        };
+    };
+    let routed = route(layout, "node", "terminus");
+    let terminus = routed
+        .clone()
+        .or_else(|| layout.setting("node_terminus"))
+        .unwrap_or_else(|| "plain".into());
+    let options = match terminus.as_str() {
+        "exec" => check_enc(layout, account, findings),
+        "holdfast" => check_terminus(layout, findings),
+        _ if routed.is_some() => {
+            let message = format!(
+                "`routes.yaml` sets the node terminus to `{terminus}`, which beats `node_terminus`"
+            );
+            findings.problem(CHECK, message, "remove `node` from `routes.yaml`");
+            None
+        }
+        _ => {
+            let message = format!(
+                "`node_terminus` is `{terminus}` in `{}`, so holdfast is never asked",
+                file.display()
+            );
+            findings.problem(CHECK, message, SET_UP);
+            None
+        }
+    };
+    Wiring {
+        is_terminus: terminus == "holdfast",
+        options: options.unwrap_or_default(),
+    }
+}
+
+/// A value from the server's part of `routes.yaml`.
+pub fn route(layout: &Layout, indirection: &str, key: &str) -> Option<String> {
+    let file = layout
+        .setting("route_file")
+        .map_or_else(|| layout.confdir.join("routes.yaml"), PathBuf::from);
+    let routes: Value = document::parse(&layout::read(&file).ok()?).ok()?;
+    Some(
+        routes.get("server").or(routes.get("master"))?[indirection][key]
+            .as_str()?
+            .to_owned(),
+    )
+}
+
+impl Wiring {
+    /// The settings that Puppet Server's requests get, under the flags of `doctor` itself.
+    pub fn settings(
+        &self,
+        flags: Options,
+        account: &Account,
+        findings: &mut Findings,
+    ) -> Result<Settings, client::Error> {
+        let options = flags.or(self.options.clone());
+        if self.is_terminus {
+            return Settings::from_options(options);
+        }
+        let mut exported = [
+            "HOLDFAST_URL",
+            "HOLDFAST_TOKEN",
+            "HOLDFAST_TOKEN_FILE",
+            "HOLDFAST_SSLDIR",
+        ]
+        .into_iter();
+        if let Some(name) =
+            exported.find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
+        {
+            let message =
+                format!("`{name}` is set in this shell, and Puppet Server may not have it");
+            findings.note(
+                "settings",
+                message,
+                "unset it to check what Puppet Server gets",
+            );
+        }
+        Settings::load_with(&options, &|name| match name {
+            "HOME" if !account.is_current() => account.home.clone(),
+            "XDG_CONFIG_HOME" | "XDG_CACHE_HOME" if !account.is_current() => None,
+            _ => std::env::var(name).ok(),
+        })
+    }
+}
+
+fn check_enc(layout: &Layout, account: &Account, findings: &mut Findings) -> Option<Options> {
+    let command = layout.setting("external_nodes").unwrap_or_default();
+    let words: Vec<&str> = command.split_whitespace().collect();
+    let program = Path::new(words.first().copied().unwrap_or_default());
+    let fault = if !program.is_absolute() {
+        Some(("does not start with an absolute path".to_owned(), SET_UP))
+    } else if command.contains(['"', '\'']) {
+        Some((
+            "has quotes, which Puppet passes on as text".to_owned(),
+            "remove them, and move such settings to a file",
+        ))
+    } else if !program.is_file() {
+        Some((
+            "names a program that does not exist".to_owned(),
+            "install holdfast there, or correct the path",
+        ))
+    } else {
+        account.obstacle(program, RUN).map(|obstacle| {
+            let fault = format!(
+                "cannot be run by `{}`, because of the mode of `{}`",
+                account.name,
+                obstacle.display()
+            );
+            (fault, "install holdfast where every user can run it")
+        })
+    };
+    if let Some((fault, remedy)) = &fault {
+        findings.problem(
+            CHECK,
+            format!("`external_nodes = {command}` {fault}"),
+            remedy,
+        );
+    }
+    match Cli::try_parse_from(words.iter().chain(&["NAME"])) {
+        Ok(Cli { command: Command::Enc(args), connection }) => {
+            if fault.is_none() {
+                findings.ok(CHECK, format!("Puppet Server runs `{command}`"));
+            }
+            return Some(args.folders.options(&connection));
+        }
+        _ if fault.is_some() => {}
+        _ if program.ends_with("holdfast") => {
+            let message = format!("`external_nodes = {command}` is not a valid use of `holdfast enc`");
+            findings.problem(CHECK, message, "see `holdfast enc --help`, and leave the node's name out");
+        }
+        _ => findings.note(
+            CHECK,
+            format!("Puppet Server runs `{command}`, which is not `holdfast enc`"),
+            "if it is a wrapper, give `doctor` the same flags; if it is another classifier, the switch comes from there",
+        ),
+    }
+    None
+}
+
+fn check_terminus(layout: &Layout, findings: &mut Findings) -> Option<Options> {
+    let global = layout.folders(
+        "basemodulepath",
+        "$codedir/modules:/opt/puppetlabs/puppet/modules:/usr/share/puppet/modules",
+    );
+    let modules = global
+        .iter()
+        .filter_map(|folder| folder.read_dir().ok())
+        .flatten()
+        .flatten();
+    let mut libraries = modules
+        .map(|module| module.path().join("lib"))
+        .chain(layout.ruby_load_path());
+    match libraries.find(|library| library.join("puppet/indirector/node/holdfast.rb").exists()) {
+        Some(library) => findings.ok(CHECK, format!("Puppet Server uses the terminus in `{}`", library.display())),
+        None => findings.problem(
+            CHECK,
+            "the terminus is in neither `basemodulepath` nor `ruby-load-path`, so not every environment finds it",
+            format!("apply the class `holdfast::compiler`, or copy the module to `{}/modules`", layout.codedir.display()),
+        ),
+    }
+    let path = layout.confdir.join("holdfast.yaml");
+    let file = layout::read(&path).and_then(|text| Ok(document::parse::<TerminusFile>(&text)?));
+    let file = file.inspect_err(|error| {
+        let message = format!("cannot use `{}`: {error}", path.display());
+        findings.problem("settings", message, "write `url: https://HOST:8144` in it");
+    });
+    let TerminusFile {
+        url,
+        timeout,
+        token_file,
+        cache_dir,
+    } = file.ok()?;
+    let urls = url
+        .as_array()
+        .map_or(std::slice::from_ref(&url), Vec::as_slice);
+    Some(Options {
+        url: urls
+            .iter()
+            .map(|url| url.as_str().unwrap_or_default().to_owned())
+            .collect(),
+        timeout: timeout.map(|seconds| seconds.to_string()),
+        token_file: token_file.map(|file| layout.confdir.join(file)),
+        cache_dir: Some(cache_dir.map_or_else(
+            || layout.vardir.join("holdfast"),
+            |dir| layout.confdir.join(dir),
+        )),
+        ssldir: Some(
+            layout
+                .setting("ssldir")
+                .unwrap_or_else(|| "auto".into())
+                .into(),
+        ),
+        certname: layout.setting("certname"),
+        ..Options::default()
+    })
+}
