@@ -1,0 +1,35 @@
+# frozen_string_literal: true
+
+require 'puppet/node'
+require 'puppet/indirector/code'
+require_relative '../../../puppet_x/holdfast/classifier'
+require_relative '../../../puppet_x/holdfast/report'
+require_relative '../../../puppet_x/holdfast/settings'
+
+module Puppet
+  class Node
+    # Chosen by `node_terminus = holdfast`.
+    class Holdfast < Puppet::Indirector::Code
+      desc 'Ask holdfast, sending the facts and the certificate data. Settings are in `$confdir/holdfast.yaml`.'
+
+      def find(request)
+        report = PuppetX::Holdfast::Report.new(request, Puppet.lookup(:trusted_information) { nil })
+        answer = classifier.classify(report)
+        node = Puppet::Node.new(request.key, classes: answer['classes'], parameters: answer['parameters'])
+        # A provisional answer names no environment, so that the agent stays where it is.
+        node.environment = answer['environment'] || request.environment
+        node.fact_merge(report.facts)
+        node
+      end
+
+      private
+
+      # Follows changes to the settings without a restart.
+      def classifier
+        settings = PuppetX::Holdfast::Settings.new(File.join(Puppet[:confdir], 'holdfast.yaml'))
+        @replicas = PuppetX::Holdfast::Replicas.new(settings) unless @replicas&.settings == settings
+        PuppetX::Holdfast::Classifier.new(@replicas, PuppetX::Holdfast::LastAnswers.new(settings.cache_dir))
+      end
+    end
+  end
+end

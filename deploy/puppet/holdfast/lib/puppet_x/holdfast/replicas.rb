@@ -1,0 +1,80 @@
+# frozen_string_literal: true
+
+require 'json'
+require_relative 'http'
+
+module PuppetX
+  module Holdfast
+    # Asks one replica after another, starting with the last that gave a fresh answer.
+    class Replicas
+      Answer = Struct.new(:yaml, :source, :stale)
+
+      # No answer and no refusal.
+      class Unreachable < Puppet::Error; end
+
+      attr_reader :settings
+
+      def initialize(settings)
+        @settings = settings
+        @urls = settings.urls
+      end
+
+      # The first fresh answer, or else the first stale one. A refusal is raised at once.
+      def ask(report)
+        failures = []
+        stale = @urls.filter_map do |url|
+          answer = attempt(url, report)
+          return prefer(url, answer) unless answer.stale
+
+          answer
+        rescue Unreachable => e
+          failures << "`#{url}`: #{e.message}"
+          nil
+        end
+        stale.first or raise Unreachable, "holdfast did not answer: #{failures.join('; ')}"
+      end
+
+      private
+
+      def prefer(url, answer)
+        @urls = @urls.rotate(@urls.index(url))
+        answer
+      end
+
+      def attempt(url, report)
+        uri = URI("#{url}/node/#{report.name}#{'?dry_run=true' unless report.from_node?}")
+        response = post(uri, report.body)
+        status = response.code
+        return answer(response) if status == 200
+        raise Unreachable, problem(response) if status == 429 || !status.between?(400, 499)
+
+        raise Puppet::Error, "holdfast refused to classify `#{report.name}`: #{problem(response)}"
+      end
+
+      def post(uri, body)
+        headers = { 'Content-Type' => 'application/json; charset=utf-8', 'Accept' => 'application/yaml' }
+        headers['Authorization'] = "Bearer #{settings.token}" if settings.token
+        Http.with_timeout(settings.timeout).post(uri, body, headers)
+      rescue StandardError => e
+        raise Unreachable, [e, e.cause, e.cause&.cause].compact.last.to_s
+      end
+
+      def answer(response)
+        yaml = response.body.to_s.dup.force_encoding(Encoding::UTF_8)
+        source = response['holdfast-source']
+        raise Unreachable, 'the reply is not a classification from holdfast' if source.nil? || yaml.empty?
+
+        Answer.new(yaml, source, response['holdfast-stale'] == 'true')
+      end
+
+      def problem(response)
+        fields = JSON.parse(response.body.to_s)
+        raise JSON::ParserError unless fields.is_a?(Hash) && fields['title']
+
+        [fields['detail'] || fields['title'], fields['remedy']].compact.join('; ')
+      rescue JSON::ParserError
+        "the reply has status #{response.code}"
+      end
+    end
+  end
+end

@@ -1,0 +1,82 @@
+# frozen_string_literal: true
+
+require 'json'
+require 'time'
+
+module PuppetX
+  module Holdfast
+    # What one of Puppet's requests tells holdfast about a node.
+    class Report
+      NAME = /\A[a-z0-9_][a-z0-9._-]{0,252}\z/.freeze
+      TRUSTED_KEYS = %w[authenticated certname domain hostname extensions].freeze
+
+      attr_reader :name, :facts
+
+      def initialize(request, trusted)
+        @name = request.key.to_s.downcase(:ascii)
+        raise Puppet::Error, "holdfast: #{@name.inspect} is not a legal node name" unless NAME.match?(@name)
+
+        @request = request
+        @trusted = trusted
+        @facts = request.options[:facts] if request.options[:facts].is_a?(Puppet::Node::Facts)
+        @received = clock
+      end
+
+      # False for `puppet lookup` and for previews of a catalog, whose facts and certificate are not the node's.
+      def from_node?
+        @trusted.respond_to?(:certname) && @trusted.authenticated == 'remote' && @trusted.certname == @request.key
+      end
+
+      # Where the agent is.
+      def environment
+        @request.environment.to_s
+      end
+
+      # Made for each attempt, because the facts age while a replica hangs.
+      def body
+        fields = facts ? fact_fields.merge(age: (clock - @received).round(3)) : {}
+        JSON.generate(fields.merge(trusted_fields), max_nesting: false)
+      end
+
+      private
+
+      def fact_fields
+        @fact_fields ||= {
+          facts: plain(facts.values),
+          # Marks a copy that reaches a second replica as a duplicate.
+          timestamp: (facts.timestamp.is_a?(Time) ? facts.timestamp : Time.now).iso8601(9),
+          collected_in: (environment if from_node?),
+          run: @request.options[:transaction_uuid]&.to_s
+        }.compact
+      end
+
+      # A preview of a catalog brings its own trusted data, as a plain map.
+      def trusted_fields
+        return { trusted: plain(@trusted.slice(*TRUSTED_KEYS)) } if @trusted.is_a?(Hash) && !@trusted.empty?
+
+        from_node? ? { trusted: plain(TRUSTED_KEYS.to_h { |key| [key, @trusted.public_send(key)] }) } : {}
+      end
+
+      # JSON cannot hold invalid text, `NaN` or Ruby's own types.
+      def plain(value)
+        case value
+        when Hash then value.to_h { |key, item| [text(key), plain(item)] }
+        when Array then value.map { |item| plain(item) }
+        else literal?(value) ? value : text(value)
+        end
+      end
+
+      def literal?(value)
+        value.is_a?(Float) ? value.finite? : value.is_a?(Integer) || [true, false, nil].include?(value)
+      end
+
+      def text(value)
+        value.to_s.dup.force_encoding(Encoding::UTF_8).scrub
+      end
+
+      def clock
+        Process.clock_gettime(Process::CLOCK_MONOTONIC)
+      end
+    end
+  end
+end

@@ -1,0 +1,78 @@
+# @summary Makes a Puppet Server classify its nodes with holdfast.
+#
+# @param urls The replicas, in the order in which they are tried.
+# @param mode `terminus` runs inside Puppet Server. `enc` runs `holdfast enc` for each request.
+# @param token A token with the role `classifier`. Without one, the host's certificate needs that role.
+# @param timeout Seconds to wait for each replica.
+# @param refresh Whether a timer keeps the last answers current. It needs the `holdfast` binary.
+# @param manage_services Whether to restart Puppet Server after a change, and to start the timer.
+# @param binary The `holdfast` binary, which this class does not install.
+# @param user The user that Puppet Server runs as.
+# @param group That user's group.
+# @param confdir Puppet Server's `confdir`.
+# @param codedir Puppet Server's `codedir`. The terminus goes in its `modules`, where every environment finds it.
+# @param ssldir The host's `ssldir`.
+# @param certname The host's certificate in it.
+# @param facts_dir Where Puppet Server saves facts, if that is not a usual place.
+# @param config_dir Where `client.toml` and the token go.
+# @param cache_dir Where the last answers are kept.
+# @param unit_dir Where the timer's units go.
+class holdfast::compiler (
+  Array[Holdfast::Url, 1]        $urls,
+  Enum['terminus', 'enc']        $mode            = 'terminus',
+  Optional[Sensitive[String[1]]] $token           = undef,
+  Integer[1, 600]                $timeout         = 5,
+  Boolean                        $refresh         = $mode == 'enc',
+  Boolean                        $manage_services = true,
+  Holdfast::Path                 $binary          = '/usr/bin/holdfast',
+  Pattern[/\A[\w-]+\z/]          $user            = 'puppet',
+  Pattern[/\A[\w-]+\z/]          $group           = $user,
+  Holdfast::Path                 $confdir         = $settings::confdir,
+  Holdfast::Path                 $codedir         = $settings::codedir,
+  Holdfast::Path                 $ssldir          = $settings::ssldir,
+  Pattern[/\A[\w.-]+\z/]         $certname        = $trusted['certname'],
+  Optional[Holdfast::Path]       $facts_dir       = undef,
+  Holdfast::Path                 $config_dir      = '/etc/holdfast',
+  Holdfast::Path                 $cache_dir       = '/var/cache/holdfast',
+  Holdfast::Path                 $unit_dir        = '/etc/systemd/system',
+) {
+  $client_file = "${config_dir}/client.toml"
+  $token_file = $token.then |$_| { "${config_dir}/compiler.token" }
+  $path = ['/opt/puppetlabs/bin', '/usr/local/bin', '/usr/bin', '/bin']
+
+  contain holdfast::compiler::client
+  contain holdfast::compiler::refresh
+
+  if $mode == 'terminus' {
+    contain holdfast::compiler::terminus
+    $prepared = Class['holdfast::compiler::client', 'holdfast::compiler::terminus']
+    $puppet_conf = { 'node_terminus' => 'holdfast' }
+  } else {
+    $prepared = Class['holdfast::compiler::client']
+    $puppet_conf = { 'external_nodes' => "${binary} enc --config ${client_file}", 'node_terminus' => 'exec' }
+  }
+
+  if $manage_services {
+    exec { 'holdfast: restart Puppet Server':
+      command     => 'systemctl try-restart puppetserver.service',
+      path        => $path,
+      refreshonly => true,
+    }
+    Exec <| tag == 'holdfast_restarts_server' |> ~> Exec['holdfast: restart Puppet Server']
+    File <| tag == 'holdfast_restarts_server' |> ~> Exec['holdfast: restart Puppet Server']
+  }
+
+  $flags = "--section server --config ${confdir}/puppet.conf"
+  # A server that cannot classify cannot compile its own repair, so a missing binary must stop the switch.
+  $guard = $mode ? { 'enc' => "test -x ${binary} && ", default => '' }
+  $puppet_conf.each |$key, $value| {
+    exec { "holdfast: set ${key}":
+      command  => "${guard}puppet config set ${key} '${value}' ${flags}",
+      unless   => "test \"$(puppet config print ${key} ${flags})\" = '${value}'",
+      path     => $path,
+      provider => 'shell',
+      require  => $prepared,
+      tag      => 'holdfast_restarts_server',
+    }
+  }
+}

@@ -1,0 +1,39 @@
+# @summary Installs the node terminus outside any environment, since it must load before one is chosen.
+# @api private
+class holdfast::compiler::terminus {
+  $modules = "${holdfast::compiler::codedir}/modules"
+  $target = "${modules}/holdfast_terminus"
+
+  # Not a file resource, which would clash with other code that manages this folder.
+  exec { 'holdfast: make the global module folder':
+    command => "install -d -m 0755 ${modules}",
+    creates => $modules,
+    path    => $holdfast::compiler::path,
+    before  => File[$target],
+  }
+
+  $folders = ['', '/lib', '/lib/puppet', '/lib/puppet/indirector', '/lib/puppet/indirector/node', '/lib/puppet_x',
+  '/lib/puppet_x/holdfast']
+  file { $folders.map |$folder| { "${target}${folder}" }:
+    ensure => directory,
+    mode   => '0755',
+  }
+
+  $parts = ['classifier', 'http', 'last_answers', 'replicas', 'report', 'settings']
+  $sources = ['puppet/indirector/node/holdfast'] + $parts.map |$part| { "puppet_x/holdfast/${part}" }
+  $sources.each |$source| {
+    file { "${target}/lib/${source}.rb":
+      ensure  => file,
+      mode    => '0644',
+      content => file("${module_directory('holdfast')}/lib/${source}.rb"),
+      tag     => 'holdfast_restarts_server',
+    }
+  }
+
+  file { "${holdfast::compiler::confdir}/holdfast.yaml":
+    ensure  => file,
+    mode    => '0644',
+    content => epp('holdfast/holdfast.yaml.epp'),
+    require => Class['holdfast::compiler::client'],
+  }
+}
