@@ -5,6 +5,8 @@ pub mod cli;
 pub mod client;
 pub mod config;
 pub mod embedded;
+pub mod engine;
 pub mod formats;
 pub mod server;
 pub mod tls;
+pub mod wire;

@@ -1,0 +1,214 @@
+//! The steps of one classification, recorded as the engine takes them.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::answer::{Item, items, merge};
+use super::classify::{Decision, Observer, Rules, Subject};
+use super::names::EnvName;
+use super::node::Tool;
+use super::redact::{REDACTED, Sensitive};
+use super::rule::{Comparison, Truth};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum GroupOutcome {
+    Matched,
+    NotMatched,
+    /// The rule matches, but the node is not within `percent`.
+    OutsidePercent,
+}
+
+/// A comparison, with the value that the node really has.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ComparisonTrace {
+    pub text: String,
+    pub path: String,
+    /// Null when the path is missing.
+    pub value: Value,
+    pub holds: bool,
+}
+
+/// How one group judged the node. The children of a group that does not match are never asked.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct GroupTrace {
+    pub name: String,
+    pub depth: usize,
+    pub outcome: GroupOutcome,
+    pub rule: Option<String>,
+    pub comparisons: Vec<ComparisonTrace>,
+    pub percent: Option<f64>,
+    /// The node is in the group once `percent` exceeds this.
+    pub position: Option<f64>,
+    /// The environment that the group names, or found for this node.
+    pub environment: Option<EnvName>,
+    /// For `environment_from`: the path and its value; `holds` says whether it was usable.
+    pub environment_from: Option<ComparisonTrace>,
+}
+
+/// Where one item of the answer came from.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Origin {
+    #[serde(flatten)]
+    pub item: Item,
+    pub value: Value,
+    /// The groups that give the item, in order; the last wins.
+    pub groups: Vec<String>,
+    /// Whether the assignment gives it, which wins over any group.
+    pub assigned: bool,
+}
+
+pub struct Explained {
+    pub decision: Decision,
+    pub groups: Vec<GroupTrace>,
+    pub origins: Vec<Origin>,
+}
+
+struct Recorder<'a> {
+    rules: &'a Rules,
+    subject: &'a Subject<'a>,
+    hidden: &'a Sensitive,
+    comparisons: Vec<ComparisonTrace>,
+    groups: BTreeMap<usize, GroupTrace>,
+}
+
+impl Recorder<'_> {
+    fn trace(&self, text: &str, slot: usize, holds: bool) -> Option<ComparisonTrace> {
+        let path = self.rules.policy.paths().get(slot)?;
+        let mut value = self.subject.value(path).cloned().unwrap_or_default();
+        self.hidden.hide_at(path, &mut value);
+        let text = if self.hidden.covers(path) {
+            format!("{path} {REDACTED}")
+        } else {
+            text.to_owned()
+        };
+        Some(ComparisonTrace {
+            text,
+            path: path.to_string(),
+            value,
+            holds,
+        })
+    }
+}
+
+impl Observer for Recorder<'_> {
+    fn compared(&mut self, comparison: Comparison<'_>) {
+        self.comparisons.extend(self.trace(
+            comparison.text,
+            comparison.slot,
+            comparison.truth == Truth::True,
+        ));
+    }
+
+    fn judged(&mut self, index: usize, by_rule: Truth, matched: bool) {
+        let Some(group) = self.rules.policy.groups().get(index) else {
+            return;
+        };
+        let is_hidden = |slot: &usize| {
+            self.rules
+                .policy
+                .paths()
+                .get(*slot)
+                .is_some_and(|path| self.hidden.covers(path))
+        };
+        let written = &group.written;
+        let trace = GroupTrace {
+            name: group.name().to_owned(),
+            depth: group.depth,
+            outcome: match (matched, by_rule) {
+                (true, _) => GroupOutcome::Matched,
+                (false, Truth::True) => GroupOutcome::OutsidePercent,
+                (false, _) => GroupOutcome::NotMatched,
+            },
+            rule: group.rule.as_ref().map(|rule| {
+                if rule.slots().iter().any(is_hidden) {
+                    REDACTED
+                } else {
+                    rule.text()
+                }
+                .to_owned()
+            }),
+            percent: written.percent,
+            position: written
+                .percent
+                .map(|_| group.rollout_position(self.subject.name)),
+            environment: written.environment.clone(),
+            environment_from: group
+                .environment_slot
+                .zip(written.environment_from.as_ref())
+                .and_then(|(slot, text)| self.trace(text, slot, false)),
+            comparisons: std::mem::take(&mut self.comparisons),
+        };
+        self.groups.insert(index, trace);
+    }
+}
+
+impl Rules {
+    /// Classifies as [`Rules::decide`] does, keeping each step, with `hidden` values redacted.
+    pub fn explain(&self, subject: &Subject<'_>, tool: Tool, hidden: &Sensitive) -> Explained {
+        let mut recorder = Recorder {
+            rules: self,
+            subject,
+            hidden,
+            comparisons: Vec::new(),
+            groups: BTreeMap::new(),
+        };
+        let selection = self.select_observed(subject, &mut recorder);
+        for (index, name) in &selection.environments {
+            if let Some(trace) = recorder.groups.get_mut(index) {
+                trace.environment = Some(name.clone());
+                trace
+                    .environment_from
+                    .iter_mut()
+                    .for_each(|found| found.holds = true);
+            }
+        }
+        let decision = self.decide_with(subject, tool, selection);
+        let origins = self.origins(subject, &decision, hidden);
+        Explained {
+            decision,
+            groups: recorder.groups.into_values().collect(),
+            origins,
+        }
+    }
+
+    fn origins(
+        &self,
+        subject: &Subject<'_>,
+        decision: &Decision,
+        hidden: &Sensitive,
+    ) -> Vec<Origin> {
+        let mut origins: BTreeMap<Item, Origin> = BTreeMap::new();
+        for (item, value) in items(&self.answer(subject, decision)) {
+            let mut value = value.clone();
+            item.redact(hidden, &mut value);
+            origins.insert(
+                item.clone(),
+                Origin {
+                    item,
+                    value,
+                    groups: Vec::new(),
+                    assigned: false,
+                },
+            );
+        }
+        for layer in self.layers(subject, decision) {
+            let alone = merge(
+                decision.tool,
+                self.tools_environment(decision),
+                std::iter::once(layer.content),
+            );
+            for item in items(&alone).keys() {
+                match (origins.get_mut(item), layer.group) {
+                    (Some(origin), Some(group)) => origin.groups.push(group.to_owned()),
+                    (Some(origin), None) => origin.assigned = true,
+                    (None, _) => {}
+                }
+            }
+        }
+        origins.into_values().collect()
+    }
+}

@@ -1,0 +1,17 @@
+//! Names, rules, the policy, classification and holds. Pure: no I/O, no clock, no async.
+
+pub mod answer;
+pub mod classify;
+pub mod content;
+pub mod deployed;
+pub mod explain;
+pub mod holds;
+pub mod names;
+pub mod node;
+pub mod policy;
+pub mod redact;
+pub mod rule;
+pub mod transitions;
+
+#[cfg(test)]
+mod tests;

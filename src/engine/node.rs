@@ -1,0 +1,322 @@
+//! All that holdfast keeps about one node, apart from its facts. This is also the stored format.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::answer::AnswerId;
+use super::classify::Source;
+use super::content::{Classes, Content, Data, Parameters, State, null_as_default};
+use super::holds::{Course, Hold};
+use super::names::{EnvName, NodeName, Title};
+use super::rule::Root;
+
+pub const SILENT_AFTER: TimeDelta = TimeDelta::days(1);
+
+/// Who asks about a node.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Tool {
+    Puppet,
+    Salt,
+}
+
+impl Tool {
+    pub const BOTH: [Self; 2] = [Self::Puppet, Self::Salt];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Puppet => "puppet",
+            Self::Salt => "salt",
+        }
+    }
+
+    /// Where rules find what the tool reports.
+    pub fn root(self) -> Root {
+        match self {
+            Self::Puppet => Root::Facts,
+            Self::Salt => Root::Grains,
+        }
+    }
+}
+
+/// One value for Puppet and one for Salt.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct PerTool<T> {
+    pub puppet: T,
+    pub salt: T,
+}
+
+impl<T> std::ops::Index<Tool> for PerTool<T> {
+    type Output = T;
+
+    fn index(&self, tool: Tool) -> &T {
+        match tool {
+            Tool::Puppet => &self.puppet,
+            Tool::Salt => &self.salt,
+        }
+    }
+}
+
+impl<T> std::ops::IndexMut<Tool> for PerTool<T> {
+    fn index_mut(&mut self, tool: Tool) -> &mut T {
+        match tool {
+            Tool::Puppet => &mut self.puppet,
+            Tool::Salt => &mut self.salt,
+        }
+    }
+}
+
+/// A node's cached facts and grains, or at least the parts of them that the rules at hand read.
+pub type Reported = PerTool<Option<Value>>;
+
+/// An override of the environment, with an owner.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Pin {
+    pub environment: EnvName,
+    pub owner: String,
+    pub reason: Option<String>,
+    pub created_at: DateTime<Utc>,
+    pub expires_at: Option<DateTime<Utc>>,
+}
+
+/// A node's own lasting record.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Assignment {
+    pub environment: Option<EnvName>,
+    #[serde(deserialize_with = "null_as_default")]
+    #[schema(value_type = Object)]
+    pub labels: BTreeMap<Title, Data>,
+    pub classes: Classes,
+    #[serde(deserialize_with = "null_as_default")]
+    #[schema(value_type = Object)]
+    pub parameters: Parameters,
+    #[serde(deserialize_with = "null_as_default")]
+    pub states: Vec<State>,
+}
+
+impl Assignment {
+    pub fn content(&self) -> Content<'_> {
+        Content {
+            classes: &self.classes,
+            parameters: &self.parameters,
+            states: &self.states,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.environment.is_none() && self.labels.is_empty() && self.content().is_empty()
+    }
+}
+
+/// Who changed something, when and why.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Signature {
+    pub actor: String,
+    pub at: DateTime<Utc>,
+    pub reason: Option<String>,
+}
+
+/// The old and new value of a path that rules read.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct FactChange {
+    pub path: String,
+    pub old: Value,
+    pub new: Value,
+}
+
+/// Why a node's answer changed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Cause {
+    /// `facts`, `grains`, `trusted`, `import`, `first_contact`, or an event's kind such as `pin.set`.
+    pub kind: String,
+    pub by: Signature,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub facts: Vec<FactChange>,
+}
+
+/// A cause whose effect the node has not been served yet, with the result that identifies it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Pending {
+    pub cause: Cause,
+    pub environment: Option<EnvName>,
+    pub answer: AnswerId,
+}
+
+/// The last answer that a tool got.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Served {
+    pub answer: AnswerId,
+    /// holdfast's name for the environment, which Salt may know by another.
+    pub environment: Option<EnvName>,
+    pub source: Source,
+    /// Identifies the set of matching groups, which the history keeps.
+    pub groups: u64,
+    pub since: DateTime<Utc>,
+}
+
+/// What is known of the cached report.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ReportStamp {
+    /// By the database's clock.
+    pub gathered_at: DateTime<Utc>,
+    /// By the agent's clock, so good only for recognising a duplicate.
+    pub timestamp: Option<String>,
+}
+
+/// A node's dealings with one tool.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Contact {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub report: Option<ReportStamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub served: Option<Served>,
+    /// The last cause that changed the environment.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub moved_by: Option<Box<Pending>>,
+    /// The last cause that changed anything else in the answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changed_by: Option<Box<Pending>>,
+}
+
+impl Contact {
+    pub fn exists(&self) -> bool {
+        self.report.is_some() || self.served.is_some()
+    }
+}
+
+/// What salt-cloud and the Salt master have said of the machine.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Machine {
+    pub provider: Option<String>,
+    pub profile: Option<String>,
+    pub driver: Option<String>,
+    pub destroyed_at: Option<DateTime<Utc>>,
+    /// When the name came back after its machine was destroyed.
+    pub returned_at: Option<DateTime<Utc>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Expected,
+    Active,
+    Silent,
+    Destroyed,
+}
+
+impl Status {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Expected => "expected",
+            Self::Active => "active",
+            Self::Silent => "silent",
+            Self::Destroyed => "destroyed",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Node {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pin: Option<Pin>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub assignment: Option<Assignment>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub assigned_by: Option<Signature>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trusted: Option<Value>,
+    /// Absent until Puppet facts arrive.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub course: Option<Course>,
+    pub contact: PerTool<Contact>,
+    /// The spelling under which a minion reported.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub minion_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub machine: Option<Machine>,
+    /// The last check-in that changed this record. Other check-ins are stored apart, in batches.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seen_at: Option<DateTime<Utc>>,
+}
+
+impl Node {
+    pub fn hold(&self) -> Option<&Hold> {
+        self.course.as_ref()?.hold.as_ref()
+    }
+
+    pub fn assigned_environment(&self) -> Option<&EnvName> {
+        self.assignment.as_ref()?.environment.as_ref()
+    }
+
+    /// Whether a person has chosen the environment.
+    pub fn is_overridden(&self) -> bool {
+        self.pin.is_some() || self.assigned_environment().is_some()
+    }
+
+    pub fn is_destroyed(&self) -> bool {
+        self.machine
+            .as_ref()
+            .is_some_and(|machine| machine.destroyed_at.is_some())
+    }
+
+    pub fn has_expired_pin(&self, now: DateTime<Utc>) -> bool {
+        self.pin
+            .as_ref()
+            .and_then(|pin| pin.expires_at)
+            .is_some_and(|end| end <= now)
+    }
+
+    /// The tool whose answer stands for the node in lists.
+    pub fn main_tool(&self) -> Tool {
+        let known_to_salt = self.contact.salt.exists() || self.machine.is_some();
+        if known_to_salt && !self.contact.puppet.exists() {
+            Tool::Salt
+        } else {
+            Tool::Puppet
+        }
+    }
+
+    /// The tools that ask about the node, or are expected to.
+    pub fn tools(&self) -> impl Iterator<Item = Tool> + use<> {
+        let main = self.main_tool();
+        std::iter::once(main)
+            .chain((main == Tool::Puppet && self.contact.salt.exists()).then_some(Tool::Salt))
+    }
+
+    pub fn served(&self, tool: Tool) -> Option<&Served> {
+        self.contact[tool].served.as_ref()
+    }
+
+    pub fn served_environment(&self, tool: Tool) -> Option<&EnvName> {
+        self.served(tool)?.environment.as_ref()
+    }
+
+    pub fn status(&self, last_seen: Option<DateTime<Utc>>, now: DateTime<Utc>) -> Status {
+        match last_seen {
+            _ if self.is_destroyed() => Status::Destroyed,
+            None => Status::Expected,
+            Some(seen) if now - seen > SILENT_AFTER => Status::Silent,
+            Some(_) => Status::Active,
+        }
+    }
+
+    /// The other spelling that has reported under this name, if `id` collides with one.
+    pub fn rival_spelling<'a>(&'a self, name: &'a NodeName, id: &str) -> Option<&'a str> {
+        let puppets = self.contact.puppet.report.as_ref().map(|_| name.as_str());
+        self.minion_id
+            .as_deref()
+            .into_iter()
+            .chain(puppets)
+            .find(|spelling| *spelling != id)
+    }
+}

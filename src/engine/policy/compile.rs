@@ -1,0 +1,152 @@
+//! Checks a policy document and flattens its groups.
+
+use std::collections::HashSet;
+
+use super::{Group, GroupDocument, MAX_GROUP_DEPTH, MAX_GROUPS, Policy, PolicyDocument};
+use crate::engine::names::{EnvName, quoted};
+use crate::engine::redact::Sensitive;
+use crate::engine::rule::{Path, Rule, RuleError, Scope, Symbols};
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{place}: {message}")]
+pub struct PolicyError {
+    /// Such as "group `web` (groups[1])".
+    pub place: String,
+    pub message: String,
+    /// For a broken rule, its text with a caret under the spot.
+    pub pointer: Option<String>,
+}
+
+impl Policy {
+    pub fn compile(document: PolicyDocument) -> Result<Self, PolicyError> {
+        let refuse = |place: &str, message: String| PolicyError {
+            place: place.to_owned(),
+            message,
+            pointer: None,
+        };
+        if count(&document.groups) > MAX_GROUPS {
+            return Err(refuse(
+                "groups",
+                "the policy has more than the limit of 20,000 groups".to_owned(),
+            ));
+        }
+        for key in document.saltenvs.keys().filter(|key| *key != "*") {
+            key.parse::<EnvName>()
+                .map_err(|error| refuse("saltenvs", error.0))?;
+        }
+        if document
+            .sensitive
+            .iter()
+            .any(|pattern| pattern.is_empty() || pattern.contains('\0'))
+        {
+            return Err(refuse(
+                "sensitive",
+                "a pattern is empty or holds NUL".to_owned(),
+            ));
+        }
+        let mut compiler = Compiler::default();
+        compiler.add_all(document.groups, None, 0, "")?;
+        Ok(Self {
+            default_environment: document
+                .default_environment
+                .unwrap_or_else(EnvName::production),
+            default_saltenv: document.default_saltenv.unwrap_or_else(EnvName::base),
+            without_facts: document.without_facts.unwrap_or_default(),
+            sensitive: Sensitive::new(document.sensitive),
+            saltenvs: document.saltenvs,
+            groups: compiler.groups,
+            symbols: compiler.symbols,
+        })
+    }
+}
+
+fn count(groups: &[GroupDocument]) -> usize {
+    groups.iter().map(|group| 1 + count(&group.groups)).sum()
+}
+
+#[derive(Default)]
+struct Compiler {
+    groups: Vec<Group>,
+    names: HashSet<String>,
+    symbols: Symbols,
+}
+
+impl Compiler {
+    fn add_all(
+        &mut self,
+        documents: Vec<GroupDocument>,
+        parent: Option<usize>,
+        depth: usize,
+        prefix: &str,
+    ) -> Result<(), PolicyError> {
+        for (position, mut written) in documents.into_iter().enumerate() {
+            let address = format!("{prefix}groups[{position}]");
+            let children = std::mem::take(&mut written.groups);
+            let index = self.groups.len();
+            let group = self.compile(written, parent, depth, &address)?;
+            self.groups.push(group);
+            self.add_all(children, Some(index), depth + 1, &format!("{address}."))?;
+            let end = self.groups.len();
+            if let Some(group) = self.groups.get_mut(index) {
+                group.end = end;
+            }
+        }
+        Ok(())
+    }
+
+    fn compile(
+        &mut self,
+        written: GroupDocument,
+        parent: Option<usize>,
+        depth: usize,
+        address: &str,
+    ) -> Result<Group, PolicyError> {
+        let refuse = |message: String, pointer| PolicyError {
+            place: format!("group {} ({address})", quoted(written.name.as_str())),
+            message,
+            pointer,
+        };
+        let complaint = if depth >= MAX_GROUP_DEPTH {
+            Some("groups are nested deeper than the limit of 32 levels")
+        } else if !self.names.insert(written.name.to_string()) {
+            Some("another group has this name; names must be unique")
+        } else if written
+            .percent
+            .is_some_and(|percent| !(0.0..=100.0).contains(&percent))
+        {
+            Some("`percent` must be from 0 to 100")
+        } else if written.environment.is_some() && written.environment_from.is_some() {
+            Some("give `environment` or `environment_from`, not both")
+        } else {
+            None
+        };
+        if let Some(complaint) = complaint {
+            return Err(refuse(complaint.to_owned(), None));
+        }
+        let rule = written
+            .rule
+            .as_deref()
+            .map(|text| Rule::parse(text, Scope::Policy, &mut self.symbols));
+        let rule = rule
+            .transpose()
+            .map_err(|error| refuse(error.to_string(), Some(error.pointer)))?;
+        let path = written
+            .environment_from
+            .as_deref()
+            .map(|text| Path::parse(text, Scope::Policy));
+        let path = path.transpose().map_err(
+            |RuleError {
+                 message, pointer, ..
+             }| refuse(format!("`environment_from`: {message}"), Some(pointer)),
+        )?;
+        let environment_slot = path.map(|path| self.symbols.slot(path));
+        Ok(Group {
+            written,
+            parent,
+            depth,
+            end: 0,
+            rule,
+            environment_slot,
+        })
+    }
+}

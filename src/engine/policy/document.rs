@@ -1,0 +1,124 @@
+//! The policy as people write it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::engine::content::{Classes, Content, Parameters, State, not_null, null_as_default};
+use crate::engine::names::{EnvName, Title};
+
+/// The groups and defaults that classify every node.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PolicyDocument {
+    /// The environment of a Puppet node that nothing else places. Default: `production`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub default_environment: Option<EnvName>,
+    /// The same for a Salt minion. Default: `base`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub default_saltenv: Option<EnvName>,
+    /// Salt's name for each environment; `*` stands for all others.
+    #[serde(
+        default,
+        deserialize_with = "null_as_default",
+        skip_serializing_if = "BTreeMap::is_empty"
+    )]
+    pub saltenvs: BTreeMap<String, EnvName>,
+    /// Patterns for the parameters and facts that only classification answers and admins see.
+    #[serde(
+        default,
+        deserialize_with = "null_as_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    pub sensitive: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub without_facts: Option<WithoutFacts>,
+    /// In order: a later group wins.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub groups: Vec<GroupDocument>,
+}
+
+/// What a node gets while its facts are unknown and could change its environment.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum WithoutFacts {
+    #[default]
+    Provisional,
+    Default,
+    Refuse,
+}
+
+/// A set of nodes, and what they get.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GroupDocument {
+    pub name: Title,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    /// Without a rule, the group matches all that its parent does.
+    #[serde(
+        default,
+        deserialize_with = "not_null",
+        skip_serializing_if = "Option::is_none"
+    )]
+    #[schema(nullable = false)]
+    pub rule: Option<String>,
+    /// Keeps this share of the matching nodes. Raising it only adds nodes.
+    #[serde(
+        default,
+        deserialize_with = "not_null",
+        skip_serializing_if = "Option::is_none"
+    )]
+    #[schema(nullable = false, minimum = 0, maximum = 100)]
+    pub percent: Option<f64>,
+    #[serde(
+        default,
+        deserialize_with = "not_null",
+        skip_serializing_if = "Option::is_none"
+    )]
+    #[schema(nullable = false)]
+    pub environment: Option<EnvName>,
+    /// A path whose value is the environment.
+    #[serde(
+        default,
+        deserialize_with = "not_null",
+        skip_serializing_if = "Option::is_none"
+    )]
+    #[schema(nullable = false)]
+    pub environment_from: Option<String>,
+    #[serde(default, skip_serializing_if = "Classes::is_empty")]
+    pub classes: Classes,
+    /// Puppet's top-scope variables and Salt's pillar.
+    #[serde(
+        default,
+        deserialize_with = "null_as_default",
+        skip_serializing_if = "BTreeMap::is_empty"
+    )]
+    #[schema(value_type = Object)]
+    pub parameters: Parameters,
+    #[serde(
+        default,
+        deserialize_with = "null_as_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    pub states: Vec<State>,
+    /// Children match only where this group does, and come right after it.
+    #[serde(
+        default,
+        deserialize_with = "null_as_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    #[schema(no_recursion)]
+    pub groups: Vec<GroupDocument>,
+}
+
+impl GroupDocument {
+    pub fn content(&self) -> Content<'_> {
+        Content {
+            classes: &self.classes,
+            parameters: &self.parameters,
+            states: &self.states,
+        }
+    }
+}

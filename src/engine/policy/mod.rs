@@ -1,0 +1,149 @@
+//! The policy, checked and compiled.
+
+mod compile;
+mod document;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use sha2::{Digest, Sha256};
+
+pub use compile::PolicyError;
+pub use document::{GroupDocument, PolicyDocument, WithoutFacts};
+
+use super::names::{EnvName, NodeName};
+use super::redact::Sensitive;
+use super::rule::{Path, Root, Rule, Symbols};
+
+pub const MAX_POLICY_BYTES: usize = 8 << 20;
+pub const MAX_GROUPS: usize = 20_000;
+pub const MAX_GROUP_DEPTH: usize = 32;
+
+#[derive(Debug, Clone)]
+pub struct Policy {
+    pub default_environment: EnvName,
+    pub default_saltenv: EnvName,
+    pub without_facts: WithoutFacts,
+    pub sensitive: Sensitive,
+    saltenvs: BTreeMap<String, EnvName>,
+    /// Each parent comes right before its descendants.
+    groups: Vec<Group>,
+    symbols: Symbols,
+}
+
+#[derive(Debug, Clone)]
+pub struct Group {
+    /// The group as written, without its children.
+    pub written: GroupDocument,
+    pub parent: Option<usize>,
+    pub depth: usize,
+    /// The index after the group's last descendant.
+    pub(super) end: usize,
+    pub(super) rule: Option<Rule>,
+    /// The slot of `environment_from`.
+    pub(super) environment_slot: Option<usize>,
+}
+
+impl Group {
+    pub fn name(&self) -> &str {
+        self.written.name.as_str()
+    }
+
+    pub fn sets_environment(&self) -> bool {
+        self.written.environment.is_some() || self.environment_slot.is_some()
+    }
+
+    /// The node's fixed place from 0 up to 100 in this group's roll-out. Changing the formula would move nodes.
+    pub fn rollout_position(&self, node: &NodeName) -> f64 {
+        let hash = Sha256::new()
+            .chain_update(self.name())
+            .chain_update([0])
+            .chain_update(node.as_str())
+            .finalize();
+        let number = hash
+            .iter()
+            .take(4)
+            .fold(0_u32, |number, byte| number << 8 | u32::from(*byte));
+        f64::from(number) / 2_f64.powi(32) * 100.0
+    }
+
+    fn slots(&self) -> impl Iterator<Item = usize> {
+        self.rule
+            .iter()
+            .flat_map(|rule| rule.slots().iter().copied())
+            .chain(self.environment_slot)
+    }
+}
+
+impl Policy {
+    pub fn groups(&self) -> &[Group] {
+        &self.groups
+    }
+
+    /// Every path that a rule or an `environment_from` reads, in slot order.
+    pub fn paths(&self) -> &[Path] {
+        self.symbols.paths()
+    }
+
+    pub fn reads(&self, root: Root) -> bool {
+        self.paths().iter().any(|path| path.root == root)
+    }
+
+    /// Salt's name for an environment.
+    pub fn saltenv<'a>(&'a self, environment: &'a EnvName) -> &'a EnvName {
+        self.named_saltenv(environment)
+            .or(self.saltenvs.get("*"))
+            .unwrap_or(environment)
+    }
+
+    pub fn named_saltenv(&self, environment: &EnvName) -> Option<&EnvName> {
+        self.saltenvs.get(environment.as_str())
+    }
+
+    /// The group and its ancestors, innermost first.
+    pub fn lineage(&self, index: usize) -> impl Iterator<Item = &Group> {
+        std::iter::successors(self.groups.get(index), |group| {
+            self.groups.get(group.parent?)
+        })
+    }
+
+    /// The paths that decide whether a node is in the group, and what the group sets.
+    pub fn paths_behind(&self, index: usize) -> impl Iterator<Item = &Path> {
+        self.lineage(index)
+            .flat_map(Group::slots)
+            .filter_map(|slot| self.paths().get(slot))
+    }
+
+    /// The environments that groups set by name.
+    pub fn group_environments(&self) -> BTreeSet<&EnvName> {
+        self.groups
+            .iter()
+            .filter_map(|group| group.written.environment.as_ref())
+            .collect()
+    }
+
+    /// All that decides where the named groups send a node, in order, for comparing two policies.
+    pub fn environment_logic(
+        &self,
+        names: &BTreeSet<String>,
+    ) -> Vec<impl PartialEq + std::fmt::Debug> {
+        let chosen = self
+            .groups
+            .iter()
+            .enumerate()
+            .filter(|(_, group)| group.sets_environment() && names.contains(group.name()));
+        chosen
+            .map(|(index, group)| {
+                let conditions: Vec<_> = self
+                    .lineage(index)
+                    .map(|group| (&group.written.rule, group.written.percent))
+                    .collect();
+                (
+                    group.name(),
+                    &group.written.environment,
+                    &group.written.environment_from,
+                    conditions,
+                )
+            })
+            .collect()
+    }
+}

@@ -1,0 +1,151 @@
+//! The evaluator.
+
+use serde_json::Value;
+
+use super::compare::{equal, order, scalar_text};
+use super::{Expression, Rule, Test};
+
+/// What a path holds for one node.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Operand<'a> {
+    Present(&'a Value),
+    Missing,
+    /// The node has not reported yet, so the path could hold anything.
+    Unknown,
+}
+
+impl<'a> Operand<'a> {
+    pub fn value(self) -> Option<&'a Value> {
+        match self {
+            Self::Present(value) => Some(value),
+            _ => None,
+        }
+    }
+}
+
+impl<'a> From<Option<&'a Value>> for Operand<'a> {
+    fn from(value: Option<&'a Value>) -> Self {
+        value.map_or(Self::Missing, Self::Present)
+    }
+}
+
+/// Three-valued logic, ordered so that `and` is the minimum and `or` the maximum.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Truth {
+    False,
+    Unknown,
+    True,
+}
+
+impl From<bool> for Truth {
+    fn from(holds: bool) -> Self {
+        if holds { Self::True } else { Self::False }
+    }
+}
+
+/// One comparison that the evaluator made.
+pub struct Comparison<'a> {
+    pub text: &'a str,
+    pub slot: usize,
+    pub truth: Truth,
+}
+
+impl Rule {
+    /// `operands` holds the node's value for each slot.
+    pub fn matches(&self, operands: &[Operand<'_>]) -> bool {
+        self.evaluate(operands, &mut |_| {}) == Truth::True
+    }
+
+    /// Evaluates the rule, telling `observe` of each comparison made.
+    pub fn evaluate(
+        &self,
+        operands: &[Operand<'_>],
+        observe: &mut impl FnMut(Comparison<'_>),
+    ) -> Truth {
+        self.truth_of(&self.expression, operands, observe)
+    }
+
+    fn truth_of(
+        &self,
+        expression: &Expression,
+        operands: &[Operand<'_>],
+        observe: &mut impl FnMut(Comparison<'_>),
+    ) -> Truth {
+        let (parts, decisive, mut result) = match expression {
+            Expression::Any(parts) => (parts, Truth::True, Truth::False),
+            Expression::All(parts) => (parts, Truth::False, Truth::True),
+            Expression::Not(inner) => {
+                return match self.truth_of(inner, operands, observe) {
+                    Truth::Unknown => Truth::Unknown,
+                    known => (known == Truth::False).into(),
+                };
+            }
+            Expression::Test {
+                slot,
+                test,
+                multi_valued,
+                span,
+            } => {
+                let truth = match operands.get(*slot).copied().unwrap_or(Operand::Missing) {
+                    Operand::Unknown => Truth::Unknown,
+                    Operand::Missing => matches!(test, Test::IsNull).into(),
+                    Operand::Present(Value::Array(values)) if *multi_valued => {
+                        test.holds_for_several(values).into()
+                    }
+                    Operand::Present(value) => test.holds_for(value).into(),
+                };
+                observe(Comparison {
+                    text: self.text.get(span.clone()).unwrap_or_default(),
+                    slot: *slot,
+                    truth,
+                });
+                return truth;
+            }
+        };
+        for part in parts {
+            match self.truth_of(part, operands, observe) {
+                truth if truth == decisive => return truth,
+                Truth::Unknown => result = Truth::Unknown,
+                _ => {}
+            }
+        }
+        result
+    }
+}
+
+impl Test {
+    fn holds_for(&self, value: &Value) -> bool {
+        match self {
+            Self::Equal(literal) => equal(value, literal) == Some(true),
+            Self::NotEqual(literal) => equal(value, literal) == Some(false),
+            Self::Order { accepts, bound } => order(value, bound).is_some_and(accepts),
+            Self::Matches(regex) => scalar_text(value).is_some_and(|text| regex.is_match(text)),
+            Self::NotMatches(regex) => scalar_text(value).is_some_and(|text| !regex.is_match(text)),
+            Self::In(literals) => includes(literals, value),
+            Self::Contains(literal) => match (value, literal) {
+                (Value::Array(items), _) => includes(items, literal),
+                (Value::String(text), Value::String(part)) => text.contains(part.as_str()),
+                _ => false,
+            },
+            Self::IsNull => false,
+            Self::IsNotNull => true,
+        }
+    }
+
+    fn holds_for_several(&self, values: &[Value]) -> bool {
+        match self {
+            Self::NotEqual(_) | Self::NotMatches(_) => {
+                values.iter().all(|value| self.holds_for(value))
+            }
+            Self::Contains(literal) => includes(values, literal),
+            Self::IsNull => values.is_empty(),
+            _ => values.iter().any(|value| self.holds_for(value)),
+        }
+    }
+}
+
+fn includes(values: &[Value], wanted: &Value) -> bool {
+    values
+        .iter()
+        .any(|value| equal(value, wanted) == Some(true))
+}

@@ -1,0 +1,247 @@
+//! How reports and people's changes alter a node's record.
+
+use std::collections::BTreeSet;
+
+use chrono::{DateTime, Utc};
+use serde_json::Value;
+
+use super::classify::{Rules, Selection, Source, Subject};
+use super::holds::{Course, Hold, Sighting};
+use super::names::{EnvName, NodeName};
+use super::node::{FactChange, Node, Pin, Reported, Tool};
+use super::rule::{Path, Root};
+
+/// A larger value is described, not copied, so that one huge fact cannot swell events and records.
+const MAX_EVIDENCE_BYTES: usize = 1024;
+
+/// A node with its facts, owned, so that a change can be compared with what came before.
+#[derive(Debug, Clone, PartialEq)]
+pub struct NodeState {
+    pub name: NodeName,
+    pub node: Node,
+    pub reported: Reported,
+}
+
+impl NodeState {
+    pub fn subject(&self) -> Subject<'_> {
+        Subject::new(&self.name, &self.node, &self.reported)
+    }
+}
+
+/// Where and when a Puppet agent gathered a report.
+pub struct Gathering {
+    pub collected_in: Option<EnvName>,
+    pub run: Option<String>,
+    pub at: DateTime<Utc>,
+}
+
+fn evidence(value: Option<&Value>) -> Value {
+    let Some(value) = value else {
+        return Value::Null;
+    };
+    match value.to_string().len() {
+        0..=MAX_EVIDENCE_BYTES => value.clone(),
+        size => format!("(a value of {size} bytes)").into(),
+    }
+}
+
+impl Rules {
+    /// Settles a node that has facts in what they select, dropping its trail and any hold.
+    pub fn settle(&self, state: &mut NodeState) {
+        if state.reported.puppet.is_some() {
+            state.node.course = Some(Course::settled_in(
+                self.selected(&self.select(&state.subject())).clone(),
+            ));
+        }
+    }
+
+    /// Settles the node if something other than a Puppet report has moved it, or if a person's choice has ended.
+    pub fn follow_change(
+        &self,
+        was_overridden: bool,
+        state: &mut NodeState,
+        selection: &Selection,
+    ) {
+        let selected = self.selected(selection);
+        let is_unmoved = state
+            .node
+            .course
+            .as_ref()
+            .is_some_and(|course| course.selected == *selected);
+        let override_ended = was_overridden && !state.node.is_overridden();
+        if state.reported.puppet.is_some() && (override_ended || !is_unmoved) {
+            state.node.course = Some(Course::settled_in(selected.clone()));
+        }
+    }
+
+    /// Removes the pin if its time is up.
+    pub fn expire_pin(&self, state: &mut NodeState, now: DateTime<Utc>) -> Option<Pin> {
+        let has_expired = state.node.has_expired_pin(now);
+        let pin = state.node.pin.take_if(|_| has_expired)?;
+        if !state.node.is_overridden() {
+            self.settle(state);
+        }
+        Some(pin)
+    }
+
+    /// Applies the hold rule to `state`, which has the new Puppet facts. `before` is the node without them.
+    pub fn follow_report(
+        &self,
+        before: (&NodeState, &Selection),
+        state: &mut NodeState,
+        selection: &Selection,
+        gathering: Gathering,
+    ) {
+        let selects = self.selected(selection).clone();
+        if state.node.is_overridden() {
+            // The hold stays visible under the pin; the node is settled when the pin ends.
+            state
+                .node
+                .course
+                .get_or_insert_with(|| Course::settled_in(selects.clone()))
+                .selected
+                .clone_from(&selects);
+            return;
+        }
+        let (earlier, earlier_selection) = before;
+        let default = &self.policy.default_environment;
+        let current = match &earlier.node.course {
+            // Until it is told otherwise, a released agent is still where it was held.
+            Some(course) if course.released => earlier
+                .node
+                .served_environment(Tool::Puppet)
+                .unwrap_or(&course.settled)
+                .clone(),
+            Some(course) if course.selected == *self.selected(earlier_selection) => {
+                course.current().clone()
+            }
+            Some(_) => self.selected(earlier_selection).clone(),
+            None => {
+                let decision =
+                    self.decide_with(&earlier.subject(), Tool::Puppet, earlier_selection.clone());
+                decision
+                    .winner
+                    .environment
+                    .unwrap_or_else(|| default.clone())
+            }
+        };
+        let mut course = match state.node.course.take() {
+            Some(course) if course.selected == *self.selected(earlier_selection) => course,
+            Some(_) => Course::settled_in(self.selected(earlier_selection).clone()),
+            None => Course::settled_in(gathering.collected_in.as_ref().unwrap_or(default).clone()),
+        };
+        let changed = self.changed_values(before, (state, selection), true);
+        course.observe(Sighting {
+            here: gathering.collected_in.unwrap_or(current),
+            selects,
+            run: gathering.run,
+            at: gathering.at,
+            changed,
+            groups: self.environment_groups(selection),
+        });
+        state.node.course = Some(course);
+    }
+
+    fn environment_groups(&self, selection: &Selection) -> BTreeSet<String> {
+        self.matched_groups(selection)
+            .filter(|group| group.sets_environment())
+            .map(|group| group.name().to_owned())
+            .collect()
+    }
+
+    /// The values that differ between two states of a node, among those behind the groups whose result differs.
+    pub fn changed_values(
+        &self,
+        before: (&NodeState, &Selection),
+        after: (&NodeState, &Selection),
+        environment_only: bool,
+    ) -> Vec<FactChange> {
+        let results = |selection: &Selection| -> BTreeSet<(usize, Option<EnvName>)> {
+            let environments = selection
+                .environments
+                .iter()
+                .map(|(index, name)| (*index, Some(name.clone())));
+            environments
+                .chain(
+                    selection
+                        .matched
+                        .iter()
+                        .filter(|_| !environment_only)
+                        .map(|index| (*index, None)),
+                )
+                .collect()
+        };
+        if before.1 == after.1 {
+            return Vec::new();
+        }
+        let (old_results, new_results) = (results(before.1), results(after.1));
+        let differing = old_results.symmetric_difference(&new_results);
+        let paths: BTreeSet<&Path> = differing
+            .flat_map(|(index, _)| self.policy.paths_behind(*index))
+            .collect();
+        let (old, new) = (before.0.subject(), after.0.subject());
+        paths
+            .into_iter()
+            .filter(|path| old.value(path) != new.value(path))
+            .map(|path| FactChange {
+                path: path.to_string(),
+                old: evidence(old.value(path)),
+                new: evidence(new.value(path)),
+            })
+            .collect()
+    }
+
+    /// The values behind the group that names the environment, as changes in which nothing changed.
+    pub fn deciding_values(
+        &self,
+        subject: &Subject<'_>,
+        source: Source,
+        selection: &Selection,
+    ) -> Vec<FactChange> {
+        let winner = selection
+            .environments
+            .last()
+            .filter(|_| source == Source::Rule);
+        let paths: BTreeSet<&Path> = winner
+            .into_iter()
+            .flat_map(|(index, _)| self.policy.paths_behind(*index))
+            .collect();
+        let unchanged = |path: &Path| {
+            let value = evidence(subject.value(path));
+            FactChange {
+                path: path.to_string(),
+                old: value.clone(),
+                new: value,
+            }
+        };
+        paths
+            .into_iter()
+            .filter(|path| path.root != Root::Name)
+            .map(unchanged)
+            .collect()
+    }
+
+    /// Ends the node's hold if replacing `previous` with these rules changes a group behind it.
+    pub fn review_hold(&self, previous: &Rules, state: &mut NodeState) -> Option<Hold> {
+        let hold = state.node.hold()?.clone();
+        let subject = state.subject();
+        let (old, new) = (previous.select(&subject), self.select(&subject));
+        let involved = hold
+            .groups
+            .iter()
+            .cloned()
+            .chain(previous.environment_groups(&old))
+            .chain(self.environment_groups(&new))
+            .collect();
+        if previous.selected(&old) != self.selected(&new) {
+            self.settle(state);
+            Some(hold)
+        } else if previous.policy.environment_logic(&involved)
+            != self.policy.environment_logic(&involved)
+        {
+            state.node.course.as_mut()?.release()
+        } else {
+            None
+        }
+    }
+}

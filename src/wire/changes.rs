@@ -1,0 +1,90 @@
+//! Changes that people make to nodes.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use utoipa::ToSchema;
+
+use crate::engine::answer::Difference;
+use crate::engine::classify::Candidate;
+use crate::engine::names::{EnvName, NodeName};
+use crate::engine::node::{Assignment, Pin};
+
+pub const MAX_NODES_A_CHANGE: usize = 100_000;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewPin {
+    pub environment: EnvName,
+    pub reason: Option<String>,
+    pub expires_at: Option<DateTime<Utc>>,
+    /// Seconds from now by the database's clock, instead of `expires_at`.
+    pub expires_in: Option<u64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Pin(NewPin),
+    Unpin,
+    /// Replaces the assignment.
+    Assign(Assignment),
+    /// Alters the assignment by a JSON merge patch (RFC 7396), in which null removes a key.
+    #[schema(value_type = Object)]
+    Patch(Map<String, Value>),
+    Unassign,
+    /// Drops from the assignment what the policy would give anyway.
+    Prune,
+    Release,
+    Forget,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NodeAction {
+    pub name: NodeName,
+    pub action: Action,
+}
+
+/// Changes many nodes, all or nothing.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ChangeRequest {
+    /// Done to the nodes in `names` and those that match `query`.
+    pub action: Option<Action>,
+    pub names: Vec<NodeName>,
+    pub query: Option<String>,
+    /// Further actions, each on its own node, in order.
+    pub each: Vec<NodeAction>,
+    pub reason: Option<String>,
+    /// Reports the effect, and changes nothing.
+    pub dry_run: bool,
+    /// Accepts a new name that looks like the short form of a known node.
+    pub allow_new: bool,
+    /// Replaces a pin that someone else owns.
+    pub replace: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ChangeReport {
+    pub dry_run: bool,
+    pub items: Vec<NodeChange>,
+}
+
+/// The effect of a change on one node.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct NodeChange {
+    pub name: NodeName,
+    /// False if the node was already as asked.
+    pub changed: bool,
+    /// Whether holdfast had a record of the node before.
+    pub known: bool,
+    pub before: Candidate,
+    pub after: Candidate,
+    pub pin: Option<Pin>,
+    /// What follows when the pin ends, as things stand.
+    pub fallback: Option<Candidate>,
+    /// The classes, parameters and states that change in the answer.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<Difference>,
+}

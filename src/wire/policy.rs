@@ -1,0 +1,137 @@
+//! Policy versions and plans.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::engine::answer::{Difference, Item};
+use crate::engine::classify::{Candidate, Source};
+use crate::engine::names::{EnvName, NodeName};
+use crate::engine::node::{FactChange, Tool};
+
+/// Set to `true` on a policy document from which sensitive values were removed.
+pub const REDACTED_HEADER: &str = "holdfast-redacted";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct PolicyVersion {
+    /// Version 0 is the empty policy. In quotes, the version is the policy's `ETag`.
+    pub version: i64,
+    pub author: String,
+    pub reason: Option<String>,
+    pub applied_at: DateTime<Utc>,
+    /// A unified diff from the version before.
+    pub diff: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Applied {
+    pub version: i64,
+    /// False if this document was already in force.
+    pub changed: bool,
+    /// Nodes whose hold the new policy ended.
+    pub released: Vec<NodeName>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Rollback {
+    /// The version whose document becomes the next version.
+    pub version: i64,
+    pub reason: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct PlanOptions {
+    /// Plans a rollback to this version; the body is then ignored.
+    pub version: Option<i64>,
+    /// How many affected nodes to list in `items`. Default: none.
+    #[param(maximum = 100000)]
+    pub list: Option<usize>,
+}
+
+/// What a policy would do to the known nodes.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Plan {
+    /// The version that the plan compares with; send it as `If-Match` to apply exactly this.
+    pub base_version: i64,
+    /// A unified diff of the document; empty if it is the one in force.
+    pub diff: String,
+    /// All known nodes.
+    pub nodes: u64,
+    /// Nodes whose environment changes.
+    pub moved: u64,
+    /// Nodes that stay, but whose classes, parameters or states change.
+    pub changed: u64,
+    /// Nodes that would move but for a pin, an assignment or a hold.
+    pub masked: u64,
+    pub moves: Vec<PlannedMove>,
+    pub masks: Vec<PlannedMove>,
+    pub changes: Vec<PlannedChange>,
+    /// Every group of the new policy, in order.
+    pub groups: Vec<GroupCount>,
+    /// The groups that match no node.
+    pub unmatched_groups: Vec<String>,
+    pub warnings: Vec<String>,
+    /// The affected nodes, as many as `list` asks for.
+    pub items: Vec<PlannedNode>,
+}
+
+/// A number of nodes, with the first few by name.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Tally {
+    pub count: u64,
+    pub examples: Vec<NodeName>,
+}
+
+/// Nodes that go the same way for the same reason.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct PlannedMove {
+    pub from: Option<EnvName>,
+    pub to: Option<EnvName>,
+    /// For a move, the new source. For a mask, the source that keeps the node in `from`.
+    pub source: Source,
+    /// The group that sends nodes to `to`.
+    pub group: Option<String>,
+    #[serde(flatten)]
+    pub nodes: Tally,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    Added,
+    Removed,
+    Changed,
+}
+
+/// Nodes on which the same class, parameter or state is added, removed or changed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct PlannedChange {
+    #[serde(flatten)]
+    pub item: Item,
+    pub effect: Effect,
+    #[serde(flatten)]
+    pub nodes: Tally,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct GroupCount {
+    pub name: String,
+    pub depth: usize,
+    pub count: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct PlannedNode {
+    pub name: NodeName,
+    pub tool: Tool,
+    pub before: Candidate,
+    pub after: Candidate,
+    /// Where the new policy would send the node, but for `after.source`.
+    pub masked: Option<Candidate>,
+    /// The node's values behind the deciding group.
+    pub facts: Vec<FactChange>,
+    pub changes: Vec<Difference>,
+}
