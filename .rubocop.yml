@@ -1,6 +1,6 @@
 AllCops:
-  # Puppet 7 and its server's JRuby.
-  TargetRubyVersion: 2.7
+  # The JRuby in Puppet Server 7.
+  TargetRubyVersion: 2.6
   NewCops: enable
   SuggestExtensions: false
   Exclude: ['.venv/**/*', 'target/**/*']

@@ -22,7 +22,7 @@ module PuppetX
       # The first fresh answer, or else the first stale one. A refusal is raised at once.
       def ask(report)
         failures = []
-        stale = @urls.filter_map do |url|
+        stale = @urls.map do |url|
           answer = attempt(url, report)
           return prefer(url, answer) unless answer.stale
 
@@ -31,7 +31,7 @@ module PuppetX
           failures << "`#{url}`: #{e.message}"
           nil
         end
-        stale.first or raise Unreachable, "holdfast did not answer: #{failures.join('; ')}"
+        stale.compact.first or raise Unreachable, "holdfast did not answer: #{failures.join('; ')}"
       end
 
       private
