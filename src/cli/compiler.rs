@@ -54,13 +54,3 @@ pub fn read_report(file: &SavedFile) -> anyhow::Result<Report> {
         saved_at: file.modified,
     })
 }
-
-pub fn node_name(text: &str) -> anyhow::Result<String> {
-    let legal = text.len() <= 253
-        && text.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '_')
-        && text
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
-    anyhow::ensure!(legal, "`{text}` is not a legal node name");
-    Ok(text.to_ascii_lowercase())
-}

@@ -10,6 +10,7 @@ use anyhow::Context;
 use super::compiler::{self, Folders};
 use super::exit::{Exit, warn};
 use crate::client::{self, Answer, Ask, Cache, Client, Entry, Settings};
+use crate::engine::names::NodeName;
 use crate::formats::saved_facts::{self, SavedFile};
 
 #[derive(clap::Args)]
@@ -21,7 +22,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, connection: &client::Options) -> anyhow::Result<Exit> {
-    let name = compiler::node_name(&args.name)?;
+    let name = args.name.parse::<NodeName>()?.to_string();
     let settings = Settings::load(&args.folders.options(connection))?;
     let client = Client::new(&settings)?;
     let cache = compiler::cache(&settings)

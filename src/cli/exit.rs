@@ -32,8 +32,17 @@ pub fn finish(outcome: anyhow::Result<Exit>) -> ExitCode {
         {
             return Exit::Success;
         }
-        say("error", &format!("{error:#}"));
-        match error.chain().find_map(|cause| cause.downcast_ref()) {
+        let cause = error.chain().find_map(|cause| cause.downcast_ref());
+        let message = format!("{error:#}");
+        if let Some(client::Error::Refused(problem)) = cause {
+            message.lines().for_each(|line| say("error", line));
+            for line in problem.pointer.iter().flat_map(|pointer| pointer.lines()) {
+                let _ = writeln!(io::stderr(), "  {}", one_line(line));
+            }
+        } else {
+            say("error", &message);
+        }
+        match cause {
             Some(client::Error::Invalid(_)) => Exit::Usage,
             Some(client::Error::Unreachable(_) | client::Error::Unconfirmed(_)) => {
                 Exit::Unreachable

@@ -3,12 +3,11 @@
 use std::sync::atomic::Ordering;
 use std::time::{Duration, SystemTime};
 
-use serde::Serialize;
-use serde_json::value::RawValue;
-
+use super::error::describe;
 use super::replica::{Miss, Replica};
 use super::{Client, Error, Method, Request, Response};
 use crate::formats::saved_facts::SavedFacts;
+use crate::wire::reports::{FactReport, SOURCE_HEADER, STALE_HEADER};
 
 /// A waiting request holds one of Puppet Server's few interpreters. A replica without its database answers in 2 s.
 pub const TIMEOUT: Duration = Duration::from_secs(5);
@@ -48,8 +47,8 @@ impl Answer {
             .filter(|yaml| !yaml.trim().is_empty())?;
         Some(Self {
             yaml: yaml.to_owned(),
-            source: response.header("holdfast-source")?.to_owned(),
-            stale: response.header("holdfast-stale") == Some("true"),
+            source: response.header(SOURCE_HEADER)?.to_owned(),
+            stale: response.header(STALE_HEADER) == Some("true"),
         })
     }
 }
@@ -72,7 +71,7 @@ impl Client {
                 Err(Miss::Refused(problem)) if problem.status < 500 => {
                     return Err(Error::Refused(problem));
                 }
-                Err(Miss::Refused(problem)) => failures.push(replica.failure(problem)),
+                Err(Miss::Refused(problem)) => failures.push(replica.failure(describe(&problem))),
                 Err(Miss::NotHandled(failure) | Miss::Unconfirmed(failure)) => {
                     failures.push(failure)
                 }
@@ -96,26 +95,20 @@ fn request(name: &str, ask: Ask<'_>) -> Result<Request, Error> {
         Ask::Last => Request::new(Method::GET, &["node", name, "last"])?,
         Ask::Classify(None) | Ask::DryRun(None) => Request::new(Method::GET, &["node", name])?,
         Ask::Classify(Some(report)) | Ask::DryRun(Some(report)) => {
-            Request::new(Method::POST, &["node", name])?.json(&Body::new(report))?
+            Request::new(Method::POST, &["node", name])?.json(&report.as_of_now())?
         }
     };
     Ok(request.optional_query("dry_run", matches!(ask, Ask::DryRun(_)).then_some(true)))
 }
 
-#[derive(Serialize)]
-struct Body<'a> {
-    facts: &'a RawValue,
-    age: f64,
-    timestamp: String,
-}
-
-impl<'a> Body<'a> {
-    fn new(report: &'a Report) -> Self {
-        let saved_at = || chrono::DateTime::<chrono::Utc>::from(report.saved_at).to_rfc3339();
-        Self {
-            facts: &report.facts.values,
-            age: report.saved_at.elapsed().unwrap_or_default().as_secs_f64(),
-            timestamp: report.facts.timestamp.clone().unwrap_or_else(saved_at),
+impl Report {
+    fn as_of_now(&self) -> FactReport {
+        let saved_at = || chrono::DateTime::<chrono::Utc>::from(self.saved_at).to_rfc3339();
+        FactReport {
+            facts: Some(self.facts.values.clone()),
+            age: Some(self.saved_at.elapsed().unwrap_or_default().as_secs_f64()),
+            timestamp: Some(self.facts.timestamp.clone().unwrap_or_else(saved_at)),
+            ..FactReport::default()
         }
     }
 }

@@ -2,9 +2,8 @@
 
 use std::fmt;
 
-use serde::Deserialize;
-
 use crate::formats::text::one_line;
+use crate::wire::Problem;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -13,7 +12,8 @@ pub enum Error {
     Invalid(String),
     #[error(transparent)]
     Tls(#[from] crate::tls::Error),
-    #[error("{0}")]
+    /// Its `kind` is empty if there was no problem document, so the refusal was probably not holdfast's.
+    #[error("{}", describe(.0))]
     Refused(Box<Problem>),
     #[error("holdfast did not answer: {}; check that it runs, and the setting `url`", joined(.0))]
     Unreachable(Vec<Failure>),
@@ -56,27 +56,15 @@ fn joined(failures: &[Failure]) -> String {
         .join("; ")
 }
 
-/// An RFC 9457 problem document.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Problem {
-    /// Empty if the refusal came without a problem document, so probably not from holdfast.
-    #[serde(rename = "type")]
-    pub kind: String,
-    pub title: String,
-    pub status: u16,
-    pub detail: Option<String>,
-    pub remedy: Option<String>,
-    #[serde(flatten)]
-    pub extensions: serde_json::Map<String, serde_json::Value>,
-}
-
-impl fmt::Display for Problem {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&one_line(self.detail.as_ref().unwrap_or(&self.title)))?;
-        match self.remedy.as_deref() {
-            None | Some("") => Ok(()),
-            Some(remedy) => write!(f, "; {}", one_line(remedy)),
-        }
+/// A problem's cause and remedy. A refusal of several nodes has a line for each.
+pub(super) fn describe(problem: &Problem) -> String {
+    let cause = if problem.detail.is_empty() {
+        &problem.title
+    } else {
+        &problem.detail
+    };
+    match &problem.remedy {
+        Some(remedy) => format!("{cause}; {remedy}"),
+        None => cause.clone(),
     }
 }

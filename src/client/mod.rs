@@ -14,11 +14,12 @@ use serde::de::DeserializeOwned;
 
 pub use answer::{Answer, Ask, Report};
 pub use cache::{Cache, Entry};
-pub use error::{Error, Failure, Problem};
+pub use error::{Error, Failure};
 pub use request::{Request, Response};
 pub use reqwest::{Method, StatusCode};
 pub use settings::{Options, Settings};
 
+use crate::wire::Page;
 use replica::{Miss, Replica};
 
 /// Long enough to plan a large policy. Classification has its own, much shorter, default.
@@ -77,11 +78,6 @@ impl Client {
         request: &Request,
         cursor: Option<&str>,
     ) -> Result<(Vec<T>, Option<String>), Error> {
-        #[derive(serde::Deserialize)]
-        struct Page<T> {
-            items: Vec<T>,
-            next: Option<String>,
-        }
         let page: Page<T> = self
             .json(request.clone().optional_query("cursor", cursor))
             .await?;

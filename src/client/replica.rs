@@ -8,8 +8,10 @@ use reqwest::{StatusCode, Url};
 use rustls::client::WebPkiServerVerifier;
 use rustls::{ClientConfig, RootCertStore};
 
-use super::{Error, Failure, Problem, Request, Response, Settings};
+use super::error::describe;
+use super::{Error, Failure, Request, Response, Settings};
 use crate::tls::{self, HostFiles};
+use crate::wire::Problem;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
@@ -124,11 +126,11 @@ impl Replica {
         }
         let problem = problem(&response);
         Err(match status {
-            StatusCode::TOO_MANY_REQUESTS => Miss::NotHandled(self.failure(problem)),
+            StatusCode::TOO_MANY_REQUESTS => Miss::NotHandled(self.failure(describe(&problem))),
             _ if status.is_client_error() => Miss::Refused(problem),
             StatusCode::INTERNAL_SERVER_ERROR if !problem.kind.is_empty() => Miss::Refused(problem),
             // The database, or a proxy's connection, can be lost after a commit.
-            _ => Miss::Unconfirmed(self.failure(problem)),
+            _ => Miss::Unconfirmed(self.failure(describe(&problem))),
         })
     }
 }

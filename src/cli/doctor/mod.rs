@@ -10,9 +10,10 @@ mod wiring;
 
 use std::path::PathBuf;
 
-use super::compiler::{self, Folders};
+use super::compiler::Folders;
 use super::exit::Exit;
 use crate::client;
+use crate::engine::names::NodeName;
 use account::Account;
 use findings::Findings;
 use layout::Layout;
@@ -20,7 +21,7 @@ use layout::Layout;
 #[derive(clap::Args)]
 pub struct Args {
     /// Also compare this node's answers with and without its saved facts
-    name: Option<String>,
+    name: Option<NodeName>,
     /// Puppet Server's puppet.conf [default: the usual places]
     #[arg(long, value_name = "FILE")]
     puppet_conf: Option<PathBuf>,
@@ -41,8 +42,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, connection: &client::Options) -> anyhow::Result<Exit> {
-    let name = args.name.as_deref().map(compiler::node_name).transpose()?;
-    let name = name.as_deref();
+    let name = args.name.as_ref().map(NodeName::as_str);
     let mut findings = Findings::default();
 
     let layout = Layout::find(args.puppet_conf, args.vardir, args.codedir, &mut findings);

@@ -1,34 +1,18 @@
 //! Whether every replica answers, in which role, and what the service itself sees wrong.
 
-use serde::Deserialize;
-
 use super::findings::Findings;
 use super::layout::Layout;
 use crate::cli::exit::Exit;
 use crate::client::{self, Client, Method, Request, Settings};
+use crate::engine::names::EnvName;
+use crate::wire::access::{Identity, Role};
+use crate::wire::nodes::Warning;
+use crate::wire::reports::Checks;
 
 const CONNECTION: &str = "connection";
 const GET_A_ROLE: &str = "give this compiler the role `classifier`, with `holdfast cert grant` or `holdfast token create`";
 /// The list of environments is the same for any name.
 const NO_NODE: &str = "doctor.invalid";
-
-#[derive(Deserialize)]
-struct Caller {
-    name: String,
-    role: String,
-}
-
-#[derive(Deserialize)]
-struct Checks {
-    warnings: Vec<Warning>,
-    environments: Vec<String>,
-}
-
-#[derive(Deserialize)]
-struct Warning {
-    kind: String,
-    message: String,
-}
 
 /// Tries each replica by itself, and returns a client for the first that will classify.
 pub async fn connect(settings: &Settings, findings: &mut Findings) -> Result<Client, Exit> {
@@ -36,12 +20,14 @@ pub async fn connect(settings: &Settings, findings: &mut Findings) -> Result<Cli
     for url in &settings.urls {
         let shown = url.as_str().trim_end_matches('/');
         let outcome = match identify(&settings.for_replica(url)).await {
-            Ok((client, Caller { name, role })) => {
-                let message =
-                    format!("`{shown}` knows this compiler as `{name}`, with the role `{role}`");
-                match role.as_str() {
-                    "classifier" => findings.ok(CONNECTION, message),
-                    "admin" => findings.note(
+            Ok((client, Identity { name, role, .. })) => {
+                let message = format!(
+                    "`{shown}` knows this compiler as `{name}`, with the role `{}`",
+                    role.as_str()
+                );
+                match role {
+                    Role::Classifier => findings.ok(CONNECTION, message),
+                    Role::Admin => findings.note(
                         CONNECTION,
                         format!("{message}, which is more than it needs"),
                         GET_A_ROLE,
@@ -52,7 +38,7 @@ pub async fn connect(settings: &Settings, findings: &mut Findings) -> Result<Cli
                         GET_A_ROLE,
                     ),
                 }
-                if matches!(role.as_str(), "classifier" | "admin") {
+                if matches!(role, Role::Classifier | Role::Admin) {
                     Ok(client)
                 } else {
                     Err(Exit::Findings)
@@ -82,7 +68,7 @@ pub async fn connect(settings: &Settings, findings: &mut Findings) -> Result<Cli
     usable
 }
 
-async fn identify(settings: &Settings) -> Result<(Client, Caller), client::Error> {
+async fn identify(settings: &Settings) -> Result<(Client, Identity), client::Error> {
     let client = Client::new(settings)?;
     let caller = client.json(Request::new(Method::GET, &["whoami"])?).await?;
     Ok((client, caller))
@@ -129,9 +115,13 @@ pub async fn check_node(
     }
 }
 
-fn check_environments(environments: &[String], layout: &Layout, findings: &mut Findings) {
+fn check_environments(environments: &[EnvName], layout: &Layout, findings: &mut Findings) {
     let folders = layout.folders("environmentpath", "$codedir/environments");
-    let is_here = |name: &&String| folders.iter().any(|folder| folder.join(name).is_dir());
+    let is_here = |name: &&EnvName| {
+        folders
+            .iter()
+            .any(|folder| folder.join(name.as_str()).is_dir())
+    };
     let (present, missing): (Vec<_>, Vec<_>) = environments.iter().partition(is_here);
     let path = folders
         .iter()
