@@ -23,6 +23,19 @@ pub enum Exit {
     Unreachable = 4,
 }
 
+/// A fault in a rule, with the two lines that show the spot.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Pointed {
+    pub message: String,
+    pub pointer: Option<String>,
+}
+
+/// An error that exits with [`Exit::Usage`].
+pub fn usage(message: impl Display) -> anyhow::Error {
+    client::Error::Invalid(message.to_string()).into()
+}
+
 pub fn finish(outcome: anyhow::Result<Exit>) -> ExitCode {
     let exit = outcome.unwrap_or_else(|error| {
         // A reader such as `head` has all that it wants.
@@ -36,11 +49,11 @@ pub fn finish(outcome: anyhow::Result<Exit>) -> ExitCode {
         let message = format!("{error:#}");
         if let Some(client::Error::Refused(problem)) = cause {
             message.lines().for_each(|line| say("error", line));
-            for line in problem.pointer.iter().flat_map(|pointer| pointer.lines()) {
-                let _ = writeln!(io::stderr(), "  {}", one_line(line));
-            }
+            point(problem.pointer.as_deref());
         } else {
             say("error", &message);
+            let pointed = error.downcast_ref::<Pointed>();
+            point(pointed.and_then(|pointed| pointed.pointer.as_deref()));
         }
         match cause {
             Some(client::Error::Invalid(_)) => Exit::Usage,
@@ -55,6 +68,12 @@ pub fn finish(outcome: anyhow::Result<Exit>) -> ExitCode {
 
 pub fn warn(message: impl Display) {
     say("warning", &message.to_string());
+}
+
+fn point(pointer: Option<&str>) {
+    for line in pointer.unwrap_or_default().lines() {
+        let _ = writeln!(io::stderr(), "  {}", one_line(line));
+    }
 }
 
 fn say(level: &str, message: &str) {

@@ -1,10 +1,32 @@
 //! The command line: one file for each command.
 
+mod arguments;
+mod assign;
 mod cache;
+mod cert;
+mod change;
 mod compiler;
+mod credentials;
 mod doctor;
 mod enc;
+mod env;
+mod events;
 mod exit;
+mod ext_nodes;
+mod facts;
+mod forget;
+mod nodes;
+mod output;
+mod pin;
+mod pins;
+mod policy;
+mod release;
+mod search;
+mod token;
+mod unassign;
+mod unpin;
+mod whoami;
+mod why;
 
 use std::process::ExitCode;
 
@@ -25,6 +47,44 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Explain what a node gets, now or in the past
+    Why(why::Args),
+    /// Search and count the nodes
+    Nodes(nodes::Args),
+    /// Show a node's cached facts and grains
+    Facts(facts::Args),
+    /// Read, follow or prune the audit trail
+    Events(events::Args),
+    /// Keep nodes in an environment, whatever their facts say
+    Pin(pin::Args),
+    /// End the pins of nodes
+    Unpin(unpin::Args),
+    /// List the pins, with owner, reason, age and expiry
+    Pins(pins::Args),
+    /// Give nodes a lasting environment, labels, classes, parameters or states
+    Assign(assign::Args),
+    /// Remove the assignment of nodes, or parts of it
+    Unassign(unassign::Args),
+    /// End the hold on nodes whose rules looped
+    Release(release::Args),
+    /// Drop the facts, pin and assignment of nodes; their events stay
+    Forget(forget::Args),
+    /// Check, plan, apply and roll back the policy
+    #[command(subcommand)]
+    Policy(policy::Command),
+    /// Keep the lists of deployed environments
+    #[command(subcommand)]
+    Env(env::Command),
+    /// Create, list and revoke tokens
+    #[command(subcommand)]
+    Token(token::Command),
+    /// Give roles to client certificates
+    #[command(subcommand)]
+    Cert(cert::Command),
+    /// Show who the server takes you to be
+    Whoami(whoami::Args),
+    /// Classify a minion for Salt's stock `ext_nodes` adapter
+    ExtNodes(ext_nodes::Args),
     /// Classify a node for Puppet Server, as its `external_nodes` command
     Enc(enc::Args),
     /// Look after the last answers that `enc` keeps for an outage
@@ -40,10 +100,36 @@ pub fn run() -> ExitCode {
         connection,
     } = Cli::parse();
     exit::finish(match command {
+        Command::Why(args) => with_client(&connection, why::run, args),
+        Command::Nodes(args) => with_client(&connection, nodes::run, args),
+        Command::Facts(args) => with_client(&connection, facts::run, args),
+        Command::Events(args) => with_client(&connection, events::run, args),
+        Command::Pin(args) => with_client(&connection, pin::run, args),
+        Command::Unpin(args) => with_client(&connection, unpin::run, args),
+        Command::Pins(args) => with_client(&connection, pins::run, args),
+        Command::Assign(args) => with_client(&connection, assign::run, args),
+        Command::Unassign(args) => with_client(&connection, unassign::run, args),
+        Command::Release(args) => with_client(&connection, release::run, args),
+        Command::Forget(args) => with_client(&connection, forget::run, args),
+        Command::Env(args) => with_client(&connection, env::run, args),
+        Command::Cert(args) => with_client(&connection, cert::run, args),
+        Command::Whoami(args) => with_client(&connection, whoami::run, args),
+        Command::Policy(command) => block_on(policy::run(command, &connection)),
+        Command::Token(command) => block_on(token::run(command, &connection)),
+        Command::ExtNodes(args) => block_on(ext_nodes::run(args, &connection)),
         Command::Enc(args) => block_on(enc::run(args, &connection)),
         Command::Doctor(args) => block_on(doctor::run(args, &connection)),
         Command::Cache(command) => block_on(cache::run(command, &connection)),
     })
+}
+
+fn with_client<Args>(
+    connection: &client::Options,
+    command: impl AsyncFnOnce(Args, &client::Client) -> anyhow::Result<Exit>,
+    args: Args,
+) -> anyhow::Result<Exit> {
+    let client = client::Client::new(&client::Settings::load(connection)?)?;
+    block_on(command(args, &client))
 }
 
 /// Runs a client command on this thread, since starting more would take longer than most requests.
@@ -55,4 +141,14 @@ fn block_on(command: impl Future<Output = anyhow::Result<Exit>>) -> anyhow::Resu
     // A name lookup that timed out would otherwise keep the process waiting.
     runtime.shutdown_background();
     outcome
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn no_two_flags_collide() {
+        super::Cli::command().debug_assert();
+    }
 }

@@ -2,6 +2,8 @@
 
 pub mod document;
 pub mod json;
+pub mod names;
+pub mod policy;
 pub mod saved_facts;
 pub mod text;
 pub mod yaml;

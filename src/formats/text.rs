@@ -34,13 +34,22 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
 pub fn one_line(text: &str) -> String {
     let mut line = String::with_capacity(text.len());
     for character in text.chars() {
-        if character.is_control() {
+        if steers_terminal(character) {
             line.extend(character.escape_default());
         } else {
             line.push(character);
         }
     }
     line
+}
+
+/// Controls, line separators, and the marks that reverse the order in which text is shown.
+pub fn steers_terminal(character: char) -> bool {
+    character.is_control()
+        || matches!(
+            character,
+            '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}'
+        )
 }
 
 fn utf8(bytes: &[u8]) -> Result<&str, Error> {
@@ -96,6 +105,7 @@ mod tests {
     #[test]
     fn one_line_escapes_terminal_controls() {
         assert_eq!(one_line("é\n\u{1b}[2J"), r"é\n\u{1b}[2J");
+        assert_eq!(one_line("a\u{202e}b\u{2066}"), r"a\u{202e}b\u{2066}");
     }
 
     proptest! {

@@ -1,0 +1,163 @@
+//! Arguments that several commands take: times, rules, settings and files.
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+use chrono::{DateTime, TimeDelta, Utc};
+use serde_json::Value;
+
+use super::exit::Pointed;
+use crate::engine::names::quoted;
+use crate::engine::rule::{Rule, RuleError, Scope, Symbols, parse_time};
+
+/// The size of the largest thing that a file can hold: a fact report.
+const MAX_FILE_BYTES: u64 = 32 << 20;
+
+#[derive(clap::Args)]
+pub struct Reason {
+    /// Why, for the audit trail
+    #[arg(long = "reason", short = 'm', id = "reason", value_name = "TEXT")]
+    pub text: Option<String>,
+}
+
+/// When a pin or a grant ends.
+#[derive(clap::Args)]
+pub struct Expiry {
+    /// End after this long, such as `90m`, `4h` or `30d`
+    #[arg(long = "for", value_name = "DURATION", value_parser = seconds)]
+    pub seconds: Option<u64>,
+    /// End at this time, such as `2026-01-05 18:00` (UTC) or `2026-01-05T18:00:00+01:00`
+    #[arg(long, value_name = "TIME", value_parser = deadline, conflicts_with = "seconds")]
+    pub until: Option<DateTime<Utc>>,
+}
+
+fn seconds(text: &str) -> Result<u64, String> {
+    match humantime::parse_duration(text).map(|duration| duration.as_secs()) {
+        Ok(0) => Err("the duration must be at least a second".to_owned()),
+        Ok(seconds) => Ok(seconds),
+        Err(_) => Err("write a number and a unit, such as `90m`, `4h` or `30d`".to_owned()),
+    }
+}
+
+fn deadline(text: &str) -> Result<DateTime<Utc>, String> {
+    // An age reads differently at two moments, and would lie in the past.
+    let read = |now| parse_time(without_zone_name(text), now).ok();
+    read(Utc::now())
+        .filter(|time| read(Utc::now() - TimeDelta::days(1)) == Some(*time))
+        .ok_or_else(|| {
+            "write a time such as `2026-01-05 18:00` (UTC), or give a duration with `--for`".into()
+        })
+}
+
+/// Checks a time, and keeps it as text so that the database's clock resolves an age.
+pub fn past_time(text: &str) -> Result<String, String> {
+    let text = without_zone_name(text);
+    parse_time(text, Utc::now()).map(|_| text.to_owned())
+}
+
+/// Lets a time be pasted from a command's output.
+fn without_zone_name(text: &str) -> &str {
+    text.trim().trim_end_matches("UTC").trim_end()
+}
+
+pub fn search_scope() -> Scope {
+    Scope::Search { now: Utc::now() }
+}
+
+/// Checks a rule as it was typed, before it becomes part of a larger one.
+pub fn check_rule(text: &str) -> Result<(), Pointed> {
+    match Rule::parse(text, search_scope(), &mut Symbols::default()) {
+        Ok(_) => Ok(()),
+        Err(error) => Err(pointed(error)),
+    }
+}
+
+pub fn pointed(error: RuleError) -> Pointed {
+    Pointed {
+        message: error.to_string(),
+        pointer: Some(error.pointer),
+    }
+}
+
+/// `KEY=text`, or `KEY:=json` for any other type.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Setting {
+    pub key: String,
+    pub value: Value,
+}
+
+impl std::str::FromStr for Setting {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (key, value) = text
+            .split_once('=')
+            .ok_or("write `KEY=text`, or `KEY:=json` for a number, a boolean, a list or a map")?;
+        let (key, value) = match key.strip_suffix(':') {
+            None => (key, Value::from(value)),
+            Some(key) => match serde_json::from_str(value) {
+                Ok(Value::Null) => return Err("to remove a key, use `holdfast unassign`".into()),
+                Ok(value) => (key, value),
+                Err(_) => return Err(format!("{} is not JSON; for text, use `=`", quoted(value))),
+            },
+        };
+        Ok(Self {
+            key: key.to_owned(),
+            value,
+        })
+    }
+}
+
+/// How messages name a file.
+pub fn file_name(path: &Path) -> String {
+    match path.to_str() {
+        Some("-") => "standard input".to_owned(),
+        _ => format!("`{}`", path.display()),
+    }
+}
+
+/// Reads a file, or standard input for `-`.
+pub fn read_file(path: &Path) -> anyhow::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let mut read = |source: &mut dyn Read| source.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes);
+    let size = match path.to_str() {
+        Some("-") => read(&mut io::stdin()),
+        _ => std::fs::File::open(path).and_then(|mut file| read(&mut file)),
+    }
+    .with_context(|| format!("cannot read {}", file_name(path)))?;
+    ensure!(
+        size as u64 <= MAX_FILE_BYTES,
+        "{} is larger than the limit of 32 MiB",
+        file_name(path)
+    );
+    Ok(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_setting_is_text_unless_marked_as_json() {
+        let value = |text: &str| text.parse::<Setting>().map(|setting| setting.value);
+        assert_eq!(value("version=1.10"), Ok(json!("1.10")));
+        assert_eq!(value("query=a:=b"), Ok(json!("a:=b")));
+        assert_eq!(value("web::ports:=[80]"), Ok(json!([80])));
+        for wrong in ["role", "role:=web", "role:=null"] {
+            assert!(value(wrong).is_err(), "{wrong}");
+        }
+    }
+
+    #[test]
+    fn a_deadline_is_a_time_and_never_an_age() {
+        assert_eq!(
+            deadline("2026-01-05 18:00:00 UTC"),
+            deadline("2026-01-05T19:00:00+01:00")
+        );
+        assert!(deadline("2026-01-05").is_ok());
+        assert!(deadline("2h").unwrap_err().contains("--for"));
+    }
+}

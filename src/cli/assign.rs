@@ -1,0 +1,126 @@
+//! `holdfast assign`: edits the lasting record of nodes.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use serde_json::{Map, Value, json};
+
+use super::arguments::{self, Setting};
+use super::change::{self, Waivers};
+use super::exit::{self, Exit};
+use crate::client::Client;
+use crate::engine::names::{ClassName, EnvName, NodeName, quoted};
+use crate::engine::node::Assignment;
+use crate::formats::{document, text};
+use crate::wire::changes::Action;
+
+const EXAMPLES: &str = "\
+Parts that you do not name stay as they are. `KEY=VALUE` sets text; `KEY:=JSON` sets any other type.
+
+Examples:
+  holdfast assign db1.example.com --environment staging --label role=db
+  holdfast assign web1.example.com --class role::web --class-parameter role::web::workers:=8
+  holdfast assign web1.example.com --from web1.yaml
+  holdfast assign --query 'source = \"assignment\"' --prune --dry-run";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The nodes
+    #[arg(value_name = "NAME")]
+    names: Vec<NodeName>,
+    #[command(flatten)]
+    parts: Parts,
+    /// Replace the whole assignment with this YAML or JSON file
+    #[arg(long, value_name = "FILE", conflicts_with = "Parts")]
+    from: Option<PathBuf>,
+    /// Drop from the assignment whatever the policy would give anyway
+    #[arg(long, conflicts_with_all = ["Parts", "from"])]
+    prune: bool,
+    #[command(flatten)]
+    options: change::Options,
+    /// Accept a new name that looks like the short form of a known node
+    #[arg(long, alias = "force")]
+    allow_new: bool,
+}
+
+#[derive(clap::Args)]
+struct Parts {
+    /// The environment
+    #[arg(long, short, alias = "env")]
+    environment: Option<EnvName>,
+    /// A label, which rules read as `labels.KEY`
+    #[arg(long, short, value_name = "KEY=VALUE")]
+    label: Vec<Setting>,
+    /// A Puppet class
+    #[arg(long, short)]
+    class: Vec<ClassName>,
+    /// A parameter of a class, which is assigned too
+    #[arg(long, value_name = "CLASS::KEY=VALUE")]
+    class_parameter: Vec<Setting>,
+    /// A top-scope variable or pillar key
+    #[arg(long, short, alias = "param", value_name = "KEY=VALUE")]
+    parameter: Vec<Setting>,
+    /// A Salt state; together these replace the states assigned before
+    #[arg(long, value_name = "[ENVIRONMENT:]STATE")]
+    state: Vec<String>,
+}
+
+pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
+    let action = match &args.from {
+        Some(path) => Action::Assign(read(path)?),
+        None if args.prune => Action::Prune,
+        None => Action::Patch(args.parts.into_patch()?),
+    };
+    let waivers = Waivers {
+        allow_new: args.allow_new,
+        replace: false,
+    };
+    change::run(client, action, args.names, args.options, waivers).await
+}
+
+fn read(path: &Path) -> anyhow::Result<Assignment> {
+    let bytes = arguments::read_file(path)?;
+    let text = text::decode(&bytes).with_context(|| arguments::file_name(path))?;
+    document::parse(&text).with_context(|| arguments::file_name(path))
+}
+
+impl Parts {
+    fn into_patch(self) -> anyhow::Result<Map<String, Value>> {
+        let mut patch = json!({});
+        if let Some(environment) = self.environment {
+            patch["environment"] = json!(environment);
+        }
+        for (part, settings) in [("labels", self.label), ("parameters", self.parameter)] {
+            for Setting { key, value } in settings {
+                patch[part][key] = value;
+            }
+        }
+        for class in self.class {
+            patch["classes"][class.as_str()] = json!({});
+        }
+        for Setting { key, value } in self.class_parameter {
+            let (class, name) = key.rsplit_once("::").ok_or_else(|| {
+                let key = quoted(&key);
+                exit::usage(format!(
+                    "{key} names no class; write `role::web::workers=8`"
+                ))
+            })?;
+            patch["classes"][class][name] = value;
+        }
+        if !self.state.is_empty() {
+            let state = |text: &String| match text.split_once(':') {
+                Some((environment, name)) => json!({environment: name}),
+                None => json!(text),
+            };
+            patch["states"] = self.state.iter().map(state).collect();
+        }
+        serde_json::from_value::<Assignment>(patch.clone()).map_err(exit::usage)?;
+        match patch {
+            Value::Object(patch) if !patch.is_empty() => Ok(patch),
+            _ => Err(exit::usage(
+                "say what to assign, as in `--environment staging` or `--label role=db`",
+            )),
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! What `pin`, `unpin`, `assign`, `unassign`, `release` and `forget` share: choosing nodes, and changing all or none.
+
+mod report;
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+
+use super::arguments::{self, Reason};
+use super::exit::{self, Exit};
+use super::output::{self, Json, progress, prompt, words};
+use crate::client::{Client, Method, Request};
+use crate::engine::names::NodeName;
+use crate::formats;
+use crate::wire::changes::{Action, ChangeReport, ChangeRequest};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Also the nodes in this file: a name on each line, or CSV with a column `name`; `-` is standard input
+    #[arg(long, short, value_name = "FILE")]
+    file: Option<PathBuf>,
+    /// Also the nodes that match this rule
+    #[arg(long, short, value_name = "RULE")]
+    query: Option<String>,
+    #[command(flatten)]
+    reason: Reason,
+    /// Show what would happen, and change nothing
+    #[arg(long, short = 'n')]
+    dry_run: bool,
+    /// With --query on a terminal, do not ask first
+    #[arg(long, short)]
+    yes: bool,
+    #[command(flatten)]
+    json: Json,
+}
+
+impl Options {
+    pub fn chooses_nodes(&self) -> bool {
+        self.file.is_some() || self.query.is_some()
+    }
+}
+
+/// The server's guards that the user has waived.
+#[derive(Default)]
+pub struct Waivers {
+    pub allow_new: bool,
+    pub replace: bool,
+}
+
+pub async fn run(
+    client: &Client,
+    action: Action,
+    mut names: Vec<NodeName>,
+    options: Options,
+    waivers: Waivers,
+) -> anyhow::Result<Exit> {
+    if names.is_empty() && !options.chooses_nodes() {
+        return Err(exit::usage("name a node, or give `--file` or `--query`"));
+    }
+    if let Some(rule) = &options.query {
+        arguments::check_rule(rule)?;
+    }
+    if let Some(path) = &options.file {
+        let listed = formats::names::read(&arguments::read_file(path)?);
+        names.extend::<Vec<NodeName>>(listed.with_context(|| arguments::file_name(path))?);
+    }
+    names.sort();
+    names.dedup();
+    let mut change = ChangeRequest {
+        action: Some(action.clone()),
+        names,
+        query: options.query,
+        each: Vec::new(),
+        reason: options.reason.text,
+        dry_run: options.dry_run,
+        allow_new: waivers.allow_new,
+        replace: waivers.replace,
+    };
+
+    let goes_unasked = options.dry_run || options.yes || options.json.wanted;
+    let asks = change.query.is_some() && !goes_unasked && prompt::is_possible();
+    if asks {
+        change.dry_run = true;
+        let preview = send(client, &change).await?;
+        report::table(&preview)?;
+        let changing = preview.items.iter().filter(|item| item.changed).count();
+        if changing > 0 {
+            prompt::confirm(&format!("Change {}?", words::count(changing, "node")))?;
+        }
+        // Exactly the nodes that were shown, whatever the rule matches by now.
+        change.names = preview.items.into_iter().map(|item| item.name).collect();
+        change.query = None;
+        change.dry_run = false;
+        if change.names.is_empty() {
+            output::line(report::NO_MATCH)?;
+            return Ok(Exit::Success);
+        }
+    }
+
+    let outcome = send(client, &change).await?;
+    if options.json.wanted {
+        output::json(&outcome)?;
+    } else {
+        if !asks {
+            report::table(&outcome)?;
+        }
+        output::line(&report::summary(&action, &outcome))?;
+    }
+    Ok(Exit::Success)
+}
+
+async fn send(client: &Client, change: &ChangeRequest) -> anyhow::Result<ChangeReport> {
+    let mut request = Request::api(Method::POST, &["changes"])?.json(change)?;
+    let mut message = "changing the nodes";
+    if change.dry_run {
+        request = request.repeatable();
+        message = "working out the effect";
+    }
+    Ok(progress::during(message, client.json(request)).await?)
+}

@@ -1,0 +1,161 @@
+//! What `token` and `cert` share: a name with a role, a scope and an expiry.
+
+use chrono::Utc;
+use serde_json::json;
+
+use super::arguments::{Expiry, Reason};
+use super::output::list::{Cell, Format, Layout, List};
+use super::output::{self, Json, say, time, words};
+use super::search;
+use crate::client::{Client, Method, Request};
+use crate::engine::names::Title;
+use crate::wire::access::{Credential, Grant, Role, Scope};
+
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Token,
+    Certificate,
+}
+
+impl Kind {
+    fn route(self) -> &'static str {
+        match self {
+            Self::Token => "tokens",
+            Self::Certificate => "certificates",
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct GrantArgs {
+    /// The name that the audit trail shows; for a certificate, its certname
+    name: Title,
+    /// What the holder may do
+    #[arg(long, short, value_enum)]
+    role: Role,
+    /// Narrow an operator to these nodes: patterns with `*` and `?`, separated by commas
+    #[arg(long, value_name = "PATTERNS", value_delimiter = ',')]
+    names: Option<Vec<Title>>,
+    /// Narrow an operator to these environments, likewise
+    #[arg(long, value_name = "PATTERNS", value_delimiter = ',')]
+    environments: Option<Vec<Title>>,
+    #[command(flatten)]
+    expiry: Expiry,
+    #[command(flatten)]
+    reason: Reason,
+    #[command(flatten)]
+    json: Json,
+}
+
+#[derive(clap::Args)]
+pub struct RevokeArgs {
+    /// The name, as `list` shows it
+    name: Title,
+    #[command(flatten)]
+    reason: Reason,
+    #[command(flatten)]
+    json: Json,
+}
+
+pub async fn grant(kind: Kind, args: GrantArgs, client: &Client) -> anyhow::Result<()> {
+    let scope = Scope {
+        names: args.names,
+        environments: args.environments,
+    };
+    let grant = Grant {
+        name: args.name,
+        role: args.role,
+        scope: Some(scope).filter(|scope| *scope != Scope::default()),
+        expires_at: args.expiry.until,
+        expires_in: args.expiry.seconds,
+        reason: args.reason.text,
+    };
+    let request = Request::api(Method::POST, &[kind.route()])?.json(&grant)?;
+    let granted: Credential = client.json(request).await?;
+    if args.json.wanted {
+        return output::json(&granted);
+    }
+    let name = &granted.name;
+    let mut terms = rights(granted.role, granted.scope.as_ref());
+    if let Some(end) = granted.expires_at {
+        terms += &format!(", ending {}", time::both(end, Utc::now()));
+    }
+    match &granted.token {
+        Some(token) => {
+            output::note(format!(
+                "Made the token {name}, with {terms}. It is shown only this once."
+            ));
+            say!("{token}")?;
+        }
+        None => say!("The certificate of {name} now has {terms}.")?,
+    }
+    Ok(())
+}
+
+pub async fn list(kind: Kind, layout: Layout, client: &Client) -> anyhow::Result<()> {
+    let headings = [
+        "name",
+        "role",
+        "scope",
+        "created",
+        "created_by",
+        "ends",
+        "last_used",
+    ];
+    let format = layout.format();
+    let mut list = List::new(format, headings);
+    let or_never = |time| match time {
+        None if format == Format::Table => Cell::text("never"),
+        time => Cell::relative(time),
+    };
+    let request = Request::api(Method::GET, &[kind.route()])?;
+    search::each(client, request, None, |credential: Credential| {
+        let cells = [
+            Cell::text(&credential.name),
+            Cell::text(credential.role.as_str()),
+            Cell::optional(credential.scope.as_ref().map(scope)),
+            Cell::Relative(credential.created_at),
+            Cell::text(&credential.created_by),
+            or_never(credential.expires_at),
+            or_never(credential.last_used_at),
+        ];
+        list.push(&credential, cells)
+    })
+    .await?;
+    list.finish(match kind {
+        Kind::Token => "There are no tokens.",
+        Kind::Certificate => "No certificate has a role.",
+    })
+}
+
+pub async fn revoke(kind: Kind, args: RevokeArgs, client: &Client) -> anyhow::Result<()> {
+    let name = args.name;
+    let request = Request::api(Method::DELETE, &[kind.route(), name.as_str()])?
+        .optional_query("reason", args.reason.text);
+    client.send(request).await?;
+    match kind {
+        _ if args.json.wanted => output::json(&json!({"revoked": name}))?,
+        Kind::Token => say!("Revoked the token {name}.")?,
+        Kind::Certificate => say!("The certificate of {name} no longer has a role.")?,
+    }
+    Ok(())
+}
+
+/// `the role operator, for nodes lab*`.
+pub fn rights(role: Role, narrowed: Option<&Scope>) -> String {
+    match narrowed.map(scope).filter(|text| !text.is_empty()) {
+        Some(scope) => format!("the role {} for {scope}", role.as_str()),
+        None => format!("the role {}", role.as_str()),
+    }
+}
+
+fn scope(scope: &Scope) -> String {
+    let parts = [
+        ("nodes", &scope.names),
+        ("environments", &scope.environments),
+    ];
+    let parts = parts.into_iter().filter_map(|(kind, patterns)| {
+        Some(format!("{kind} {}", words::joined(patterns.as_ref()?)))
+    });
+    parts.collect::<Vec<_>>().join(" and ")
+}

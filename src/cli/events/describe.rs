@@ -1,0 +1,144 @@
+//! One event in a few words.
+
+use serde_json::Value;
+
+use crate::cli::output::{time, words};
+use crate::engine::holds::Hold;
+use crate::engine::node::Pin;
+use crate::wire::events::{Event, EventDetail};
+
+pub fn with_reason(event: &Event) -> String {
+    let text = summary(event) + &words::reason(event.detail.reason.as_deref());
+    text.trim_start_matches(": ").to_owned()
+}
+
+pub fn summary(event: &Event) -> String {
+    let detail = &event.detail;
+    let mut parts: Vec<String> = journey(detail).into_iter().collect();
+    match event.kind.as_str() {
+        "node.moved" | "node.changed" => {
+            parts.extend(detail.facts.iter().map(words::fact_change));
+            if !detail.changes.is_empty() {
+                parts.push(words::differences(&detail.changes));
+            }
+            parts.extend(cause(event));
+        }
+        "pin.set" => {
+            let end = typed::<Pin>(&detail.after).and_then(|pin| pin.expires_at);
+            parts.extend(end.map(|end| format!("until {}", time::exact(end))));
+            parts.extend(other_owner(event).map(|owner| format!("replacing {owner}'s pin")));
+        }
+        "pin.removed" | "pin.expired" => {
+            parts.extend(other_owner(event).map(|owner| format!("was {owner}'s pin")));
+        }
+        "node.held" => {
+            if let Some(hold) = typed::<Hold>(&detail.after) {
+                parts.push(format!("refusing {}", words::joined(&hold.refused)));
+                if !hold.facts.is_empty() {
+                    parts.push(format!("over {}", words::joined(hold.facts.keys())));
+                }
+            }
+        }
+        "node.released" | "node.forgotten" => {}
+        "policy.applied" => parts.push(format!("version {}", event.policy_version)),
+        _ => {
+            parts.extend(detail.tool.map(|tool| words::tool(tool).to_owned()));
+            record_changes(
+                "",
+                detail.before.as_ref(),
+                detail.after.as_ref(),
+                &mut parts,
+            );
+        }
+    }
+    parts.join(", ")
+}
+
+fn typed<T: serde::de::DeserializeOwned>(record: &Option<Value>) -> Option<T> {
+    T::deserialize(record.as_ref()?).ok()
+}
+
+fn other_owner(event: &Event) -> Option<String> {
+    let owner = typed::<Pin>(&event.detail.before)?.owner;
+    (owner != event.actor).then_some(owner)
+}
+
+fn journey(detail: &EventDetail) -> Option<String> {
+    let path = match (&detail.from, &detail.to) {
+        (None, None) => return None,
+        (Some(from), Some(to)) if from == to => return Some(format!("in {to}")),
+        (Some(from), Some(to)) => format!("{from} -> {to}"),
+        (None, Some(to)) => format!("to {to}"),
+        (Some(from), None) => format!("from {from}"),
+    };
+    Some(match detail.source {
+        Some(source) => format!(
+            "{path} ({})",
+            words::source(source, detail.group.as_deref())
+        ),
+        None => path,
+    })
+}
+
+fn cause(event: &Event) -> Option<String> {
+    Some(match event.detail.cause.as_deref()? {
+        "first_contact" => "on first contact".to_owned(),
+        "facts" | "grains" | "trusted" if !event.detail.facts.is_empty() => return None,
+        kind @ ("facts" | "grains") => format!("after new {kind}"),
+        "policy.applied" => format!("under policy version {}", event.policy_version),
+        kind => format!("after {kind}"),
+    })
+}
+
+/// Says how two versions of an assignment, a grant or a list differ.
+fn record_changes(path: &str, old: Option<&Value>, new: Option<&Value>, parts: &mut Vec<String>) {
+    const BOOKKEEPING: [&str; 3] = ["created_at", "created_by", "last_used_at"];
+    let has_content = |value: &&Value| match value {
+        Value::Array(items) => !items.is_empty(),
+        // A class without parameters is an empty map, but an empty part of a record says nothing.
+        Value::Object(map) => !map.is_empty() || path.contains('.'),
+        other => !other.is_null(),
+    };
+    let (old, new) = (old.filter(has_content), new.filter(has_content));
+    if old == new || BOOKKEEPING.contains(&path) {
+        return;
+    }
+    let both = || old.into_iter().chain(new);
+    let keys: std::collections::BTreeSet<&String> = both()
+        .filter_map(Value::as_object)
+        .flat_map(|map| map.keys())
+        .collect();
+    if !keys.is_empty() && both().all(Value::is_object) {
+        for key in keys {
+            let below = format!("{path}.{key}");
+            let [old, new] = [old, new].map(|side| side.and_then(|value| value.get(key)));
+            record_changes(below.trim_start_matches('.'), old, new, parts);
+        }
+        return;
+    }
+    if both().all(Value::is_array) {
+        let [old, new] = [old, new].map(|side| side.and_then(Value::as_array));
+        for (sign, side, other) in [('+', new, old), ('-', old, new)] {
+            let is_only_here = |item: &&Value| !other.is_some_and(|items| items.contains(item));
+            let items: Vec<_> = side.into_iter().flatten().filter(is_only_here).collect();
+            if !items.is_empty() {
+                let named =
+                    words::first_few(items.iter().copied().map(bare), 5, items.len() as u64);
+                parts.push(format!("{path} {sign} {named}").trim_start().to_owned());
+            }
+        }
+        return;
+    }
+    parts.push(match (old, new) {
+        (_, Some(Value::Object(map))) if map.is_empty() => format!("+ {path}"),
+        (_, Some(new)) => format!("{path} = {}", bare(new)),
+        (Some(Value::Object(_)) | None, None) => format!("- {path}"),
+        (Some(old), None) => format!("{path} was {}", bare(old)),
+    });
+}
+
+fn bare(value: &Value) -> String {
+    value
+        .as_str()
+        .map_or_else(|| words::value(value), words::shortened)
+}

@@ -1,0 +1,64 @@
+//! `holdfast events prune`.
+
+use crate::cli::arguments::{self, Reason};
+use crate::cli::exit::{self, Exit};
+use crate::cli::output::{self, Json, progress, prompt, say, time, words};
+use crate::client::{Client, Method, Request};
+use crate::wire::events::Pruned;
+
+const EXAMPLES: &str = "Examples:
+  holdfast events prune --before 400d --dry-run
+  holdfast events prune --before 2025-01-01 --yes --reason 'kept for one year'";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Delete the events older than this: an age such as `400d`, a date, or RFC 3339
+    #[arg(long, value_name = "TIME", value_parser = arguments::past_time)]
+    before: String,
+    #[command(flatten)]
+    reason: Reason,
+    /// Count them, and delete nothing
+    #[arg(long, short = 'n')]
+    dry_run: bool,
+    /// Do not ask first
+    #[arg(long, short)]
+    yes: bool,
+    #[command(flatten)]
+    json: Json,
+}
+
+pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
+    let send = async |before: String, dry_run: bool| {
+        let request = Request::api(Method::DELETE, &["events"])?
+            .query("before", before)
+            .query("dry_run", dry_run)
+            .optional_query("reason", args.reason.text.as_ref());
+        progress::during("pruning", client.json::<Pruned>(request)).await
+    };
+    let extent = |pruned: &Pruned| {
+        let events = words::count(pruned.events, "event");
+        format!("{events} from before {}", time::exact(pruned.before))
+    };
+    let mut before = args.before.clone();
+    if !args.dry_run && !args.yes {
+        if !prompt::is_possible() {
+            return Err(exit::usage(
+                "there is no terminal to ask on, so nothing was deleted; add `--yes` or `--dry-run`",
+            ));
+        }
+        let preview = send(before, true).await?;
+        prompt::confirm(&format!("Delete {} for good?", extent(&preview)))?;
+        before = preview.before.to_rfc3339();
+    }
+    let pruned = send(before, args.dry_run).await?;
+    match (args.json.wanted, args.dry_run) {
+        (true, _) => output::json(&pruned)?,
+        (false, true) => say!(
+            "Would delete {}. This was a dry run, so nothing changed.",
+            extent(&pruned)
+        )?,
+        (false, false) => say!("Deleted {}.", extent(&pruned))?,
+    }
+    Ok(Exit::Success)
+}

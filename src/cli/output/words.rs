@@ -1,0 +1,130 @@
+//! The phrases that several commands share.
+
+use std::fmt::Display;
+
+use serde_json::Value;
+
+use crate::engine::answer::{Difference, Item, ItemKind};
+use crate::engine::classify::{Candidate, Source};
+use crate::engine::names::EnvName;
+use crate::engine::node::{FactChange, Tool};
+
+const LONGEST_VALUE: usize = 80;
+
+/// `1 node`, `2 nodes`.
+pub fn count<N: Display + PartialEq + From<u8>>(number: N, noun: &str) -> String {
+    let ending = if number == N::from(1) { "" } else { "s" };
+    format!("{number} {noun}{ending}")
+}
+
+pub fn joined(items: impl IntoIterator<Item = impl Display>) -> String {
+    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    items.join(", ")
+}
+
+/// The first few of `total` things, and how many more there are.
+pub fn first_few(items: impl IntoIterator<Item = impl Display>, few: usize, total: u64) -> String {
+    let shown: Vec<_> = items.into_iter().take(few).collect();
+    match total.saturating_sub(shown.len() as u64) {
+        0 => joined(shown),
+        more => format!("{} and {more} more", joined(shown)),
+    }
+}
+
+pub fn shortened(text: &str) -> String {
+    match text.char_indices().nth(LONGEST_VALUE) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// A value as a rule would spell it.
+pub fn value(value: &Value) -> String {
+    shortened(&value.to_string())
+}
+
+/// As [`value`], for a path that the node may lack.
+pub fn fact(found: &Value) -> String {
+    match found {
+        Value::Null => "missing".to_owned(),
+        _ => value(found),
+    }
+}
+
+pub fn fact_change(change: &FactChange) -> String {
+    let FactChange { path, old, new } = change;
+    if old == new || old.is_null() {
+        format!("{path} was {}", fact(new))
+    } else {
+        format!("{path} went from {} to {}", fact(old), fact(new))
+    }
+}
+
+pub fn tool(tool: Tool) -> &'static str {
+    match tool {
+        Tool::Puppet => "Puppet",
+        Tool::Salt => "Salt",
+    }
+}
+
+pub fn environment(name: Option<&EnvName>) -> &str {
+    name.map_or("(none)", EnvName::as_str)
+}
+
+/// `pin`, `default`, or `group web`.
+pub fn source(source: Source, group: Option<&str>) -> String {
+    match (source, group) {
+        (Source::Rule, Some(group)) => format!("group {group}"),
+        _ => source.as_str().to_owned(),
+    }
+}
+
+/// `canary (group web canaries)`.
+pub fn candidate(candidate: &Candidate) -> String {
+    match &candidate.environment {
+        Some(name) => format!(
+            "{name} ({})",
+            source(candidate.source, candidate.group.as_deref())
+        ),
+        None => "undecided (awaits facts)".to_owned(),
+    }
+}
+
+/// `: "the reason"`, to end a clause.
+pub fn reason(reason: Option<&str>) -> String {
+    reason
+        .filter(|text| !text.is_empty())
+        .map(|text| format!(": \"{text}\""))
+        .unwrap_or_default()
+}
+
+pub fn item(item: &Item) -> String {
+    let kind = match item.kind {
+        ItemKind::Class => "class",
+        ItemKind::ClassParameter => "class parameter",
+        ItemKind::Parameter => "parameter",
+        ItemKind::State => "state",
+    };
+    format!("{kind} {}", item.name)
+}
+
+pub fn item_with_value(named: &Item, given: &Value) -> String {
+    match named.kind {
+        ItemKind::Class | ItemKind::State => item(named),
+        _ => format!("{} = {}", item(named), value(given)),
+    }
+}
+
+pub fn difference(difference: &Difference) -> String {
+    let named = &difference.item;
+    match (&difference.old, &difference.new) {
+        (Some(old), Some(new)) => format!("~ {}: {} -> {}", item(named), value(old), value(new)),
+        (None, Some(new)) => format!("+ {}", item_with_value(named, new)),
+        (_, None) => format!("- {}", item(named)),
+    }
+}
+
+/// The first few differences, on one line.
+pub fn differences(all: &[Difference]) -> String {
+    first_few(all.iter().map(difference), 3, all.len() as u64)
+}

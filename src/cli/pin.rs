@@ -1,0 +1,71 @@
+//! `holdfast pin`: overrides the environment of nodes, for a while or until `unpin`.
+
+use super::arguments::Expiry;
+use super::change::{self, Waivers};
+use super::exit::{self, Exit};
+use crate::client::Client;
+use crate::engine::names::{EnvName, NodeName, quoted};
+use crate::wire::changes::{Action, NewPin};
+
+const EXAMPLES: &str = "Examples:
+  holdfast pin web1.example.com web2.example.com feature_ntp --for 4h --reason 'try the ntp change'
+  holdfast pin --file canaries.txt development --until '2026-01-05 18:00'
+  holdfast pin --query 'facts.os.family = \"RedHat\"' rhel_fix --dry-run";
+
+#[derive(clap::Args)]
+#[command(override_usage = "holdfast pin [OPTIONS] [NAME]... <ENVIRONMENT>", after_help = EXAMPLES)]
+pub struct Args {
+    /// The nodes, and then the environment
+    #[arg(required = true, value_name = "NAME... ENVIRONMENT")]
+    words: Vec<String>,
+    #[command(flatten)]
+    expiry: Expiry,
+    #[command(flatten)]
+    options: change::Options,
+    /// Accept a new name that looks like the short form of a known node
+    #[arg(long)]
+    allow_new: bool,
+    /// Replace a pin that someone else owns
+    #[arg(long)]
+    replace: bool,
+    /// Both --allow-new and --replace
+    #[arg(long)]
+    force: bool,
+}
+
+pub async fn run(mut args: Args, client: &Client) -> anyhow::Result<Exit> {
+    let last = args.words.pop().unwrap_or_default();
+    if args.words.is_empty() && !args.options.chooses_nodes() {
+        return Err(exit::usage(
+            "name the nodes and then the environment, as in `holdfast pin web1.example.com development`",
+        ));
+    }
+    let environment = environment(&last)?;
+    let names = args.words.iter().map(|word| word.parse());
+    let names: Vec<NodeName> = names.collect::<Result<_, _>>().map_err(exit::usage)?;
+    let pin = NewPin {
+        environment,
+        reason: None,
+        expires_at: args.expiry.until,
+        expires_in: args.expiry.seconds,
+    };
+    let waivers = Waivers {
+        allow_new: args.allow_new || args.force,
+        replace: args.replace || args.force,
+    };
+    change::run(client, Action::Pin(pin), names, args.options, waivers).await
+}
+
+fn environment(word: &str) -> anyhow::Result<EnvName> {
+    // A branch such as `release-1.2` ends in a number, and a host's domain does not.
+    let ends_in_domain = word
+        .rsplit_once('.')
+        .is_some_and(|(_, end)| end.len() > 1 && end.chars().all(char::is_alphabetic));
+    if ends_in_domain && word.parse::<NodeName>().is_ok() {
+        return Err(exit::usage(format!(
+            "{} looks like a node, but the last argument must be the environment",
+            quoted(word)
+        )));
+    }
+    word.parse().map_err(exit::usage)
+}

@@ -1,0 +1,193 @@
+//! `holdfast policy check`: the engine alone, on files.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow};
+use serde_json::{Value, json};
+
+use crate::cli::arguments::{self, Setting};
+use crate::cli::exit::{self, Exit};
+use crate::cli::output::{self, Json, say, words};
+use crate::cli::why::reasoning::Reasoning;
+use crate::engine::classify::{Rules, Source, Subject};
+use crate::engine::deployed::Deployed;
+use crate::engine::names::NodeName;
+use crate::engine::node::{Node, Reported, Tool};
+use crate::engine::rule::Root;
+use crate::formats::saved_facts;
+
+const EXAMPLES: &str = "\
+Pins, assignments, holds and the lists of environments live on the server, so they play no part here.
+
+Examples:
+  holdfast policy check policy.yaml
+  holdfast policy check policy.yaml --facts web1.json --name web1.example.com
+  facter --json | holdfast policy check policy.yaml --facts - --label role=web";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The policy, in YAML or JSON; `-` is standard input
+    file: PathBuf,
+    /// Classify a node with these facts: from `facter --json`, `puppet facts`, Puppet Server or `holdfast facts --json`
+    #[arg(long, value_name = "FILE")]
+    facts: Option<PathBuf>,
+    /// Classify a minion with these grains: from `salt-call grains.items --out json`
+    #[arg(long, value_name = "FILE")]
+    grains: Option<PathBuf>,
+    /// The node's name [default: the one in its facts or grains]
+    #[arg(long)]
+    name: Option<NodeName>,
+    /// Give the node this label
+    #[arg(long, short, value_name = "KEY=VALUE")]
+    label: Vec<Setting>,
+    /// Show how every group judged the node
+    #[arg(long, short)]
+    all: bool,
+    #[command(flatten)]
+    json: Json,
+}
+
+/// A node made up from files.
+#[derive(Default)]
+struct Sample {
+    name: Option<String>,
+    node: Node,
+    reported: Reported,
+}
+
+pub fn run(args: Args) -> anyhow::Result<Exit> {
+    let (_, policy) = super::read(&args.file)?;
+    let groups = policy.groups().len();
+    if args.facts.is_none() && args.grains.is_none() && args.name.is_none() && args.label.is_empty()
+    {
+        if args.json.wanted {
+            output::json(&json!({"valid": true, "groups": groups}))?;
+        } else {
+            let file = arguments::file_name(&args.file);
+            say!(
+                "The policy in {file} is valid, with {}.",
+                words::count(groups, "group")
+            )?;
+        }
+        return Ok(Exit::Success);
+    }
+
+    let mut sample = Sample::default();
+    for (tool, path) in [(Tool::Puppet, &args.facts), (Tool::Salt, &args.grains)] {
+        if let Some(path) = path {
+            sample.add(tool, path)?;
+        }
+    }
+    let labels = args
+        .label
+        .iter()
+        .map(|label| (&label.key, label.value.clone()));
+    let assignment = json!({"labels": labels.collect::<Value>()});
+    sample.node.assignment = Some(serde_json::from_value(assignment).map_err(exit::usage)?);
+    let name = match (&args.name, &sample.name) {
+        (Some(name), _) => name.clone(),
+        (None, Some(name)) => name
+            .parse()
+            .map_err(|error| anyhow!("{error}; give `--name`"))?,
+        (None, None) => return Err(exit::usage("the node has no name; give `--name`")),
+    };
+    if policy.reads(Root::Trusted) && sample.node.trusted.is_none() {
+        exit::warn(
+            "a rule reads `trusted`, which only a file from `holdfast facts --json` can hold",
+        );
+    }
+    let rules = Rules {
+        policy,
+        deployed: Deployed::default(),
+    };
+    classify(&rules, &name, &sample, &args)?;
+    Ok(Exit::Success)
+}
+
+fn classify(rules: &Rules, name: &NodeName, sample: &Sample, args: &Args) -> anyhow::Result<()> {
+    let tool = match sample.reported.salt {
+        Some(_) if args.grains.is_some() || sample.reported.puppet.is_none() => Tool::Salt,
+        _ => Tool::Puppet,
+    };
+    let subject = Subject::new(name, &sample.node, &sample.reported);
+    // This often runs in CI, whose logs more people can read than the policy.
+    let hidden = &rules.policy.sensitive;
+    let explained = rules.explain(&subject, tool, hidden);
+    let winner = &explained.decision.winner;
+    if args.json.wanted {
+        let mut answer = rules.answer(&subject, &explained.decision);
+        hidden.hide_content(&mut answer);
+        return output::json(&json!({
+            "name": name,
+            "tool": tool,
+            "environment": winner.environment,
+            "source": winner.source,
+            "group": winner.group,
+            "groups": rules.matched_names(&explained.decision.selection),
+            "overridden": explained.decision.overridden,
+            "rules": explained.groups,
+            "origins": explained.origins,
+            "answer": answer,
+        }));
+    }
+    let reasoning = Reasoning {
+        winner,
+        overridden: &explained.decision.overridden,
+        groups: &explained.groups,
+        origins: &explained.origins,
+    };
+    let because = reasoning.policy_clause();
+    match &winner.environment {
+        Some(environment) => {
+            say!("{name} would get the environment {environment}, because {because}.")?
+        }
+        None => say!("{name} would get no environment yet, because {because}.")?,
+    }
+    reasoning.print_evidence()?;
+    if winner.source != Source::Provisional {
+        reasoning.print_overridden()?;
+    }
+    if args.all {
+        reasoning.print_every_group()?;
+    } else {
+        reasoning.print_near_misses()?;
+    }
+    Ok(reasoning.print_content()?)
+}
+
+impl Sample {
+    fn add(&mut self, tool: Tool, path: &Path) -> anyhow::Result<()> {
+        let saved = saved_facts::parse(&arguments::read_file(path)?)
+            .with_context(|| arguments::file_name(path))?;
+        let mut values: Value = serde_json::from_str(saved.values.get())?;
+        let mut name = saved.name;
+        if values.get("facts_gathered_at").is_some() {
+            // As `holdfast facts --json` prints.
+            let mut part = |key: &str| Some(values[key].take()).filter(Value::is_object);
+            self.node.trusted = part("trusted");
+            self.reported.puppet = part("facts").or(self.reported.puppet.take());
+            self.reported.salt = part("grains");
+            name = values["name"].as_str().map(String::from);
+        } else {
+            if tool == Tool::Salt {
+                values = without_envelope(values);
+                name = values["id"].as_str().map(String::from).or(name);
+            }
+            self.reported[tool] = Some(values);
+        }
+        self.name = self.name.take().or(name);
+        Ok(())
+    }
+}
+
+/// Salt's commands print the grains under the minion's id, or under `local`.
+fn without_envelope(values: Value) -> Value {
+    let only = values.as_object().filter(|map| map.len() == 1);
+    match only.and_then(|map| map.iter().next()) {
+        Some((key, inner)) if inner.is_object() && (key == "local" || inner["id"] == **key) => {
+            inner.clone()
+        }
+        _ => values,
+    }
+}

@@ -1,0 +1,59 @@
+//! `holdfast policy`: the one document that classifies every node.
+
+mod apply;
+mod check;
+mod history;
+mod plan;
+mod schema;
+mod show;
+
+use std::path::Path;
+
+use super::arguments;
+use super::exit::{Exit, Pointed};
+use crate::client::{self, Client, Settings};
+use crate::engine::policy::Policy;
+use crate::formats;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Print the policy as it was written, comments included
+    Show(show::Args),
+    /// Check a file, and try it on a node's facts, without a server
+    Check(check::Args),
+    /// Show what a file would do to the known nodes
+    Plan(plan::Args),
+    /// Show the plan, ask, and put a file in force
+    Apply(apply::Args),
+    /// List the versions with their author, reason and diff
+    History(history::Args),
+    /// Show the plan, ask, and put an earlier version back in force
+    Rollback(apply::RollbackArgs),
+    /// Print the policy's JSON Schema, for editors
+    Schema(schema::Args),
+}
+
+pub async fn run(command: Command, connection: &client::Options) -> anyhow::Result<Exit> {
+    let client = || Client::new(&Settings::load(connection)?);
+    match command {
+        Command::Show(args) => show::run(args, &client()?).await,
+        Command::Check(args) => check::run(args),
+        Command::Plan(args) => plan::run(args, &client()?).await,
+        Command::Apply(args) => apply::run(args, &client()?).await,
+        Command::History(args) => history::run(args, &client()?).await,
+        Command::Rollback(args) => apply::rollback(args, &client()?).await,
+        Command::Schema(_) => schema::run(),
+    }
+}
+
+/// Reads and compiles a policy, so that a fault is named with its file before anything is sent.
+fn read(path: &Path) -> anyhow::Result<(String, Policy)> {
+    match formats::policy::read(&arguments::read_file(path)?) {
+        Ok(read) => Ok((read.text, read.policy)),
+        Err(error) => Err(anyhow::Error::new(Pointed {
+            message: error.to_string(),
+            pointer: error.pointer().map(String::from),
+        })
+        .context(arguments::file_name(path))),
+    }
+}

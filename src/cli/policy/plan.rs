@@ -1,0 +1,221 @@
+//! `holdfast policy plan`: a summary first, and the nodes on request.
+
+use std::io;
+use std::path::PathBuf;
+
+use super::history::hunks;
+use crate::cli::exit::Exit;
+use crate::cli::output::{self, Json, list, progress, say, words};
+use crate::client::{Client, Method, Request};
+use crate::engine::node::Tool;
+use crate::formats::document;
+use crate::wire::policy::{Effect, Plan, PlannedMove, PlannedNode, Tally};
+
+const EXAMPLES: &str = "Examples:
+  holdfast policy plan policy.yaml
+  holdfast policy plan policy.yaml --list --diff
+  holdfast policy plan policy.yaml --json --exit-code";
+
+/// The most that the server lists.
+const MAX_LISTED: usize = 100_000;
+const ROWS_IN_SUMMARY: usize = 15;
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The policy, in YAML or JSON; `-` is standard input
+    file: PathBuf,
+    /// Exit with 3 if any node would move or change
+    #[arg(long)]
+    exit_code: bool,
+    #[command(flatten)]
+    view: View,
+}
+
+/// How much of a plan to show.
+#[derive(clap::Args)]
+pub struct View {
+    /// List every affected node, and how many nodes each group has
+    #[arg(long, short)]
+    list: bool,
+    /// Show how the document changes
+    #[arg(long, short)]
+    diff: bool,
+    #[command(flatten)]
+    pub json: Json,
+}
+
+/// The policy that is to come.
+pub enum Proposal {
+    Document(String),
+    Version(i64),
+}
+
+pub fn with_document(request: Request, text: &str) -> Request {
+    let media_type = match document::is_json(text) {
+        true => "application/json",
+        false => "application/yaml",
+    };
+    request.body(media_type, text.to_owned())
+}
+
+pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
+    let (text, _) = super::read(&args.file)?;
+    let plan = fetch(client, &Proposal::Document(text), &args.view).await?;
+    let printed = match args.view.json.wanted {
+        true => output::json(&plan),
+        false => print(&plan, &args.view).map_err(Into::into),
+    };
+    if args.exit_code && plan.moved + plan.changed > 0 {
+        return Ok(Exit::Findings);
+    }
+    printed.map(|()| Exit::Success)
+}
+
+pub async fn fetch(client: &Client, proposal: &Proposal, view: &View) -> anyhow::Result<Plan> {
+    let request = Request::api(Method::POST, &["policy", "plan"])?
+        .optional_query("list", view.list.then_some(MAX_LISTED))
+        .repeatable();
+    let request = match proposal {
+        Proposal::Document(text) => with_document(request, text),
+        Proposal::Version(version) => request.query("version", version),
+    };
+    Ok(progress::during("planning", client.json(request)).await?)
+}
+
+pub fn print(plan: &Plan, view: &View) -> io::Result<()> {
+    say!("{}", headline(plan))?;
+    let limit = if view.list {
+        usize::MAX
+    } else {
+        ROWS_IN_SUMMARY
+    };
+    let moves = plan.moves.iter().map(|step| {
+        let why = format!("by {}", words::source(step.source, step.group.as_deref()));
+        row(&step.nodes, route(step), why)
+    });
+    section("Moves:", moves.collect(), limit)?;
+    let changes = plan.changes.iter().map(|change| {
+        let effect = match change.effect {
+            Effect::Added => "added",
+            Effect::Removed => "removed",
+            Effect::Changed => "changed",
+        };
+        row(&change.nodes, words::item(&change.item), effect.to_owned())
+    });
+    section("Classes, parameters and states:", changes.collect(), limit)?;
+    let masks = plan.masks.iter().map(|step| {
+        let why = format!("kept by {}", step.source.as_str());
+        row(&step.nodes, route(step), why)
+    });
+    section(
+        "Masked, so these moves do not happen:",
+        masks.collect(),
+        limit,
+    )?;
+
+    if !plan.unmatched_groups.is_empty() {
+        let names = &plan.unmatched_groups;
+        say!()?;
+        let shown = words::first_few(names, limit, names.len() as u64);
+        say!("Groups that match no node: {shown}")?;
+    }
+    if view.list {
+        let groups = plan.groups.iter().map(|group| {
+            let name = format!("{}{}", "  ".repeat(group.depth), group.name);
+            vec![name, words::count(group.count, "node")]
+        });
+        section("Groups:", groups.collect(), limit)?;
+        print_nodes(&plan.items)?;
+    }
+    if view.diff && !plan.diff.is_empty() {
+        say!()?;
+        say!("The document:")?;
+        output::block("  ", hunks(&plan.diff))?;
+    }
+    output::warnings(&plan.warnings)
+}
+
+fn headline(plan: &Plan) -> String {
+    let version = plan.base_version;
+    if plan.diff.is_empty() {
+        return format!("This document is already in force, as version {version}.");
+    }
+    let known = words::count(plan.nodes, "known node");
+    let effects = [
+        (plan.moved, "would move"),
+        (
+            plan.changed,
+            "would stay but get other classes, parameters or states",
+        ),
+        (
+            plan.masked,
+            "would move but for a pin, an assignment or a hold",
+        ),
+    ];
+    let effects: Vec<String> = effects
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, effect)| format!("{count} {effect}"))
+        .collect();
+    let effects = match effects.is_empty() {
+        true => "none would be affected".to_owned(),
+        false => effects.join("; "),
+    };
+    format!("Compared with version {version}, of {known}, {effects}.")
+}
+
+fn route(step: &PlannedMove) -> String {
+    let [from, to] = [&step.from, &step.to].map(|name| words::environment(name.as_ref()));
+    format!("{from} -> {to}")
+}
+
+fn row(nodes: &Tally, what: String, how: String) -> Vec<String> {
+    let examples = words::first_few(&nodes.examples, 2, nodes.count);
+    vec![words::count(nodes.count, "node"), what, how, examples]
+}
+
+fn section(heading: &str, rows: Vec<Vec<String>>, limit: usize) -> io::Result<()> {
+    if rows.is_empty() {
+        return Ok(());
+    }
+    let left_out = rows.len().saturating_sub(limit);
+    say!()?;
+    say!("{heading}")?;
+    list::table("  ", rows.into_iter().take(limit))?;
+    if left_out > 0 {
+        say!("  and {left_out} more, which --list shows")?;
+    }
+    Ok(())
+}
+
+fn print_nodes(nodes: &[PlannedNode]) -> io::Result<()> {
+    if !nodes.is_empty() {
+        say!()?;
+        say!("Nodes:")?;
+    }
+    for node in nodes {
+        let name = match node.tool {
+            Tool::Puppet => node.name.to_string(),
+            Tool::Salt => format!("{} (Salt)", node.name),
+        };
+        let [before, after] = [&node.before, &node.after].map(words::candidate);
+        match &node.masked {
+            Some(masked) => say!(
+                "  {name}: stays in {after}, not {}",
+                words::candidate(masked)
+            )?,
+            None if node.before.environment == node.after.environment => {
+                say!("  {name}: stays in {after}")?
+            }
+            None => say!("  {name}: {before} -> {after}")?,
+        }
+        for fact in &node.facts {
+            say!("      {} is {}", fact.path, words::fact(&fact.new))?;
+        }
+        for change in &node.changes {
+            say!("      {}", words::difference(change))?;
+        }
+    }
+    Ok(())
+}

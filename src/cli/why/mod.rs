@@ -1,0 +1,97 @@
+//! `holdfast why`: what a node gets and why, told as a colleague would tell it.
+
+mod past;
+mod present;
+pub mod reasoning;
+
+use chrono::{DateTime, Utc};
+
+use super::exit::Exit;
+use super::output::{self, Json, time, words};
+use super::{arguments, search};
+use crate::client::{Client, Method, Request};
+use crate::engine::names::NodeName;
+use crate::engine::node::{Cause, Tool};
+use crate::wire::nodes::{Explanation, HistoryEntry};
+
+const EXAMPLES: &str = "Looking never counts as a check-in.
+
+Examples:
+  holdfast why web1.example.com
+  holdfast why web1.example.com --all
+  holdfast why web1.example.com --at '2026-01-05 14:00'";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The node
+    name: NodeName,
+    /// Explain what it had been served at a past time: `2026-01-05 14:00` (UTC), RFC 3339, or an age such as `2d`
+    #[arg(long, value_name = "TIME", value_parser = arguments::past_time)]
+    at: Option<String>,
+    /// Show how every group judged the node
+    #[arg(long, short, conflicts_with = "at")]
+    all: bool,
+    /// Explain Salt's answer for a node that Puppet manages too
+    #[arg(long)]
+    salt: bool,
+    #[command(flatten)]
+    json: Json,
+}
+
+pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
+    let name = &args.name;
+    let about = |part| Request::api(Method::GET, &["nodes", name.as_str(), part]);
+    let tool = args.salt.then_some(Tool::Salt);
+    if let Some(at) = &args.at {
+        let mut entries: Vec<HistoryEntry> = client.list(about("history")?.query("at", at)).await?;
+        entries.retain(|entry| tool.is_none_or(|tool| tool == entry.tool));
+        entries.sort_by_key(|entry| entry.tool);
+        if args.json.wanted {
+            output::json(&entries)?;
+        } else {
+            past::print(name, at, &entries)?;
+        }
+        return Ok(Exit::Success);
+    }
+    let request = about("explanation")?.optional_query("tool", tool.map(Tool::as_str));
+    let explanation: Explanation = client.json(request).await?;
+    if args.json.wanted {
+        output::json(&explanation)?;
+    } else if explanation.known {
+        present::print(&explanation, None, args.all)?;
+    } else {
+        let meant = search::similar_name(client, name).await;
+        present::print(&explanation, meant.as_ref(), args.all)?;
+    }
+    Ok(Exit::Success)
+}
+
+/// A clause such as `alice pinned it 2h ago (…): "try ntp"`.
+fn cause(cause: &Cause, now: DateTime<Utc>) -> String {
+    let actor = &cause.by.actor;
+    let deed = match cause.kind.as_str() {
+        "first_contact" => "it first checked in".to_owned(),
+        kind @ ("facts" | "grains") => format!("it reported {kind}"),
+        "trusted" => "its certificate's data arrived".to_owned(),
+        "import" => format!("{actor} imported it"),
+        "pin.set" => format!("{actor} pinned it"),
+        "pin.removed" => format!("{actor} unpinned it"),
+        "pin.expired" => "its pin expired".to_owned(),
+        "assignment.set" => format!("{actor} changed its assignment"),
+        "assignment.removed" => format!("{actor} removed its assignment"),
+        "policy.applied" => format!("{actor} applied a policy"),
+        "environments.synced" => format!("{actor} changed the list of environments"),
+        "node.held" => "it was held".to_owned(),
+        "node.released" => format!("{actor} released it"),
+        "node.forgotten" => format!("{actor} forgot it"),
+        kind => format!("{actor} caused {kind}"),
+    };
+    let mut clause = format!("{deed} {}", time::both(cause.by.at, now));
+    clause += &words::reason(cause.by.reason.as_deref());
+    if !cause.facts.is_empty() {
+        let facts = words::joined(cause.facts.iter().map(words::fact_change));
+        clause += &format!("; {facts}");
+    }
+    clause
+}

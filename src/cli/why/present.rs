@@ -1,0 +1,194 @@
+//! What a node would get now.
+
+use std::io;
+
+use super::reasoning::Reasoning;
+use crate::cli::output::{self, list, say, time, words};
+use crate::engine::classify::{Candidate, Source};
+use crate::engine::holds::Hold;
+use crate::engine::names::NodeName;
+use crate::engine::node::Tool;
+use crate::wire::nodes::{ContactSummary, Explanation};
+
+pub fn print(
+    explanation: &Explanation,
+    probably_meant: Option<&NodeName>,
+    every_group: bool,
+) -> io::Result<()> {
+    let node = &explanation.node.summary;
+    let winner = Candidate {
+        source: node.source,
+        environment: node.environment.clone(),
+        group: node.group.clone(),
+    };
+    let reasoning = Reasoning {
+        winner: &winner,
+        overridden: &explanation.overridden,
+        groups: &explanation.rules,
+        origins: &explanation.origins,
+    };
+    if !explanation.known {
+        let guess = probably_meant.map(|name| format!(" Did you mean {name}?"));
+        let guess = guess.unwrap_or_default();
+        say!("holdfast has no record of {}.{guess}", node.name)?;
+        say!()?;
+    }
+    print_decision(explanation, &reasoning)?;
+    if node.source != Source::Provisional {
+        reasoning.print_overridden()?;
+    }
+    if every_group {
+        reasoning.print_every_group()?;
+    } else {
+        reasoning.print_near_misses()?;
+    }
+    if explanation.known {
+        print_dealings(explanation)?;
+    }
+    reasoning.print_content()?;
+
+    let is_told = |kind: &str| {
+        (kind == "held" && node.source == Source::Hold)
+            || (kind == "no_facts" && node.source == Source::Provisional)
+    };
+    let warnings = node.warnings.iter().filter(|found| !is_told(&found.kind));
+    output::warnings(warnings.map(|found| &found.message))
+}
+
+fn print_decision(explanation: &Explanation, reasoning: &Reasoning<'_>) -> io::Result<()> {
+    let (detail, now) = (&explanation.node, explanation.now);
+    let node = &detail.summary;
+    let gets = if explanation.known {
+        "gets"
+    } else {
+        "would get"
+    };
+    let opening = match &node.environment {
+        Some(environment) => format!("{} {gets} the environment {environment}", node.name),
+        None => format!("{} {gets} no environment yet", node.name),
+    };
+    match (node.source, &node.pin, &detail.assigned_by, &detail.hold) {
+        (Source::Pin, Some(pin), _, _) => {
+            let (when, reason) = (time::both(pin.created_at, now), pin.reason.as_deref());
+            let (owner, reason) = (&pin.owner, words::reason(reason));
+            say!("{opening}, because {owner} pinned it {when}{reason}.")?;
+            let next = explanation.overridden.first().map(words::candidate);
+            let next = next.unwrap_or_default();
+            match pin.expires_at {
+                Some(end) => say!(
+                    "The pin ends {}; then it gets {next}.",
+                    time::both(end, now)
+                )?,
+                None => say!("The pin has no expiry; without it, the node would get {next}.")?,
+            }
+        }
+        (Source::Assignment, _, Some(by), _) => {
+            let (when, reason) = (time::both(by.at, now), words::reason(by.reason.as_deref()));
+            say!("{opening}, because its assignment says so.")?;
+            say!("{} last changed that {when}{reason}.", by.actor)?;
+        }
+        (Source::Assignment, ..) => say!("{opening}, because its assignment says so.")?,
+        (Source::Hold, _, _, Some(hold)) => {
+            let when = time::both(hold.since, now);
+            say!("{opening}, because it was held there {when}.")?;
+            print_hold(&node.name, hold)?;
+        }
+        _ => {
+            let version = explanation.policy_version;
+            let clause = reasoning.policy_clause();
+            say!("{opening}, because {clause} (policy version {version}).")?;
+            reasoning.print_evidence()?;
+        }
+    }
+    let answered = explanation.answer["environment"].as_str();
+    match (answered, &node.environment) {
+        (Some(saltenv), Some(ours)) if saltenv != ours.as_str() => {
+            say!("Salt knows that environment as {saltenv}.")
+        }
+        _ => Ok(()),
+    }
+}
+
+fn print_hold(name: &NodeName, hold: &Hold) -> io::Result<()> {
+    say!(
+        "Its facts differ by environment, so its rules would send it in circles through {}.",
+        words::joined(&hold.refused)
+    )?;
+    let rows = hold.facts.iter().map(|(path, by_environment)| {
+        let values = by_environment
+            .iter()
+            .map(|(environment, value)| format!("{} in {environment}", words::fact(value)));
+        vec![path.clone(), format!("is {}", words::joined(values))]
+    });
+    list::table("  ", rows)?;
+    say!(
+        "Make the facts agree and run `holdfast release {name}`, or change the groups behind the loop: {}.",
+        words::joined(&hold.groups)
+    )
+}
+
+/// When the node was last served, how old its facts are, and what else is on its record.
+fn print_dealings(explanation: &Explanation) -> io::Result<()> {
+    let (detail, now) = (&explanation.node, explanation.now);
+    say!()?;
+    if detail.contacts.is_empty() {
+        say!("It has not checked in yet.")?;
+    }
+    for contact in &detail.contacts {
+        print_contact(explanation, contact)?;
+    }
+    let labels = detail.assignment.iter().flat_map(|own| &own.labels);
+    let labels = labels.map(|(key, data)| format!("{key} = {}", words::value(&data.0)));
+    let labels = words::joined(labels);
+    if !labels.is_empty() {
+        say!("Its labels: {labels}")?;
+    }
+    let machine = detail.machine.as_ref();
+    if let Some(at) = machine.and_then(|machine| machine.destroyed_at) {
+        say!("Its machine was destroyed {}.", time::both(at, now))?;
+    }
+    Ok(())
+}
+
+fn print_contact(explanation: &Explanation, contact: &ContactSummary) -> io::Result<()> {
+    let (node, now) = (&explanation.node.summary, explanation.now);
+    let tool = words::tool(contact.tool);
+    let is_explained = contact.tool == explanation.tool;
+    if contact.served_source.is_some() {
+        let served = contact.served.as_ref();
+        let served = served.map_or("a provisional answer", |name| name.as_str());
+        let mut sentence = format!("{tool} was last served {served}");
+        sentence.extend(
+            contact
+                .last_served_at
+                .map(|at| format!(" {}", time::both(at, now))),
+        );
+        sentence.extend(
+            contact
+                .last_served_to
+                .iter()
+                .map(|to| format!(", through {to}")),
+        );
+        match &node.environment {
+            Some(next) if is_explained && contact.served.as_ref() != Some(next) => {
+                say!("{sentence}; it moves to {next} at its next run.")?
+            }
+            _ => say!("{sentence}.")?,
+        }
+    }
+    let is_told = |at| node.pin.as_ref().is_some_and(|pin| pin.created_at == at);
+    if let (true, Some(cause), Some(served)) =
+        (is_explained, &explanation.placed_by, &contact.served)
+        && !is_told(cause.by.at)
+    {
+        say!("It came to {served} after {}.", super::cause(cause, now))?;
+    }
+    let reports = match contact.tool {
+        Tool::Puppet => "facts",
+        Tool::Salt => "grains",
+    };
+    match contact.gathered_at {
+        Some(at) => say!("Its {reports} were gathered {}.", time::relative(at, now)),
+        None => say!("It has not reported any {reports}."),
+    }
+}

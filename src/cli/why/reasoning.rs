@@ -1,0 +1,194 @@
+//! The engine's steps for people: rules beside the values they met, and where each class came from.
+
+use std::io;
+
+use crate::cli::output::{list, say, words};
+use crate::engine::classify::{Candidate, Source};
+use crate::engine::explain::{ComparisonTrace, GroupOutcome, GroupTrace, Origin};
+
+const NEAR_MISSES_SHOWN: usize = 5;
+
+pub struct Reasoning<'a> {
+    pub winner: &'a Candidate,
+    pub overridden: &'a [Candidate],
+    pub groups: &'a [GroupTrace],
+    pub origins: &'a [Origin],
+}
+
+impl Reasoning<'_> {
+    /// The clause after "because", for the sources that the policy decides.
+    pub fn policy_clause(&self) -> String {
+        let group = self.winner.group.as_deref().unwrap_or_default();
+        match self.winner.source {
+            Source::Rule => format!("it is in the group \"{group}\""),
+            Source::Provisional => {
+                format!("the group \"{group}\" depends on facts that it has not reported")
+            }
+            _ => "nothing else names one, and that is the default".to_owned(),
+        }
+    }
+
+    /// The tests behind the deciding group, its ancestors' first.
+    pub fn print_evidence(&self) -> io::Result<()> {
+        self.print_tests("  ", self.winner)
+    }
+
+    fn print_tests(&self, indent: &str, candidate: &Candidate) -> io::Result<()> {
+        if candidate.source != Source::Rule {
+            return Ok(());
+        }
+        let is_before = |group: &&GroupTrace| Some(&group.name) != candidate.group.as_ref();
+        let mut lineage: Vec<&GroupTrace> = Vec::new();
+        for group in self.groups.iter().rev().skip_while(is_before) {
+            if lineage.last().is_none_or(|child| group.depth < child.depth) {
+                lineage.push(group);
+            }
+        }
+        list::table(indent, lineage.into_iter().rev().flat_map(test_rows))
+    }
+
+    pub fn print_overridden(&self) -> io::Result<()> {
+        if self.overridden.is_empty() {
+            return Ok(());
+        }
+        say!()?;
+        say!("That overrides:")?;
+        for candidate in self.overridden {
+            say!("  {}", words::candidate(candidate))?;
+            self.print_tests("    ", candidate)?;
+        }
+        Ok(())
+    }
+
+    /// The groups that would have decided, had the node matched them.
+    pub fn print_near_misses(&self) -> io::Result<()> {
+        if !matches!(self.winner.source, Source::Rule | Source::Default) {
+            return Ok(());
+        }
+        let is_later = |group: &&GroupTrace| Some(&group.name) != self.winner.group.as_ref();
+        let misses: Vec<&GroupTrace> = (self.groups.iter().rev().take_while(is_later))
+            .filter(|group| group.environment.is_some() || group.environment_from.is_some())
+            .collect();
+        if misses.is_empty() {
+            return Ok(());
+        }
+        say!()?;
+        say!("It misses:")?;
+        for group in misses.iter().take(NEAR_MISSES_SHOWN) {
+            match &group.environment {
+                Some(name) => say!("  {name} (group {})", group.name)?,
+                None => say!("  group {}", group.name)?,
+            }
+            list::table("    ", test_rows(group))?;
+        }
+        match misses.len().saturating_sub(NEAR_MISSES_SHOWN) {
+            0 => Ok(()),
+            more => say!("  and {more} more, which --all shows"),
+        }
+    }
+
+    pub fn print_every_group(&self) -> io::Result<()> {
+        say!()?;
+        if self.groups.is_empty() {
+            return say!("The policy has no groups.");
+        }
+        say!("Every group that was asked, in order:")?;
+        for group in self.groups {
+            let indent = "  ".repeat(group.depth + 1);
+            let outcome = match group.outcome {
+                GroupOutcome::Matched => "matches",
+                GroupOutcome::NotMatched => "does not match",
+                GroupOutcome::OutsidePercent => "outside the roll-out",
+            };
+            let sets = group.environment.as_ref();
+            let sets = sets.map(|name| format!(" (sets {name})"));
+            say!(
+                "{indent}{}{}: {outcome}",
+                group.name,
+                sets.unwrap_or_default()
+            )?;
+            list::table(&format!("{indent}  "), test_rows(group))?;
+        }
+        Ok(())
+    }
+
+    pub fn print_content(&self) -> io::Result<()> {
+        say!()?;
+        let matched = self.groups.iter();
+        let matched: Vec<&str> = matched
+            .filter(|group| group.outcome == GroupOutcome::Matched)
+            .map(|group| group.name.as_str())
+            .collect();
+        if !matched.is_empty() {
+            say!("Its groups: {}", words::joined(matched))?;
+        }
+        if self.origins.is_empty() {
+            return say!("It gets no classes, parameters or states.");
+        }
+        say!("It gets:")?;
+        let row = |origin: &Origin| {
+            let item = words::item_with_value(&origin.item, &origin.value);
+            vec![item, provenance(origin)]
+        };
+        list::table("  ", self.origins.iter().map(row))
+    }
+}
+
+fn provenance(origin: &Origin) -> String {
+    use crate::engine::answer::ItemKind::{Class, State};
+    let mut givers: Vec<&str> = origin.groups.iter().map(String::as_str).collect();
+    givers.extend(origin.assigned.then_some("its assignment"));
+    match givers.split_last() {
+        None => "to stop the run until its facts arrive".to_owned(),
+        Some((last, earlier))
+            if !earlier.is_empty() && !matches!(origin.item.kind, Class | State) =>
+        {
+            format!("from {last}, overriding {}", words::joined(earlier))
+        }
+        Some(_) => format!("from {}", words::joined(givers)),
+    }
+}
+
+/// A row for each test: whether it held, the test, and what the node has.
+fn test_rows(group: &GroupTrace) -> Vec<Vec<String>> {
+    let row = |holds: bool, test: String, found: String| {
+        vec![if holds { "yes" } else { "no" }.to_owned(), test, found]
+    };
+    let found = |trace: &ComparisonTrace| format!("(it is {})", words::fact(&trace.value));
+    let compared = |trace: &ComparisonTrace| {
+        let text = trace.text.split_whitespace().collect::<Vec<_>>().join(" ");
+        row(trace.holds, words::shortened(&text), found(trace))
+    };
+    let mut rows: Vec<_> = group.comparisons.iter().map(compared).collect();
+    // Under `not`, the parts alone would suggest the opposite of the outcome.
+    let is_negated = |rule: &&String| {
+        let mut words = rule.split(|c: char| c.is_whitespace() || c == '(');
+        words.any(|word| word.eq_ignore_ascii_case("not"))
+            && rows.iter().all(|row| row[1] != **rule)
+    };
+    if let Some(rule) = group.rule.as_ref().filter(is_negated) {
+        let text = rule.split_whitespace().collect::<Vec<_>>().join(" ");
+        let holds = group.outcome != GroupOutcome::NotMatched;
+        rows.push(row(
+            holds,
+            format!("so: {}", words::shortened(&text)),
+            String::new(),
+        ));
+    }
+    if group.outcome == GroupOutcome::NotMatched {
+        return rows;
+    }
+    if let (Some(percent), Some(position)) = (group.percent, group.position) {
+        let joins_at = (position * 100.0).floor() / 100.0 + 0.01;
+        rows.push(row(
+            group.outcome == GroupOutcome::Matched,
+            format!("within the {percent}% roll-out"),
+            format!("(it joins at {joins_at:.2}%)"),
+        ));
+    }
+    if let (Some(trace), GroupOutcome::Matched) = (&group.environment_from, group.outcome) {
+        let test = format!("{} names a usable environment", trace.path);
+        rows.push(row(trace.holds, test, found(trace)));
+    }
+    rows
+}
