@@ -1,5 +1,122 @@
-//! The HTTP routes.
+//! The HTTP routes. A handler reads the request, calls one use case, and shapes the reply.
 
+mod access;
+mod auth;
+mod body;
+mod changes;
+mod classify;
+mod environments;
+mod events;
+mod extract;
+mod gate;
+mod health;
+mod nodes;
+mod openapi;
 mod peer;
+mod policy;
+mod problem;
 
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::Response;
+use tower_http::catch_panic::CatchPanicLayer;
+use tower_http::request_id::{PropagateRequestIdLayer, SetRequestIdLayer};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+pub use openapi::openapi_yaml;
 pub use peer::Peer;
+
+use crate::config::Limits;
+use crate::service::{Result, Service};
+
+/// What handlers share.
+pub struct Shared {
+    pub service: Arc<Service>,
+    pub failed_logins: auth::FailedLogins,
+    bodies: body::Budget,
+    requests: tokio::sync::Semaphore,
+}
+
+pub type App = Arc<Shared>;
+
+/// Routes that have an answer without the database.
+fn outage_proof_routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .routes(routes!(classify::get_node, classify::post_node))
+        .routes(routes!(classify::last_answer))
+        .routes(routes!(classify::get_minion, classify::post_minion))
+        .routes(routes!(access::whoami))
+        .routes(routes!(health::healthz))
+        .routes(routes!(health::readyz))
+        .routes(routes!(health::metrics))
+        .routes(routes!(openapi::specification))
+}
+
+fn database_routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .routes(routes!(classify::checks))
+        .routes(routes!(classify::salt_event))
+        .routes(routes!(nodes::search))
+        .routes(routes!(nodes::count))
+        .routes(routes!(nodes::node, changes::forget))
+        .routes(routes!(nodes::facts))
+        .routes(routes!(nodes::explanation))
+        .routes(routes!(nodes::history))
+        .routes(routes!(changes::pin, changes::unpin))
+        .routes(routes!(
+            nodes::assignment,
+            changes::assign,
+            changes::patch_assignment,
+            changes::unassign
+        ))
+        .routes(routes!(changes::release))
+        .routes(routes!(changes::change_many))
+        .routes(routes!(policy::show, policy::apply))
+        .routes(routes!(policy::plan))
+        .routes(routes!(policy::versions))
+        .routes(routes!(policy::rollback))
+        .routes(routes!(events::list_events, events::prune))
+        .routes(routes!(environments::list_environments))
+        .routes(routes!(environments::sync, environments::clear))
+        .routes(routes!(access::list_tokens, access::create_token))
+        .routes(routes!(access::revoke_token))
+        .routes(routes!(
+            access::list_certificates,
+            access::grant_certificate
+        ))
+        .routes(routes!(access::revoke_certificate))
+}
+
+/// Ends a request with 503 when the database goes away under it, instead of letting it hang.
+pub async fn end_in_outage(
+    State(app): State<App>,
+    request: Request,
+    next: Next,
+) -> Result<Response> {
+    app.service.unless_outage(next.run(request)).await
+}
+
+pub fn router(service: Arc<Service>, limits: &Limits) -> Router {
+    let app = Arc::new(Shared {
+        service,
+        failed_logins: auth::FailedLogins::default(),
+        bodies: body::Budget::new(limits),
+        requests: tokio::sync::Semaphore::new(limits.max_requests),
+    });
+    let routes = outage_proof_routes()
+        .merge(database_routes().route_layer(from_fn_with_state(app.clone(), end_in_outage)));
+    let layers = tower::ServiceBuilder::new()
+        .layer(SetRequestIdLayer::x_request_id(gate::RequestIds::default()))
+        .layer(PropagateRequestIdLayer::x_request_id())
+        .layer(from_fn_with_state(app.clone(), gate::admit))
+        .layer(CatchPanicLayer::custom(problem::panicked));
+    Router::from(routes)
+        .fallback(problem::no_route)
+        .method_not_allowed_fallback(problem::wrong_method)
+        .layer(layers)
+        .with_state(app)
+}

@@ -8,7 +8,7 @@ use super::deployed::Deployed;
 use super::names::{EnvName, NodeName};
 use super::node::{Node, Reported, Tool};
 use super::policy::{Group, Policy, WithoutFacts};
-use super::rule::{Comparison, Operand, Path, Root, Step, Truth, scalar_text};
+use super::rule::{Comparison, Operand, Path, Root, Truth, scalar_text};
 
 /// What named the environment.
 #[derive(
@@ -63,16 +63,10 @@ impl<'a> Subject<'a> {
     }
 
     pub fn value(&self, path: &Path) -> Option<&Value> {
-        match (path.root, path.steps.split_first()) {
-            (Root::Name, _) => Some(&self.name_value),
-            (Root::Facts, _) => path.follow(self.reported.puppet.as_ref()?),
-            (Root::Grains, _) => path.follow(self.reported.salt.as_ref()?),
-            (Root::Trusted, _) => path.follow(self.node.trusted.as_ref()?),
-            (Root::Labels, Some((Step::Key(label), rest))) => Step::follow(
-                rest,
-                &self.node.assignment.as_ref()?.labels.get(label.as_str())?.0,
-            ),
-            _ => None,
+        if path.root == Root::Name {
+            Some(&self.name_value)
+        } else {
+            self.node.tree_value(self.reported, path)
         }
     }
 

@@ -9,7 +9,6 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::names::{ClassName, ClassParameterName, EnvName, ParameterName, StateName};
-use super::redact::REDACTED;
 
 const MAX_VALUE_DEPTH: usize = 32;
 
@@ -34,9 +33,6 @@ fn check_value(value: &Value, depth: usize) -> Result<(), String> {
         ));
     }
     match value {
-        Value::String(text) if text == REDACTED => Err(format!(
-            "the value is `{REDACTED}`, so it comes from a redacted copy; start from the original"
-        )),
         Value::Number(number) if number.as_f64().is_none() => {
             Err("the number is too large for Puppet".to_owned())
         }

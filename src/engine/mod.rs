@@ -9,6 +9,7 @@ pub mod holds;
 pub mod names;
 pub mod node;
 pub mod policy;
+mod prune;
 pub mod redact;
 pub mod rule;
 pub mod transitions;

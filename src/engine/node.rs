@@ -12,7 +12,7 @@ use super::classify::Source;
 use super::content::{Classes, Content, Data, Parameters, State, null_as_default};
 use super::holds::{Course, Hold};
 use super::names::{EnvName, NodeName, Title};
-use super::rule::Root;
+use super::rule::{Path, Root, Step};
 
 pub const SILENT_AFTER: TimeDelta = TimeDelta::days(1);
 
@@ -158,7 +158,6 @@ pub struct Served {
     pub source: Source,
     /// Identifies the set of matching groups, which the history keeps.
     pub groups: u64,
-    pub since: DateTime<Utc>,
 }
 
 /// What is known of the cached report.
@@ -250,6 +249,20 @@ pub struct Node {
 }
 
 impl Node {
+    /// The value at a path into labels, trusted data, facts or grains.
+    pub fn tree_value<'a>(&'a self, reported: &'a Reported, path: &Path) -> Option<&'a Value> {
+        match (path.root, path.steps.split_first()) {
+            (Root::Facts, _) => path.follow(reported.puppet.as_ref()?),
+            (Root::Grains, _) => path.follow(reported.salt.as_ref()?),
+            (Root::Trusted, _) => path.follow(self.trusted.as_ref()?),
+            (Root::Labels, Some((Step::Key(label), rest))) => Step::follow(
+                rest,
+                &self.assignment.as_ref()?.labels.get(label.as_str())?.0,
+            ),
+            _ => None,
+        }
+    }
+
     pub fn hold(&self) -> Option<&Hold> {
         self.course.as_ref()?.hold.as_ref()
     }
@@ -310,13 +323,29 @@ impl Node {
         }
     }
 
-    /// The other spelling that has reported under this name, if `id` collides with one.
-    pub fn rival_spelling<'a>(&'a self, name: &'a NodeName, id: &str) -> Option<&'a str> {
-        let puppets = self.contact.puppet.report.as_ref().map(|_| name.as_str());
+    pub fn spellings(&self) -> Spellings {
+        Spellings {
+            minion_id: self.minion_id.as_deref().map(Box::from),
+            has_certname: self.contact.puppet.report.is_some(),
+        }
+    }
+}
+
+/// The spellings that have reported under one name. Salt's ids are case-sensitive, so two are two machines.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Spellings {
+    minion_id: Option<Box<str>>,
+    has_certname: bool,
+}
+
+impl Spellings {
+    /// The other spelling that has reported, if `id` collides with one.
+    pub fn rival<'a>(&'a self, name: &'a NodeName, id: &str) -> Option<&'a str> {
+        let certname = self.has_certname.then(|| name.as_str());
         self.minion_id
             .as_deref()
             .into_iter()
-            .chain(puppets)
+            .chain(certname)
             .find(|spelling| *spelling != id)
     }
 }

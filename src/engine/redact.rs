@@ -3,9 +3,22 @@
 use serde_json::Value;
 use wildmatch::WildMatch;
 
+use super::node::FactChange;
 use super::rule::{Path, Root, Rule, Scope, Symbols};
 
 pub const REDACTED: &str = "[redacted]";
+
+pub const REDACTED_COPY: &str = "a value is `[redacted]`, so this comes from a copy without the secrets; start from the original";
+
+/// Whether a document has the mark of redaction as a value. Saving it would overwrite the secret.
+pub fn has_redactions(document: &Value) -> bool {
+    match document {
+        Value::String(text) => text == REDACTED,
+        Value::Array(items) => items.iter().any(has_redactions),
+        Value::Object(map) => map.values().any(has_redactions),
+        _ => false,
+    }
+}
 
 /// A pattern matches a key at any depth, or the dotted path to it, ignoring case.
 #[derive(Debug, Clone, Default)]
@@ -116,6 +129,17 @@ impl Sensitive {
         }
     }
 
+    pub fn hide_changes(&self, changes: &mut [FactChange]) {
+        for change in changes {
+            self.hide_at_text(&change.path, &mut change.old);
+            self.hide_at_text(&change.path, &mut change.new);
+        }
+    }
+
+    pub fn hide_label(&self, name: &str, value: &mut Value) {
+        self.hide_entry(Root::Labels.word(), name, value);
+    }
+
     pub fn hide_parameter(&self, name: &str, value: &mut Value) {
         self.hide_entry("parameters", name, value);
     }
@@ -129,7 +153,7 @@ impl Sensitive {
         }
     }
 
-    /// Redacts the JSON form of an answer, an assignment, a group or a whole policy.
+    /// Redacts the JSON form of an answer, an assignment, a hold, a group or a whole policy.
     pub fn hide_content(&self, content: &mut Value) {
         let Some(fields) = content.as_object_mut().filter(|_| !self.is_empty()) else {
             return;
@@ -137,6 +161,16 @@ impl Sensitive {
         for (field, value) in fields {
             match (field.as_str(), value) {
                 ("parameters" | "pillar", value) => self.hide_below("parameters", value),
+                ("assignment", value) => self.hide_content(value),
+                ("facts", Value::Object(differing)) => {
+                    for (path, values) in differing {
+                        values
+                            .as_object_mut()
+                            .into_iter()
+                            .flatten()
+                            .for_each(|(_, value)| self.hide_at_text(path, value));
+                    }
+                }
                 ("labels", value) => self.hide_tree(Root::Labels, value),
                 ("groups", Value::Array(groups)) => {
                     groups.iter_mut().for_each(|group| self.hide_content(group))

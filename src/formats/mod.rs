@@ -2,7 +2,6 @@
 
 pub mod document;
 pub mod json;
-pub mod names;
 pub mod policy;
 pub mod saved_facts;
 pub mod text;

@@ -1,5 +1,7 @@
 //! Changes that people make to nodes.
 
+use std::collections::BTreeMap;
+
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -7,7 +9,8 @@ use utoipa::ToSchema;
 
 use crate::engine::answer::Difference;
 use crate::engine::classify::Candidate;
-use crate::engine::names::{EnvName, NodeName};
+use crate::engine::content::{Classes, Data, Parameters, State};
+use crate::engine::names::{EnvName, NodeName, Title};
 use crate::engine::node::{Assignment, Pin};
 
 pub const MAX_NODES_A_CHANGE: usize = 100_000;
@@ -20,6 +23,33 @@ pub struct NewPin {
     pub expires_at: Option<DateTime<Utc>>,
     /// Seconds from now by the database's clock, instead of `expires_at`.
     pub expires_in: Option<u64>,
+}
+
+/// An assignment, with the reason for it.
+#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct NewAssignment {
+    environment: Option<EnvName>,
+    #[schema(value_type = Option<Object>)]
+    labels: Option<BTreeMap<Title, Data>>,
+    classes: Option<Classes>,
+    #[schema(value_type = Option<Object>)]
+    parameters: Option<Parameters>,
+    states: Option<Vec<State>>,
+    reason: Option<String>,
+}
+
+impl NewAssignment {
+    pub fn into_parts(self) -> (Assignment, Option<String>) {
+        let assignment = Assignment {
+            environment: self.environment,
+            labels: self.labels.unwrap_or_default(),
+            classes: self.classes.unwrap_or_default(),
+            parameters: self.parameters.unwrap_or_default(),
+            states: self.states.unwrap_or_default(),
+        };
+        (assignment, self.reason)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -95,3 +95,27 @@ pub struct Checks {
     /// The environments that the policy, pins and assignments can send Puppet nodes to.
     pub environments: Vec<EnvName>,
 }
+
+/// What Puppet is told about a node.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct NodeAnswer {
+    /// Left out of a provisional answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub environment: Option<EnvName>,
+    /// Each class with its parameters.
+    #[schema(value_type = Object)]
+    pub classes: Value,
+    #[schema(value_type = Object)]
+    pub parameters: Value,
+}
+
+/// What Salt is told about a minion.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct MinionAnswer {
+    /// Salt's name for the environment. Null in a provisional answer.
+    pub environment: Option<EnvName>,
+    /// The states to apply, by the environment they come from.
+    pub states: std::collections::BTreeMap<String, Vec<String>>,
+    #[schema(value_type = Object)]
+    pub pillar: Value,
+}

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{Group, GroupDocument, MAX_GROUP_DEPTH, MAX_GROUPS, Policy, PolicyDocument};
 use crate::engine::names::{EnvName, quoted};
-use crate::engine::redact::Sensitive;
+use crate::engine::redact::{REDACTED_COPY, Sensitive, has_redactions};
 use crate::engine::rule::{Path, Rule, RuleError, Scope, Symbols};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -115,6 +115,8 @@ impl Compiler {
             .is_some_and(|percent| !(0.0..=100.0).contains(&percent))
         {
             Some("`percent` must be from 0 to 100")
+        } else if has_redactions(&serde_json::json!(written)) {
+            Some(REDACTED_COPY)
         } else if written.environment.is_some() && written.environment_from.is_some() {
             Some("give `environment` or `environment_from`, not both")
         } else {

@@ -2,6 +2,7 @@
 
 mod compile;
 mod document;
+mod touched;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,6 +10,7 @@ use sha2::{Digest, Sha256};
 
 pub use compile::PolicyError;
 pub use document::{GroupDocument, PolicyDocument, WithoutFacts};
+pub use touched::{DEFAULTS, Touched};
 
 use super::names::{EnvName, NodeName};
 use super::redact::Sensitive;
@@ -106,11 +108,14 @@ impl Policy {
         })
     }
 
+    /// The paths that the group itself reads.
+    pub fn paths_of<'a>(&'a self, group: &'a Group) -> impl Iterator<Item = &'a Path> {
+        group.slots().filter_map(|slot| self.paths().get(slot))
+    }
+
     /// The paths that decide whether a node is in the group, and what the group sets.
     pub fn paths_behind(&self, index: usize) -> impl Iterator<Item = &Path> {
-        self.lineage(index)
-            .flat_map(Group::slots)
-            .filter_map(|slot| self.paths().get(slot))
+        self.lineage(index).flat_map(|group| self.paths_of(group))
     }
 
     /// The environments that groups set by name.
@@ -121,29 +126,32 @@ impl Policy {
             .collect()
     }
 
-    /// All that decides where the named groups send a node, in order, for comparing two policies.
-    pub fn environment_logic(
-        &self,
+    /// All that decides which nodes a group takes and where it sends them.
+    fn logic_of<'a>(&'a self, index: usize, group: &'a Group) -> impl PartialEq + use<'a> {
+        let conditions: Vec<_> = self
+            .lineage(index)
+            .map(|group| (&group.written.rule, group.written.percent))
+            .collect();
+        (
+            group.name(),
+            &group.written.environment,
+            &group.written.environment_from,
+            conditions,
+        )
+    }
+
+    /// The same for those of the named groups that set an environment, in order, for comparing two policies.
+    pub fn environment_logic<'a>(
+        &'a self,
         names: &BTreeSet<String>,
-    ) -> Vec<impl PartialEq + std::fmt::Debug> {
+    ) -> Vec<impl PartialEq + use<'a>> {
         let chosen = self
             .groups
             .iter()
             .enumerate()
             .filter(|(_, group)| group.sets_environment() && names.contains(group.name()));
         chosen
-            .map(|(index, group)| {
-                let conditions: Vec<_> = self
-                    .lineage(index)
-                    .map(|group| (&group.written.rule, group.written.percent))
-                    .collect();
-                (
-                    group.name(),
-                    &group.written.environment,
-                    &group.written.environment_from,
-                    conditions,
-                )
-            })
+            .map(|(index, group)| self.logic_of(index, group))
             .collect()
     }
 }

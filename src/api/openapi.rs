@@ -1,0 +1,70 @@
+//! The OpenAPI document, made from the routes.
+
+use std::sync::LazyLock;
+
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use serde_json::{Value, json};
+use utoipa::OpenApi;
+use utoipa_axum::router::OpenApiRouter;
+
+use super::extract::Format;
+use super::problem::PROBLEM_JSON;
+use crate::engine::node::Tool;
+use crate::formats::yaml;
+use crate::wire::Problem;
+
+#[derive(OpenApi)]
+#[openapi(
+    info(
+        title = "holdfast",
+        description = "An external node classifier for Puppet and Salt. Callers send a bearer token, or a client certificate whose name has a role.",
+        license(name = "Apache-2.0", identifier = "Apache-2.0")
+    ),
+    components(schemas(Problem, Tool))
+)]
+struct Base;
+
+pub fn openapi_yaml() -> &'static str {
+    static TEXT: LazyLock<String> = LazyLock::new(|| {
+        let routes = OpenApiRouter::with_openapi(Base::openapi())
+            .merge(super::outage_proof_routes())
+            .merge(super::database_routes());
+        let mut document = json!(routes.into_openapi());
+        add_what_all_routes_share(&mut document);
+        yaml::to_readable(&document)
+    });
+    &TEXT
+}
+
+fn add_what_all_routes_share(document: &mut Value) {
+    let problem = |description| json!({"description": description, "content": {PROBLEM_JSON: {"schema": {"$ref": "#/components/schemas/Problem"}}}});
+    document["security"] = json!([{"token": []}]);
+    document["components"]["securitySchemes"] =
+        json!({"token": {"type": "http", "scheme": "bearer"}});
+    document["components"]["responses"] = json!({
+        "Refused": problem("Refused, with the cause; nothing changed"),
+        "Unavailable": problem("The database is down or the replica is overloaded; see `Retry-After`"),
+    });
+    let paths = document["paths"]
+        .as_object_mut()
+        .into_iter()
+        .flat_map(|paths| paths.values_mut());
+    for operation in paths
+        .filter_map(Value::as_object_mut)
+        .flat_map(|methods| methods.values_mut())
+    {
+        operation["responses"]["4XX"] = json!({"$ref": "#/components/responses/Refused"});
+        operation["responses"]["503"] = json!({"$ref": "#/components/responses/Unavailable"});
+    }
+}
+
+/// This document
+#[utoipa::path(get, path = "/openapi.yaml", tag = "health", security(()),
+    responses((status = 200, description = "OpenAPI 3.1", body = Object, content_type = "application/yaml")))]
+pub async fn specification() -> impl IntoResponse {
+    (
+        [(CONTENT_TYPE, Format::Yaml.content_type())],
+        openapi_yaml(),
+    )
+}

@@ -1,0 +1,251 @@
+//! A search's rule and columns, and the values that they read of a node.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+use serde_json::{Value, json};
+
+use super::nodes::summary;
+use super::rules::Current;
+use super::{Caller, Error, ErrorKind, Result, compute};
+use crate::engine::names::quoted;
+use crate::engine::redact::Sensitive;
+use crate::engine::rule::{Operand, Path, Root, Rule, Scope, Symbols, time_value};
+use crate::store::{Projection, StoredNode};
+use crate::wire::nodes::HistoryEntry;
+
+const MAX_COLUMNS: usize = 50;
+
+#[derive(Clone)]
+pub(super) struct Query {
+    current: Arc<Current>,
+    hidden: Sensitive,
+    pub now: DateTime<Utc>,
+    rule: Option<Rule>,
+    /// By slot; the rule's come first.
+    paths: Vec<Path>,
+    columns: Vec<usize>,
+}
+
+/// One node's value for each of a query's paths.
+pub(super) struct Found<'a>(Vec<Option<Cow<'a, Value>>>);
+
+impl Query {
+    pub async fn parse(
+        caller: &Caller,
+        current: &Arc<Current>,
+        rule: Option<&str>,
+        columns: Option<&str>,
+    ) -> Result<Arc<Self>> {
+        let (now, text) = (
+            caller.now(),
+            rule.filter(|text| !text.trim().is_empty())
+                .map(str::to_owned),
+        );
+        let scope = Scope::Search { now };
+        let (rule, mut symbols) = compute(move || {
+            let mut symbols = Symbols::default();
+            (
+                text.map(|text| Rule::parse(&text, scope, &mut symbols))
+                    .transpose(),
+                symbols,
+            )
+        })
+        .await?;
+        let (rule, hidden) = (rule?, caller.hidden(current).clone());
+        // Matching or not matching would give the value away, one character at a time.
+        if let Some(path) = symbols.paths().iter().find(|path| hidden.covers(path)) {
+            let detail = format!(
+                "{} is sensitive, so only an admin may search by it",
+                quoted(&path.to_string())
+            );
+            return Err(Error::new(ErrorKind::Forbidden, detail));
+        }
+        let columns = Path::parse_list(columns.unwrap_or_default(), scope)?;
+        if columns.len() > MAX_COLUMNS {
+            return Err(Error::invalid(format!(
+                "there are more than the limit of {MAX_COLUMNS} paths"
+            )));
+        }
+        let columns = columns.into_iter().map(|path| symbols.slot(path)).collect();
+        Ok(Arc::new(Self {
+            current: current.clone(),
+            hidden,
+            now,
+            rule,
+            paths: symbols.paths().to_vec(),
+            columns,
+        }))
+    }
+
+    pub fn without_columns(&self) -> Arc<Self> {
+        let slots = self.rule.as_ref().map_or(0, |rule| rule.slots().len());
+        Arc::new(Self {
+            paths: self.paths.iter().take(slots).cloned().collect(),
+            columns: Vec::new(),
+            ..self.clone()
+        })
+    }
+
+    pub fn paths(&self) -> &[Path] {
+        &self.paths
+    }
+
+    pub fn has_columns(&self) -> bool {
+        !self.columns.is_empty()
+    }
+
+    fn needs_classification(&self) -> bool {
+        self.paths.iter().any(|path| {
+            matches!(
+                path.root,
+                Root::Environment | Root::Source | Root::Group | Root::Warning
+            )
+        })
+    }
+
+    pub fn projection(&self) -> Projection {
+        let of_policy = self
+            .current
+            .rules
+            .policy
+            .paths()
+            .iter()
+            .filter(|_| self.needs_classification());
+        Projection::of(self.paths.iter().chain(of_policy))
+    }
+
+    pub fn examine<'a>(&self, stored: &'a StoredNode) -> Found<'a> {
+        let (rules, node) = (&self.current.rules, &stored.state.node);
+        let decision = self
+            .needs_classification()
+            .then(|| rules.decide(&stored.state.subject(), node.main_tool()));
+        let value = |path: &Path| {
+            Some(Cow::Owned(match path.root {
+                Root::Name => stored.state.name.as_str().into(),
+                Root::Labels | Root::Trusted | Root::Facts | Root::Grains => {
+                    return node
+                        .tree_value(&stored.state.reported, path)
+                        .map(Cow::Borrowed);
+                }
+                Root::Environment => decision
+                    .as_ref()?
+                    .winner
+                    .environment
+                    .as_ref()?
+                    .as_str()
+                    .into(),
+                Root::Source => decision.as_ref()?.winner.source.as_str().into(),
+                Root::Group => rules.matched_names(&decision.as_ref()?.selection).into(),
+                Root::Warning => summary(rules, stored, decision.as_ref()?, self.now)
+                    .warnings
+                    .into_iter()
+                    .map(|warning| warning.kind)
+                    .collect(),
+                Root::Served => node.served_environment(node.main_tool())?.as_str().into(),
+                Root::Status => node.status(stored.last_seen(), self.now).as_str().into(),
+                Root::LastSeen => time_value(stored.last_seen()?),
+            }))
+        };
+        Found(self.paths.iter().map(value).collect())
+    }
+
+    /// The history keeps what nodes were served, not their facts.
+    pub fn check_past(&self) -> Result<()> {
+        let is_kept = |path: &&Path| {
+            matches!(
+                path.root,
+                Root::Name | Root::Environment | Root::Served | Root::Source | Root::Group
+            )
+        };
+        match self.paths.iter().find(|path| !is_kept(path)) {
+            Some(path) => Err(Error::invalid(format!(
+                "past values of {} are not kept",
+                quoted(&path.to_string())
+            ))
+            .remedy("for a past time, use `name`, `environment`, `source` and `group`")),
+            None => Ok(()),
+        }
+    }
+
+    pub fn examine_past(&self, entry: &HistoryEntry) -> Found<'static> {
+        let value = |path: &Path| match path.root {
+            Root::Name => json!(entry.name),
+            Root::Environment | Root::Served => json!(entry.placement.environment),
+            Root::Source => json!(entry.placement.source),
+            Root::Group => json!(entry.placement.groups),
+            _ => Value::Null,
+        };
+        Found(
+            self.paths
+                .iter()
+                .map(value)
+                .map(|value| (!value.is_null()).then_some(Cow::Owned(value)))
+                .collect(),
+        )
+    }
+
+    pub fn matches(&self, found: &Found<'_>) -> bool {
+        self.rule.as_ref().is_none_or(|rule| {
+            rule.matches(
+                &found
+                    .0
+                    .iter()
+                    .map(|value| value.as_deref().into())
+                    .collect::<Vec<Operand<'_>>>(),
+            )
+        })
+    }
+
+    fn column_values<'a>(
+        &'a self,
+        found: &'a Found<'_>,
+    ) -> impl Iterator<Item = (&'a Path, Value)> {
+        self.columns.iter().filter_map(|slot| {
+            let (path, mut value) = (
+                self.paths.get(*slot)?,
+                found.0.get(*slot)?.as_deref().cloned().unwrap_or_default(),
+            );
+            self.hidden.hide_at(path, &mut value);
+            Some((path, value))
+        })
+    }
+
+    pub fn column_names(&self) -> Vec<String> {
+        self.columns
+            .iter()
+            .filter_map(|slot| Some(self.paths.get(*slot)?.to_string()))
+            .collect()
+    }
+
+    pub fn columns(&self, found: &Found<'_>) -> BTreeMap<String, Value> {
+        self.column_values(found)
+            .map(|(path, value)| (path.to_string(), value))
+            .collect()
+    }
+
+    /// The rows that a node counts in: one, unless a column has several values.
+    pub fn combinations(&self, found: &Found<'_>) -> Vec<Vec<Value>> {
+        let mut spread = Vec::new();
+        self.column_values(found)
+            .fold(vec![Vec::new()], |rows, (path, value)| {
+                // Each is spread once, so that repeating a column cannot multiply the rows without end.
+                let is_spread = path.root.is_multi_valued() && !spread.contains(&path.root);
+                spread.push(path.root);
+                let choices = match value {
+                    Value::Array(several) if is_spread && several.is_empty() => vec![Value::Null],
+                    Value::Array(several) if is_spread => several,
+                    one => vec![one],
+                };
+                rows.iter()
+                    .flat_map(|row| {
+                        choices
+                            .iter()
+                            .map(|choice| row.iter().chain([choice]).cloned().collect())
+                    })
+                    .collect()
+            })
+    }
+}

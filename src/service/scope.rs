@@ -1,0 +1,119 @@
+//! What an operator's role and scope allow on one node.
+
+use wildmatch::WildMatch;
+
+use super::edit::{NodeEdit, Snapshot};
+use super::{Caller, Error, ErrorKind, Result};
+use crate::engine::names::{EnvName, NodeName, Title, quoted};
+use crate::engine::node::Assignment;
+use crate::wire::changes::Action;
+
+impl Caller {
+    fn check_covers(
+        &self,
+        patterns: Option<&Vec<Title>>,
+        kind: &str,
+        name: &str,
+        matcher: fn(&str) -> WildMatch,
+    ) -> Result<()> {
+        let Some(patterns) = patterns.filter(|all| {
+            !all.iter()
+                .any(|pattern| matcher(pattern.as_str()).matches(name))
+        }) else {
+            return Ok(());
+        };
+        let allowed: Vec<String> = patterns
+            .iter()
+            .map(|pattern| quoted(pattern.as_str()))
+            .collect();
+        let detail = format!(
+            "the {kind} `{name}` is outside the scope of {}, which is [{}]",
+            quoted(self.name()),
+            allowed.join(", ")
+        );
+        Err(Error::new(ErrorKind::Forbidden, detail))
+    }
+
+    fn check_environment(&self, environment: Option<&EnvName>) -> Result<()> {
+        let patterns = self
+            .principal
+            .scope
+            .as_ref()
+            .and_then(|scope| scope.environments.as_ref());
+        environment.map_or(Ok(()), |name| {
+            self.check_covers(patterns, "environment", name.as_str(), WildMatch::new)
+        })
+    }
+
+    /// What can be told before the node is read. Since it ignores the stored values, a refusal reveals none.
+    pub(super) fn check_action(&self, name: &NodeName, action: &Action) -> Result<()> {
+        let patterns = self
+            .principal
+            .scope
+            .as_ref()
+            .and_then(|scope| scope.names.as_ref());
+        self.check_covers(
+            patterns,
+            "node",
+            name.as_str(),
+            WildMatch::new_case_insensitive,
+        )?;
+        let sets_content = match action {
+            _ if self.is_admin() => false,
+            Action::Forget => return Err(self.forbidden("forget nodes")),
+            Action::Pin(pin) => return self.check_environment(Some(&pin.environment)),
+            Action::Prune => true,
+            Action::Assign(assignment) => !assignment.content().is_empty(),
+            Action::Patch(patch) => patch
+                .keys()
+                .any(|key| matches!(key.as_str(), "classes" | "parameters" | "states")),
+            Action::Unpin | Action::Unassign | Action::Release => false,
+        };
+        if sets_content {
+            Err(self.may_not_touch_content())
+        } else {
+            Ok(())
+        }
+    }
+
+    fn may_not_touch_content(&self) -> Error {
+        self.forbidden("change an assignment's classes, parameters or states")
+            .remedy("change only `environment` and `labels`, with PATCH, or ask an admin")
+    }
+
+    /// The scope must cover both what was replaced and the result.
+    pub(super) fn check_effect(&self, before: &Snapshot, edit: &NodeEdit<'_>) -> Result<()> {
+        if self.is_admin() {
+            return Ok(());
+        }
+        let (old, new) = (&before.state.node, &edit.state.node);
+        if old.pin != new.pin {
+            [old, new].iter().try_for_each(|node| {
+                self.check_environment(node.pin.as_ref().map(|pin| &pin.environment))
+            })?;
+        }
+        if old.assignment != new.assignment {
+            let empty = Assignment::default();
+            let [old_content, new_content] =
+                [old, new].map(|node| node.assignment.as_ref().unwrap_or(&empty).content());
+            if old_content != new_content {
+                return Err(self.may_not_touch_content());
+            }
+            [old, new]
+                .iter()
+                .try_for_each(|node| self.check_environment(node.assigned_environment()))?;
+        }
+        // A label can move a node through the policy's rules, which must be no way round the scope.
+        let (was, is) = (
+            edit.rules.selected(&before.selection),
+            edit.rules.selected(&edit.selection),
+        );
+        if was != is {
+            self.check_environment(Some(is).filter(|_| !edit.selection.environments.is_empty()))?;
+            self.check_environment(
+                Some(was).filter(|_| !before.selection.environments.is_empty()),
+            )?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,90 @@
+//! Connections, pools and the schema version.
+
+use std::time::Duration;
+
+use sqlx::migrate::{MigrateError, Migrator};
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::{ConnectOptions, Connection, Executor, PgConnection, PgPool};
+
+use super::{Error, Result};
+
+static MIGRATIONS: Migrator = sqlx::migrate!();
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const ADMINISTRATION_CONNECTIONS: u32 = 6;
+/// A connection that has been idle for less is taken to be alive, which saves a round trip under load.
+const PING_AFTER_IDLE: Duration = Duration::from_millis(500);
+
+/// A replica that freezes inside a transaction must not keep its locks, and an acknowledged write must be on disk.
+const SESSION_SETTINGS: &str = "
+    SET idle_in_transaction_session_timeout = '15s';
+    SET lock_timeout = '25s';
+    SET jit = off;
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
+
+fn quiet(options: &PgConnectOptions) -> PgConnectOptions {
+    options
+        .clone()
+        .application_name("holdfast")
+        .disable_statement_logging()
+}
+
+async fn prepare(connection: &mut PgConnection) -> sqlx::Result<()> {
+    connection.execute(SESSION_SETTINGS).await.map(drop)
+}
+
+async fn connect(options: &PgConnectOptions) -> Result<PgConnection> {
+    let connecting =
+        tokio::time::timeout(CONNECT_TIMEOUT, PgConnection::connect_with(&quiet(options))).await;
+    Ok(connecting.map_err(|_| Error::Unavailable("connecting timed out".to_owned()))??)
+}
+
+pub(super) async fn single(options: &PgConnectOptions) -> Result<PgConnection> {
+    let mut connection = connect(options).await?;
+    prepare(&mut connection).await?;
+    // Behind a table lock, each abandoned connection would otherwise wait on and use up a slot.
+    connection.execute("SET lock_timeout = '3s'").await?;
+    Ok(connection)
+}
+
+pub(super) fn pools(options: &PgConnectOptions, size: u32) -> (PgPool, PgPool) {
+    let pool = |size| {
+        PgPoolOptions::new()
+            .max_connections(size)
+            .acquire_timeout(CONNECT_TIMEOUT)
+            .test_before_acquire(false)
+            .before_acquire(|connection, idle| {
+                Box::pin(async move {
+                    Ok(idle.idle_for < PING_AFTER_IDLE || connection.ping().await.is_ok())
+                })
+            })
+            .after_connect(|connection, _| Box::pin(prepare(connection)))
+            .connect_lazy_with(quiet(options))
+    };
+    (pool(size), pool(ADMINISTRATION_CONNECTIONS))
+}
+
+/// Replicas that start together take turns under sqlx's advisory lock, so each migration runs once.
+pub(super) async fn migrate(options: &PgConnectOptions) -> Result<()> {
+    let mut connection = connect(options).await?;
+    let encoding: String = sqlx::query_scalar("SELECT current_setting('server_encoding')")
+        .fetch_one(&mut connection)
+        .await?;
+    if encoding != "UTF8" {
+        return Err(Error::Unsuitable(format!(
+            "the database's encoding is {encoding}; create it with `ENCODING 'UTF8'`"
+        )));
+    }
+    connection
+        .execute("SET client_min_messages = warning")
+        .await?;
+    MIGRATIONS.run_direct(None, &mut connection, false).await.map_err(|error| match error {
+        MigrateError::VersionMissing(version) => Error::Unsuitable(format!(
+            "the database has schema version {version}, which is too new for holdfast {}; upgrade holdfast",
+            env!("CARGO_PKG_VERSION")
+        )),
+        MigrateError::Execute(error) => error.into(),
+        other => Error::Unsuitable(format!("cannot bring the schema up to date: {other}")),
+    })?;
+    Ok(connection.close().await?)
+}
