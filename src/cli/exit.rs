@@ -60,6 +60,7 @@ pub fn finish(outcome: anyhow::Result<Exit>) -> ExitCode {
             Some(client::Error::Unreachable(_) | client::Error::Unconfirmed(_)) => {
                 Exit::Unreachable
             }
+            _ if error.is::<crate::config::Error>() => Exit::Usage,
             _ => Exit::Failure,
         }
     });

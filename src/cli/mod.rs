@@ -7,6 +7,7 @@ mod cert;
 mod change;
 mod compiler;
 mod credentials;
+mod database;
 mod doctor;
 mod enc;
 mod env;
@@ -22,6 +23,7 @@ mod pins;
 mod policy;
 mod release;
 mod search;
+mod serve;
 mod token;
 mod unassign;
 mod unpin;
@@ -85,6 +87,8 @@ enum Command {
     Whoami(whoami::Args),
     /// Classify a minion for Salt's stock `ext_nodes` adapter
     ExtNodes(ext_nodes::Args),
+    /// Run the service
+    Serve(serve::Args),
     /// Classify a node for Puppet Server, as its `external_nodes` command
     Enc(enc::Args),
     /// Look after the last answers that `enc` keeps for an outage
@@ -117,6 +121,7 @@ pub fn run() -> ExitCode {
         Command::Policy(command) => block_on(policy::run(command, &connection)),
         Command::Token(command) => block_on(token::run(command, &connection)),
         Command::ExtNodes(args) => block_on(ext_nodes::run(args, &connection)),
+        Command::Serve(args) => serve::run(args),
         Command::Enc(args) => block_on(enc::run(args, &connection)),
         Command::Doctor(args) => block_on(doctor::run(args, &connection)),
         Command::Cache(command) => block_on(cache::run(command, &connection)),

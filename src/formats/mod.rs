@@ -2,6 +2,7 @@
 
 pub mod document;
 pub mod json;
+pub mod names;
 pub mod policy;
 pub mod saved_facts;
 pub mod text;

@@ -1,9 +1,169 @@
 //! The process around the service: start-up, the listener, and shutdown.
 
 mod database;
-pub mod listener;
-pub mod logs;
-pub mod process;
-pub mod token_file;
+mod listener;
+mod logs;
+mod process;
+mod token_file;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use tokio_util::sync::CancellationToken;
 
 pub use database::Database;
+use listener::Reserved;
+use logs::Logs;
+use process::StopSignals;
+
+use crate::config::{self, Config};
+use crate::service::Service;
+use crate::store::Store;
+use crate::{api, tls};
+
+/// For the service's last writes, which a hung database must not hold up for ever.
+const FLUSH_PATIENCE: Duration = Duration::from_secs(5);
+
+/// Serves until SIGTERM or SIGINT.
+pub fn run(config: &Config) -> Result<()> {
+    config.check_exposure()?;
+    let _logs = Logs::start(config.log);
+    process::allow_open_files(config.limits.max_connections);
+    // What can fail quickly comes before the database is made.
+    let acceptor = config.tls.as_ref().map(acceptor).transpose()?;
+    let address = Reserved::bind(config.listen).with_context(|| cannot_listen(config))?;
+    log_database(&config.database);
+    let database = Database::start(config)?;
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(serve(config, &database, address, acceptor));
+    runtime.shutdown_timeout(Duration::from_secs(1));
+    drop(database);
+    outcome.inspect(|()| tracing::info!("stopped"))
+}
+
+async fn serve(
+    config: &Config,
+    database: &Database,
+    address: Reserved,
+    acceptor: Option<Arc<tls::Acceptor>>,
+) -> Result<()> {
+    let mut signals = StopSignals::catch()?;
+    let service = tokio::select! {
+        service = start_service(config, database) => service?,
+        () = signals.next() => return Ok(()),
+    };
+    if let Some(token) = service
+        .bootstrap_admin(config.admin_token.as_deref())
+        .await?
+    {
+        save_first_token(&token);
+    }
+    let (stop_requests, stop_work) = (CancellationToken::new(), CancellationToken::new());
+    let mut work = tokio::spawn({
+        let (service, stop) = (Arc::clone(&service), stop_work.clone());
+        async move { service.run(stop).await }
+    });
+    if let Some(acceptor) = &acceptor {
+        tokio::spawn(Arc::clone(acceptor).follow_files());
+    }
+    let router = api::router(service, &config.limits);
+    let listener =
+        (address.listen(acceptor, config.limits.clone())).with_context(|| cannot_listen(config))?;
+    tracing::info!(url = %listener.url, version = env!("CARGO_PKG_VERSION"), "listening");
+    let requests = tokio::spawn(listener.serve(router, stop_requests.clone()));
+    process::announce_ready();
+
+    tokio::select! {
+        () = signals.next() => tracing::info!("stopping"),
+        // Without it, pins would not expire and nothing would be kept for an outage.
+        _ = &mut work => bail!("the background work ended unexpectedly; see the log above"),
+    }
+    stop_requests.cancel();
+    tokio::select! {
+        _ = requests => {}
+        () = signals.next() => {}
+        () = tokio::time::sleep(config.shutdown_timeout) => {
+            tracing::warn!("requests were still running after `shutdown_timeout`");
+        }
+    }
+    stop_work.cancel();
+    if tokio::time::timeout(FLUSH_PATIENCE, work).await.is_err() {
+        tracing::warn!("the database did not take the last writes in time");
+    }
+    Ok(())
+}
+
+async fn start_service(config: &Config, database: &Database) -> Result<Arc<Service>> {
+    let store = Store::open(database.options(), config.pool_size).await?;
+    Ok(Service::start(store).await?)
+}
+
+fn cannot_listen(config: &Config) -> String {
+    format!(
+        "cannot listen on `{}` (`--listen` chooses another address)",
+        config.listen
+    )
+}
+
+fn log_database(database: &config::Database) {
+    match database {
+        config::Database::Private { data_dir } => {
+            tracing::info!(data_dir = %data_dir.display(), "starting the private database");
+        }
+        config::Database::External { options, .. } => {
+            let (host, port, name) = (
+                options.get_host(),
+                options.get_port(),
+                options.get_database(),
+            );
+            tracing::info!(host, port, name, "connecting to the database");
+        }
+    }
+}
+
+fn acceptor(settings: &config::Tls) -> Result<Arc<tls::Acceptor>> {
+    let given = settings.certificates.clone();
+    let host = (given.ssldir)
+        .map(|dir| tls::HostFiles::from_ssldir(dir, given.certname.as_deref()))
+        .transpose()?;
+    let or_hosts =
+        |given: Option<_>, file: fn(tls::HostFiles) -> _| given.or_else(|| host.clone().map(file));
+    let clients = or_hosts(given.ca, |host| host.ca).map(|ca| tls::ClientTrust {
+        ca,
+        crl: or_hosts(settings.crl.clone(), |host| host.crl),
+        refuse_expired_crl: settings.refuse_expired_crl,
+    });
+    if clients
+        .as_ref()
+        .is_some_and(|clients| clients.crl.is_none())
+    {
+        tracing::warn!("`tls.crl` is not set, so revoked certificates are accepted");
+    }
+    let files = tls::ServerFiles {
+        cert: or_hosts(given.cert, |host| host.cert).context("`tls.cert` is not set")?,
+        key: or_hosts(given.key, |host| host.key).context("`tls.key` is not set")?,
+        clients,
+    };
+    Ok(Arc::new(tls::Acceptor::load(files)?))
+}
+
+/// The token is in the database by now, so failing the start would not bring it back.
+fn save_first_token(token: &str) {
+    let Some(path) = config::admin_token_path() else {
+        return tracing::error!(
+            "no home folder to save the admin token in; run `holdfast token recover`"
+        );
+    };
+    let file = path.display();
+    match token_file::save(&path, token) {
+        Ok(None) => tracing::info!(%file, "saved the first admin token"),
+        Ok(Some(earlier)) => {
+            let earlier = earlier.display();
+            tracing::warn!(%file, %earlier, "saved the first admin token, and set an earlier token aside");
+        }
+        Err(error) => {
+            tracing::error!(%file, %error, "cannot save the admin token; run `holdfast token recover`")
+        }
+    }
+}

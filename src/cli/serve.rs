@@ -1,0 +1,43 @@
+//! `holdfast serve`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::{Exit, database};
+use crate::config::{self, Config, Flags};
+use crate::server;
+
+#[derive(clap::Args)]
+#[command(after_long_help = settings_help())]
+pub struct Args {
+    /// The address to listen on [default: 127.0.0.1:8144]
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<String>,
+    #[command(flatten)]
+    database: database::Options,
+    /// Serve TLS with this Puppet host's certificate and CA, from its ssldir or with `auto`
+    #[arg(long, value_name = "DIR")]
+    ssldir: Option<PathBuf>,
+    /// Which certificate to use, if the ssldir holds several
+    #[arg(long, value_name = "NAME")]
+    certname: Option<String>,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let config = Config::load(Flags {
+        listen: args.listen,
+        ssldir: args.ssldir,
+        certname: args.certname,
+        ..args.database.into()
+    })?;
+    server::run(&config)?;
+    Ok(Exit::Success)
+}
+
+fn settings_help() -> String {
+    format!(
+        "Settings in the file:\n{}\n\nEach has a variable that beats the file: `tls.ssldir` is HOLDFAST_TLS_SSLDIR. Flags beat both.",
+        config::SETTINGS.join(", ")
+    )
+}
