@@ -1,0 +1,3337 @@
+components:
+  responses:
+    Refused:
+      content:
+        application/problem+json:
+          schema:
+            "$ref": "#/components/schemas/Problem"
+      description: Refused, with the cause; nothing changed
+    Unavailable:
+      content:
+        application/problem+json:
+          schema:
+            "$ref": "#/components/schemas/Problem"
+      description: The database is down or the replica is overloaded; see `Retry-After`
+  schemas:
+    Action:
+      oneOf:
+        - properties:
+            pin:
+              "$ref": "#/components/schemas/NewPin"
+          required:
+            - pin
+          type: object
+        - enum:
+            - unpin
+          type: string
+        - description: Replaces the assignment.
+          properties:
+            assign:
+              "$ref": "#/components/schemas/Assignment"
+              description: Replaces the assignment.
+          required:
+            - assign
+          type: object
+        - description: Alters the assignment by a JSON merge patch (RFC 7396), in which null removes a key.
+          properties:
+            patch:
+              description: Alters the assignment by a JSON merge patch (RFC 7396), in which null removes a key.
+              type: object
+          required:
+            - patch
+          type: object
+        - enum:
+            - unassign
+          type: string
+        - description: Drops from the assignment what the policy would give anyway.
+          enum:
+            - prune
+          type: string
+        - enum:
+            - release
+          type: string
+        - enum:
+            - forget
+          type: string
+    Applied:
+      properties:
+        changed:
+          description: False if this document was already in force.
+          type: boolean
+        released:
+          description: Nodes whose hold the new policy ended.
+          items:
+            "$ref": "#/components/schemas/NodeName"
+          type: array
+        version:
+          format: int64
+          type: integer
+      required:
+        - version
+        - changed
+        - released
+      type: object
+    Assignment:
+      additionalProperties: false
+      description: A node's own lasting record.
+      properties:
+        classes:
+          "$ref": "#/components/schemas/Classes"
+          default: {}
+        environment:
+          default: null
+          oneOf:
+            - "$ref": "#/components/schemas/EnvName"
+            - type: "null"
+        labels:
+          type: object
+        parameters:
+          type: object
+        states:
+          default: []
+          items:
+            "$ref": "#/components/schemas/State"
+          type: array
+      type: object
+    Candidate:
+      description: A source that names an environment for the node.
+      properties:
+        environment:
+          oneOf:
+            - "$ref": "#/components/schemas/EnvName"
+              description: Absent when the source is `provisional`.
+            - type: "null"
+        group:
+          description: For a rule, its group. For `provisional`, the group that awaits facts.
+          type:
+            - string
+            - "null"
+        source:
+          "$ref": "#/components/schemas/Source"
+      required:
+        - source
+      type: object
+    Cause:
+      description: Why a node's answer changed.
+      properties:
+        by:
+          "$ref": "#/components/schemas/Signature"
+        facts:
+          items:
+            "$ref": "#/components/schemas/FactChange"
+          type: array
+        kind:
+          description: "`facts`, `grains`, `trusted`, `import`, `first_contact`, or an event's kind such as `pin.set`."
+          type: string
+      required:
+        - kind
+        - by
+      type: object
+    ChangeReport:
+      properties:
+        dry_run:
+          type: boolean
+        items:
+          items:
+            "$ref": "#/components/schemas/NodeChange"
+          type: array
+      required:
+        - dry_run
+        - items
+      type: object
+    ChangeRequest:
+      additionalProperties: false
+      description: Changes many nodes, all or nothing.
+      properties:
+        action:
+          default: null
+          oneOf:
+            - "$ref": "#/components/schemas/Action"
+              description: Done to the nodes in `names` and those that match `query`.
+            - type: "null"
+        allow_new:
+          default: false
+          description: Accepts a new name that looks like the short form of a known node.
+          type: boolean
+        dry_run:
+          default: false
+          description: Reports the effect, and changes nothing.
+          type: boolean
+        each:
+          default: []
+          description: Further actions, each on its own node, in order.
+          items:
+            "$ref": "#/components/schemas/NodeAction"
+          type: array
+        names:
+          default: []
+          items:
+            "$ref": "#/components/schemas/NodeName"
+          type: array
+        query:
+          default: null
+          type:
+            - string
+            - "null"
+        reason:
+          default: null
+          type:
+            - string
+            - "null"
+        replace:
+          default: false
+          description: Replaces a pin that someone else owns.
+          type: boolean
+      type: object
+    Checks:
+      description: What `holdfast doctor` needs to know of a node.
+      properties:
+        environments:
+          description: The environments that the policy, pins and assignments can send Puppet nodes to.
+          items:
+            "$ref": "#/components/schemas/EnvName"
+          type: array
+        warnings:
+          items:
+            "$ref": "#/components/schemas/Warning"
+          type: array
+      required:
+        - warnings
+        - environments
+      type: object
+    Classes:
+      description: A map of class to parameters, or a list of classes.
+      oneOf:
+        - additionalProperties:
+            type:
+              - object
+              - "null"
+          type: object
+        - items:
+            type:
+              - string
+              - object
+          type: array
+    ComparisonTrace:
+      description: A comparison, with the value that the node really has.
+      properties:
+        holds:
+          type: boolean
+        path:
+          type: string
+        text:
+          type: string
+        value:
+          description: Null when the path is missing.
+      required:
+        - text
+        - path
+        - value
+        - holds
+      type: object
+    ContactSummary:
+      description: A node's dealings with Puppet or with Salt.
+      properties:
+        gathered_at:
+          description: When the cached facts or grains were gathered.
+          format: date-time
+          type:
+            - string
+            - "null"
+        last_served_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        last_served_to:
+          type:
+            - string
+            - "null"
+        served:
+          oneOf:
+            - "$ref": "#/components/schemas/EnvName"
+            - type: "null"
+        served_source:
+          oneOf:
+            - "$ref": "#/components/schemas/Source"
+            - type: "null"
+        tool:
+          "$ref": "#/components/schemas/Tool"
+      required:
+        - tool
+      type: object
+    Count:
+      properties:
+        count:
+          format: int64
+          minimum: 0
+          type: integer
+        values:
+          description: One for each path in `by`.
+          items: {}
+          type: array
+      required:
+        - values
+        - count
+      type: object
+    Counts:
+      properties:
+        by:
+          items:
+            type: string
+          type: array
+        items:
+          description: The largest first. Counted by `group` or `warning`, a node counts once for each it has.
+          items:
+            "$ref": "#/components/schemas/Count"
+          type: array
+        total:
+          format: int64
+          minimum: 0
+          type: integer
+      required:
+        - total
+        - by
+        - items
+      type: object
+    Credential:
+      description: A token or a certificate grant.
+      properties:
+        name:
+          type: string
+        created_at:
+          format: date-time
+          type: string
+        created_by:
+          type: string
+        expires_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        last_used_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        role:
+          "$ref": "#/components/schemas/Role"
+        scope:
+          oneOf:
+            - "$ref": "#/components/schemas/Scope"
+            - type: "null"
+        token:
+          description: The secret, shown only when the token is made.
+          type:
+            - string
+            - "null"
+      required:
+        - name
+        - role
+        - created_by
+        - created_at
+      type: object
+    Difference:
+      allOf:
+        - "$ref": "#/components/schemas/Item"
+        - properties:
+            new: {}
+            old: {}
+          type: object
+      description: An item that two answers disagree on. `old` or `new` is left out where the item is absent.
+    Effect:
+      enum:
+        - added
+        - removed
+        - changed
+      type: string
+    EnvName:
+      description: The name of an environment.
+      example: production
+      pattern: "^[A-Za-z0-9_]{1,253}$"
+      type: string
+    Environment:
+      description: A deployed environment, and the lists that have it.
+      properties:
+        name:
+          "$ref": "#/components/schemas/EnvName"
+        puppet:
+          type: boolean
+        salt:
+          type: boolean
+      required:
+        - name
+        - puppet
+        - salt
+      type: object
+    EnvironmentList:
+      additionalProperties: false
+      properties:
+        dry_run:
+          type: boolean
+        names:
+          items:
+            "$ref": "#/components/schemas/EnvName"
+          minItems: 1
+          type: array
+        reason:
+          type:
+            - string
+            - "null"
+      required:
+        - names
+      type: object
+    EnvironmentSync:
+      description: The effect of replacing a list.
+      properties:
+        added:
+          items:
+            "$ref": "#/components/schemas/EnvName"
+          type: array
+        removed:
+          items:
+            "$ref": "#/components/schemas/EnvName"
+          type: array
+        stranded:
+          description: Nodes whose environment is not on the list. They stay there.
+          items:
+            "$ref": "#/components/schemas/Stranded"
+          type: array
+      required:
+        - added
+        - removed
+        - stranded
+      type: object
+    Event:
+      allOf:
+        - "$ref": "#/components/schemas/EventDetail"
+        - properties:
+            actor:
+              description: For `node.moved` and `node.changed`, whoever caused the change.
+              type: string
+            at:
+              format: date-time
+              type: string
+            id:
+              description: Ids rise in the order of commits.
+              format: int64
+              type: integer
+            kind:
+              description: Such as `pin.set` or `node.moved`.
+              type: string
+            node:
+              oneOf:
+                - "$ref": "#/components/schemas/NodeName"
+                - type: "null"
+            policy_version:
+              description: The policy in force.
+              format: int64
+              type: integer
+          required:
+            - id
+            - at
+            - kind
+            - actor
+            - policy_version
+          type: object
+    EventDetail:
+      description: The parts of an event that depend on its kind.
+      properties:
+        after: {}
+        before:
+          description: The pin, assignment, hold, grant or list that was replaced.
+        cause:
+          default: null
+          description: "`facts`, `grains`, `trusted`, `import`, `first_contact`, or the kind of the event that caused this one."
+          type:
+            - string
+            - "null"
+        caused_at:
+          default: null
+          format: date-time
+          type:
+            - string
+            - "null"
+        changes:
+          default: []
+          description: The classes, parameters and states that differ from the previous answer.
+          items:
+            "$ref": "#/components/schemas/Difference"
+          type: array
+        facts:
+          default: []
+          description: The old and new values of the deciding facts.
+          items:
+            "$ref": "#/components/schemas/FactChange"
+          type: array
+        from:
+          default: null
+          oneOf:
+            - "$ref": "#/components/schemas/EnvName"
+              description: The node's environment before.
+            - type: "null"
+        group:
+          default: null
+          description: The group whose rule decided.
+          type:
+            - string
+            - "null"
+        reason:
+          default: null
+          type:
+            - string
+            - "null"
+        served_to:
+          default: null
+          description: The caller that got the new answer.
+          type:
+            - string
+            - "null"
+        source:
+          default: null
+          oneOf:
+            - "$ref": "#/components/schemas/Source"
+            - type: "null"
+        to:
+          default: null
+          oneOf:
+            - "$ref": "#/components/schemas/EnvName"
+              description: The node's environment after.
+            - type: "null"
+        tool:
+          default: null
+          oneOf:
+            - "$ref": "#/components/schemas/Tool"
+            - type: "null"
+      type: object
+    Explanation:
+      allOf:
+        - "$ref": "#/components/schemas/NodeDetail"
+        - properties:
+            answer:
+              type: object
+            known:
+              description: False for a name that holdfast has no record of; the rest is what it would get.
+              type: boolean
+            now:
+              description: The database's clock, for working out ages.
+              format: date-time
+              type: string
+            origins:
+              description: Where each class, parameter and state came from.
+              items:
+                "$ref": "#/components/schemas/Origin"
+              type: array
+            overridden:
+              description: The sources that the deciding one overrode, in order of precedence.
+              items:
+                "$ref": "#/components/schemas/Candidate"
+              type: array
+            placed_by:
+              oneOf:
+                - "$ref": "#/components/schemas/Cause"
+                  description: What put the node in the environment that it was last served.
+                - type: "null"
+            policy_version:
+              format: int64
+              type: integer
+            rules:
+              description: How each group judged the node.
+              items:
+                "$ref": "#/components/schemas/GroupTrace"
+              type: array
+            tool:
+              "$ref": "#/components/schemas/Tool"
+          required:
+            - known
+            - tool
+            - policy_version
+            - overridden
+            - rules
+            - origins
+            - answer
+            - now
+          type: object
+      description: What a node would get now, and why.
+    FactChange:
+      description: The old and new value of a path that rules read.
+      properties:
+        new: {}
+        old: {}
+        path:
+          type: string
+      required:
+        - path
+        - old
+        - new
+      type: object
+    FactReport:
+      additionalProperties: false
+      description: A Puppet node's facts. Every field is optional.
+      properties:
+        age:
+          default: null
+          description: Seconds since the facts were gathered, by the sender's clock.
+          format: double
+          minimum: 0
+          type:
+            - number
+            - "null"
+        collected_in:
+          default: null
+          oneOf:
+            - "$ref": "#/components/schemas/EnvName"
+              description: The environment in which the agent gathered the facts.
+            - type: "null"
+        facts:
+          type:
+            - object
+            - "null"
+        run:
+          default: null
+          description: Identifies the agent run.
+          type:
+            - string
+            - "null"
+        timestamp:
+          default: null
+          description: The agent's own time stamp, used only to recognise a duplicate.
+          type:
+            - string
+            - "null"
+        trusted:
+          description: Data from the node's certificate. Left out, the cached data stays.
+          type:
+            - object
+            - "null"
+      type: object
+    Facts:
+      properties:
+        name:
+          "$ref": "#/components/schemas/NodeName"
+        facts:
+          type:
+            - object
+            - "null"
+        facts_gathered_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        grains:
+          type:
+            - object
+            - "null"
+        grains_gathered_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        trusted:
+          type:
+            - object
+            - "null"
+      required:
+        - name
+      type: object
+    GrainReport:
+      additionalProperties: false
+      description: A minion's grains.
+      properties:
+        age:
+          default: null
+          description: Seconds since the grains were gathered, by the sender's clock.
+          format: double
+          minimum: 0
+          type:
+            - number
+            - "null"
+        grains:
+          type:
+            - object
+            - "null"
+      type: object
+    Grant:
+      additionalProperties: false
+      description: Asks for a new token, or grants a role to a certificate's name.
+      properties:
+        name:
+          "$ref": "#/components/schemas/Title"
+        expires_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        expires_in:
+          description: Seconds from now, instead of `expires_at`.
+          format: int64
+          minimum: 0
+          type:
+            - integer
+            - "null"
+        reason:
+          type:
+            - string
+            - "null"
+        role:
+          "$ref": "#/components/schemas/Role"
+        scope:
+          oneOf:
+            - "$ref": "#/components/schemas/Scope"
+            - type: "null"
+      required:
+        - name
+        - role
+      type: object
+    GroupCount:
+      properties:
+        name:
+          type: string
+        count:
+          format: int64
+          minimum: 0
+          type: integer
+        depth:
+          minimum: 0
+          type: integer
+      required:
+        - name
+        - depth
+        - count
+      type: object
+    GroupDocument:
+      additionalProperties: false
+      description: A set of nodes, and what they get.
+      properties:
+        name:
+          "$ref": "#/components/schemas/Title"
+        rule:
+          description: Without a rule, the group matches all that its parent does.
+          type: string
+        classes:
+          "$ref": "#/components/schemas/Classes"
+        description:
+          type:
+            - string
+            - "null"
+        environment:
+          "$ref": "#/components/schemas/EnvName"
+        environment_from:
+          description: A path whose value is the environment.
+          type: string
+        parameters:
+          description: Puppet's top-scope variables and Salt's pillar.
+          type: object
+        percent:
+          description: Keeps this share of the matching nodes. Raising it only adds nodes.
+          format: double
+          maximum: 100
+          minimum: 0
+          type: number
+        states:
+          items:
+            "$ref": "#/components/schemas/State"
+          type: array
+        groups:
+          description: Children match only where this group does, and come right after it.
+          items:
+            "$ref": "#/components/schemas/GroupDocument"
+          type: array
+      required:
+        - name
+      type: object
+    GroupOutcome:
+      enum:
+        - matched
+        - not_matched
+        - outside_percent
+      type: string
+    GroupTrace:
+      description: How one group judged the node. The children of a group that does not match are never asked.
+      properties:
+        name:
+          type: string
+        rule:
+          type:
+            - string
+            - "null"
+        comparisons:
+          items:
+            "$ref": "#/components/schemas/ComparisonTrace"
+          type: array
+        depth:
+          minimum: 0
+          type: integer
+        environment:
+          oneOf:
+            - "$ref": "#/components/schemas/EnvName"
+              description: The environment that the group names, or found for this node.
+            - type: "null"
+        environment_from:
+          oneOf:
+            - "$ref": "#/components/schemas/ComparisonTrace"
+              description: "For `environment_from`: the path and its value; `holds` says whether it was usable."
+            - type: "null"
+        outcome:
+          "$ref": "#/components/schemas/GroupOutcome"
+        percent:
+          format: double
+          type:
+            - number
+            - "null"
+        position:
+          description: The node is in the group once `percent` exceeds this.
+          format: double
+          type:
+            - number
+            - "null"
+      required:
+        - name
+        - depth
+        - outcome
+        - comparisons
+      type: object
+    HistoryEntry:
+      allOf:
+        - "$ref": "#/components/schemas/Placement"
+        - properties:
+            name:
+              "$ref": "#/components/schemas/NodeName"
+            answer:
+              description: Only with `at`.
+              type:
+                - object
+                - "null"
+            id:
+              format: int64
+              type: integer
+            policy_version:
+              format: int64
+              type: integer
+            since:
+              format: date-time
+              type: string
+            tool:
+              "$ref": "#/components/schemas/Tool"
+          required:
+            - id
+            - name
+            - tool
+            - since
+            - policy_version
+          type: object
+      description: An answer that a node was served from `since` until the tool's next entry.
+    Hold:
+      description: A node kept where it was, because its rules send it in circles.
+      properties:
+        environment:
+          "$ref": "#/components/schemas/EnvName"
+        facts:
+          description: For each fact that differed, its value in each environment.
+          type: object
+        refused:
+          description: The environments of the loop, which the node is not sent to.
+          items:
+            "$ref": "#/components/schemas/EnvName"
+          type: array
+          uniqueItems: true
+        since:
+          format: date-time
+          type: string
+        groups:
+          description: The environment-setting groups that the node matched in the loop.
+          items:
+            type: string
+          type: array
+          uniqueItems: true
+      required:
+        - environment
+        - since
+        - refused
+        - facts
+        - groups
+      type: object
+    Identity:
+      description: The caller, as the server knows it.
+      properties:
+        name:
+          type: string
+        role:
+          "$ref": "#/components/schemas/Role"
+        scope:
+          oneOf:
+            - "$ref": "#/components/schemas/Scope"
+            - type: "null"
+      required:
+        - name
+        - role
+      type: object
+    Item:
+      description: One class, parameter or state of an answer.
+      properties:
+        name:
+          description: A class parameter reads `class::parameter`, and a state `environment:state`.
+          type: string
+        kind:
+          "$ref": "#/components/schemas/ItemKind"
+      required:
+        - kind
+        - name
+      type: object
+    ItemKind:
+      enum:
+        - class
+        - class_parameter
+        - parameter
+        - state
+      type: string
+    Machine:
+      description: What salt-cloud and the Salt master have said of the machine.
+      properties:
+        destroyed_at:
+          default: null
+          format: date-time
+          type:
+            - string
+            - "null"
+        driver:
+          default: null
+          type:
+            - string
+            - "null"
+        profile:
+          default: null
+          type:
+            - string
+            - "null"
+        provider:
+          default: null
+          type:
+            - string
+            - "null"
+        returned_at:
+          default: null
+          description: When the name came back after its machine was destroyed.
+          format: date-time
+          type:
+            - string
+            - "null"
+      type: object
+    MinionAnswer:
+      description: What Salt is told about a minion.
+      properties:
+        environment:
+          oneOf:
+            - "$ref": "#/components/schemas/EnvName"
+              description: Salt's name for the environment. Null in a provisional answer.
+            - type: "null"
+        pillar:
+          type: object
+        states:
+          additionalProperties:
+            items:
+              type: string
+            type: array
+          description: The states to apply, by the environment they come from.
+          propertyNames:
+            type: string
+          type: object
+      required:
+        - states
+        - pillar
+      type: object
+    NewAssignment:
+      additionalProperties: false
+      description: An assignment, with the reason for it.
+      properties:
+        classes:
+          default: null
+          oneOf:
+            - "$ref": "#/components/schemas/Classes"
+            - type: "null"
+        environment:
+          default: null
+          oneOf:
+            - "$ref": "#/components/schemas/EnvName"
+            - type: "null"
+        labels:
+          type:
+            - object
+            - "null"
+        parameters:
+          type:
+            - object
+            - "null"
+        reason:
+          default: null
+          type:
+            - string
+            - "null"
+        states:
+          default: null
+          items:
+            "$ref": "#/components/schemas/State"
+          type:
+            - array
+            - "null"
+      type: object
+    NewPin:
+      additionalProperties: false
+      properties:
+        environment:
+          "$ref": "#/components/schemas/EnvName"
+        expires_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        expires_in:
+          description: Seconds from now by the database's clock, instead of `expires_at`.
+          format: int64
+          minimum: 0
+          type:
+            - integer
+            - "null"
+        reason:
+          type:
+            - string
+            - "null"
+      required:
+        - environment
+      type: object
+    NodeAction:
+      additionalProperties: false
+      properties:
+        name:
+          "$ref": "#/components/schemas/NodeName"
+        action:
+          "$ref": "#/components/schemas/Action"
+      required:
+        - name
+        - action
+      type: object
+    NodeAnswer:
+      description: What Puppet is told about a node.
+      properties:
+        classes:
+          description: Each class with its parameters.
+          type: object
+        environment:
+          oneOf:
+            - "$ref": "#/components/schemas/EnvName"
+              description: Left out of a provisional answer.
+            - type: "null"
+        parameters:
+          type: object
+      required:
+        - classes
+        - parameters
+      type: object
+    NodeChange:
+      description: The effect of a change on one node.
+      properties:
+        name:
+          "$ref": "#/components/schemas/NodeName"
+        after:
+          "$ref": "#/components/schemas/Candidate"
+        before:
+          "$ref": "#/components/schemas/Candidate"
+        changed:
+          description: False if the node was already as asked.
+          type: boolean
+        changes:
+          description: The classes, parameters and states that change in the answer.
+          items:
+            "$ref": "#/components/schemas/Difference"
+          type: array
+        fallback:
+          oneOf:
+            - "$ref": "#/components/schemas/Candidate"
+              description: What follows when the pin ends, as things stand.
+            - type: "null"
+        known:
+          description: Whether holdfast had a record of the node before.
+          type: boolean
+        pin:
+          oneOf:
+            - "$ref": "#/components/schemas/Pin"
+            - type: "null"
+      required:
+        - name
+        - changed
+        - known
+        - before
+        - after
+      type: object
+    NodeDetail:
+      allOf:
+        - "$ref": "#/components/schemas/NodeSummary"
+        - properties:
+            assigned_by:
+              oneOf:
+                - "$ref": "#/components/schemas/Signature"
+                - type: "null"
+            assignment:
+              oneOf:
+                - "$ref": "#/components/schemas/Assignment"
+                - type: "null"
+            contacts:
+              items:
+                "$ref": "#/components/schemas/ContactSummary"
+              type: array
+            hold:
+              oneOf:
+                - "$ref": "#/components/schemas/Hold"
+                - type: "null"
+            machine:
+              oneOf:
+                - "$ref": "#/components/schemas/Machine"
+                - type: "null"
+            groups:
+              description: The groups that the node matches, in order.
+              items:
+                type: string
+              type: array
+          required:
+            - groups
+            - contacts
+          type: object
+    NodeName:
+      description: A certname or minion id, folded to lower case.
+      example: web01.example.com
+      pattern: "^[A-Za-z0-9_][A-Za-z0-9._-]{0,252}$"
+      type: string
+    NodeSummary:
+      properties:
+        name:
+          "$ref": "#/components/schemas/NodeName"
+        environment:
+          oneOf:
+            - "$ref": "#/components/schemas/EnvName"
+              description: What the node would get now. Null while it is provisional.
+            - type: "null"
+        group:
+          description: The group whose rule decides.
+          type:
+            - string
+            - "null"
+        last_seen:
+          format: date-time
+          type:
+            - string
+            - "null"
+        pin:
+          oneOf:
+            - "$ref": "#/components/schemas/Pin"
+            - type: "null"
+        placed_by:
+          oneOf:
+            - "$ref": "#/components/schemas/Cause"
+              description: "With `at`: what had put the node in that environment."
+            - type: "null"
+        served:
+          oneOf:
+            - "$ref": "#/components/schemas/EnvName"
+              description: What the node was last served.
+            - type: "null"
+        source:
+          "$ref": "#/components/schemas/Source"
+        status:
+          "$ref": "#/components/schemas/Status"
+        values:
+          description: The value of each path in `columns`.
+          type: object
+        warnings:
+          items:
+            "$ref": "#/components/schemas/Warning"
+          type: array
+      required:
+        - name
+        - source
+        - status
+        - warnings
+      type: object
+    Origin:
+      allOf:
+        - "$ref": "#/components/schemas/Item"
+        - properties:
+            assigned:
+              description: Whether the assignment gives it, which wins over any group.
+              type: boolean
+            value: {}
+            groups:
+              description: The groups that give the item, in order; the last wins.
+              items:
+                type: string
+              type: array
+          required:
+            - value
+            - groups
+            - assigned
+          type: object
+      description: Where one item of the answer came from.
+    Page_Credential:
+      description: One page of a list.
+      properties:
+        items:
+          items:
+            description: A token or a certificate grant.
+            properties:
+              name:
+                type: string
+              created_at:
+                format: date-time
+                type: string
+              created_by:
+                type: string
+              expires_at:
+                format: date-time
+                type:
+                  - string
+                  - "null"
+              last_used_at:
+                format: date-time
+                type:
+                  - string
+                  - "null"
+              role:
+                "$ref": "#/components/schemas/Role"
+              scope:
+                oneOf:
+                  - "$ref": "#/components/schemas/Scope"
+                  - type: "null"
+              token:
+                description: The secret, shown only when the token is made.
+                type:
+                  - string
+                  - "null"
+            required:
+              - name
+              - role
+              - created_by
+              - created_at
+            type: object
+          type: array
+        next:
+          description: The `cursor` of the next page, or null on the last.
+          type:
+            - string
+            - "null"
+      required:
+        - items
+        - next
+      type: object
+    Page_Environment:
+      description: One page of a list.
+      properties:
+        items:
+          items:
+            description: A deployed environment, and the lists that have it.
+            properties:
+              name:
+                "$ref": "#/components/schemas/EnvName"
+              puppet:
+                type: boolean
+              salt:
+                type: boolean
+            required:
+              - name
+              - puppet
+              - salt
+            type: object
+          type: array
+        next:
+          description: The `cursor` of the next page, or null on the last.
+          type:
+            - string
+            - "null"
+      required:
+        - items
+        - next
+      type: object
+    Page_Event:
+      description: One page of a list.
+      properties:
+        items:
+          items:
+            allOf:
+              - "$ref": "#/components/schemas/EventDetail"
+              - properties:
+                  actor:
+                    description: For `node.moved` and `node.changed`, whoever caused the change.
+                    type: string
+                  at:
+                    format: date-time
+                    type: string
+                  id:
+                    description: Ids rise in the order of commits.
+                    format: int64
+                    type: integer
+                  kind:
+                    description: Such as `pin.set` or `node.moved`.
+                    type: string
+                  node:
+                    oneOf:
+                      - "$ref": "#/components/schemas/NodeName"
+                      - type: "null"
+                  policy_version:
+                    description: The policy in force.
+                    format: int64
+                    type: integer
+                required:
+                  - id
+                  - at
+                  - kind
+                  - actor
+                  - policy_version
+                type: object
+          type: array
+        next:
+          description: The `cursor` of the next page, or null on the last.
+          type:
+            - string
+            - "null"
+      required:
+        - items
+        - next
+      type: object
+    Page_HistoryEntry:
+      description: One page of a list.
+      properties:
+        items:
+          items:
+            allOf:
+              - "$ref": "#/components/schemas/Placement"
+              - properties:
+                  name:
+                    "$ref": "#/components/schemas/NodeName"
+                  answer:
+                    description: Only with `at`.
+                    type:
+                      - object
+                      - "null"
+                  id:
+                    format: int64
+                    type: integer
+                  policy_version:
+                    format: int64
+                    type: integer
+                  since:
+                    format: date-time
+                    type: string
+                  tool:
+                    "$ref": "#/components/schemas/Tool"
+                required:
+                  - id
+                  - name
+                  - tool
+                  - since
+                  - policy_version
+                type: object
+            description: An answer that a node was served from `since` until the tool's next entry.
+          type: array
+        next:
+          description: The `cursor` of the next page, or null on the last.
+          type:
+            - string
+            - "null"
+      required:
+        - items
+        - next
+      type: object
+    Page_NodeSummary:
+      description: One page of a list.
+      properties:
+        items:
+          items:
+            properties:
+              name:
+                "$ref": "#/components/schemas/NodeName"
+              environment:
+                oneOf:
+                  - "$ref": "#/components/schemas/EnvName"
+                    description: What the node would get now. Null while it is provisional.
+                  - type: "null"
+              group:
+                description: The group whose rule decides.
+                type:
+                  - string
+                  - "null"
+              last_seen:
+                format: date-time
+                type:
+                  - string
+                  - "null"
+              pin:
+                oneOf:
+                  - "$ref": "#/components/schemas/Pin"
+                  - type: "null"
+              placed_by:
+                oneOf:
+                  - "$ref": "#/components/schemas/Cause"
+                    description: "With `at`: what had put the node in that environment."
+                  - type: "null"
+              served:
+                oneOf:
+                  - "$ref": "#/components/schemas/EnvName"
+                    description: What the node was last served.
+                  - type: "null"
+              source:
+                "$ref": "#/components/schemas/Source"
+              status:
+                "$ref": "#/components/schemas/Status"
+              values:
+                description: The value of each path in `columns`.
+                type: object
+              warnings:
+                items:
+                  "$ref": "#/components/schemas/Warning"
+                type: array
+            required:
+              - name
+              - source
+              - status
+              - warnings
+            type: object
+          type: array
+        next:
+          description: The `cursor` of the next page, or null on the last.
+          type:
+            - string
+            - "null"
+      required:
+        - items
+        - next
+      type: object
+    Page_PolicyVersion:
+      description: One page of a list.
+      properties:
+        items:
+          items:
+            properties:
+              applied_at:
+                format: date-time
+                type: string
+              author:
+                type: string
+              diff:
+                description: A unified diff from the version before.
+                type: string
+              reason:
+                type:
+                  - string
+                  - "null"
+              version:
+                description: Version 0 is the empty policy. In quotes, the version is the policy's `ETag`.
+                format: int64
+                type: integer
+            required:
+              - version
+              - author
+              - applied_at
+              - diff
+            type: object
+          type: array
+        next:
+          description: The `cursor` of the next page, or null on the last.
+          type:
+            - string
+            - "null"
+      required:
+        - items
+        - next
+      type: object
+    Pin:
+      description: An override of the environment, with an owner.
+      properties:
+        created_at:
+          format: date-time
+          type: string
+        environment:
+          "$ref": "#/components/schemas/EnvName"
+        expires_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        owner:
+          type: string
+        reason:
+          type:
+            - string
+            - "null"
+      required:
+        - environment
+        - owner
+        - created_at
+      type: object
+    Placement:
+      properties:
+        cause:
+          "$ref": "#/components/schemas/Cause"
+          description: What began this entry.
+        environment:
+          oneOf:
+            - "$ref": "#/components/schemas/EnvName"
+            - type: "null"
+        group:
+          type:
+            - string
+            - "null"
+        placed_by:
+          "$ref": "#/components/schemas/Cause"
+          description: What put the node in this environment, which may be earlier.
+        source:
+          oneOf:
+            - "$ref": "#/components/schemas/Source"
+              description: Null where the node was forgotten.
+            - type: "null"
+        groups:
+          items:
+            type: string
+          type: array
+      required:
+        - groups
+        - cause
+        - placed_by
+      type: object
+    Plan:
+      description: What a policy would do to the known nodes.
+      properties:
+        base_version:
+          description: The version that the plan compares with; send it as `If-Match` to apply exactly this.
+          format: int64
+          type: integer
+        changed:
+          description: Nodes that stay, but whose classes, parameters or states change.
+          format: int64
+          minimum: 0
+          type: integer
+        changes:
+          items:
+            "$ref": "#/components/schemas/PlannedChange"
+          type: array
+        diff:
+          description: A unified diff of the document; empty if it is the one in force.
+          type: string
+        items:
+          description: The affected nodes, as many as `list` asks for.
+          items:
+            "$ref": "#/components/schemas/PlannedNode"
+          type: array
+        masked:
+          description: Nodes that would move but for a pin, an assignment or a hold.
+          format: int64
+          minimum: 0
+          type: integer
+        masks:
+          items:
+            "$ref": "#/components/schemas/PlannedMove"
+          type: array
+        moved:
+          description: Nodes whose environment changes.
+          format: int64
+          minimum: 0
+          type: integer
+        moves:
+          items:
+            "$ref": "#/components/schemas/PlannedMove"
+          type: array
+        nodes:
+          description: All known nodes.
+          format: int64
+          minimum: 0
+          type: integer
+        unmatched_groups:
+          description: The groups that match no node.
+          items:
+            type: string
+          type: array
+        warnings:
+          items:
+            type: string
+          type: array
+        groups:
+          description: Every group of the new policy, in order.
+          items:
+            "$ref": "#/components/schemas/GroupCount"
+          type: array
+      required:
+        - base_version
+        - diff
+        - nodes
+        - moved
+        - changed
+        - masked
+        - moves
+        - masks
+        - changes
+        - groups
+        - unmatched_groups
+        - warnings
+        - items
+      type: object
+    PlannedChange:
+      allOf:
+        - "$ref": "#/components/schemas/Item"
+        - "$ref": "#/components/schemas/Tally"
+        - properties:
+            effect:
+              "$ref": "#/components/schemas/Effect"
+          required:
+            - effect
+          type: object
+      description: Nodes on which the same class, parameter or state is added, removed or changed.
+    PlannedMove:
+      allOf:
+        - "$ref": "#/components/schemas/Tally"
+        - properties:
+            from:
+              oneOf:
+                - "$ref": "#/components/schemas/EnvName"
+                - type: "null"
+            group:
+              description: The group that sends nodes to `to`.
+              type:
+                - string
+                - "null"
+            source:
+              "$ref": "#/components/schemas/Source"
+              description: For a move, the new source. For a mask, the source that keeps the node in `from`.
+            to:
+              oneOf:
+                - "$ref": "#/components/schemas/EnvName"
+                - type: "null"
+          required:
+            - source
+          type: object
+      description: Nodes that go the same way for the same reason.
+    PlannedNode:
+      properties:
+        name:
+          "$ref": "#/components/schemas/NodeName"
+        after:
+          "$ref": "#/components/schemas/Candidate"
+        before:
+          "$ref": "#/components/schemas/Candidate"
+        changes:
+          items:
+            "$ref": "#/components/schemas/Difference"
+          type: array
+        facts:
+          description: The node's values behind the deciding group.
+          items:
+            "$ref": "#/components/schemas/FactChange"
+          type: array
+        masked:
+          oneOf:
+            - "$ref": "#/components/schemas/Candidate"
+              description: Where the new policy would send the node, but for `after.source`.
+            - type: "null"
+        tool:
+          "$ref": "#/components/schemas/Tool"
+      required:
+        - name
+        - tool
+        - before
+        - after
+        - facts
+        - changes
+      type: object
+    PolicyDocument:
+      additionalProperties: false
+      description: The groups and defaults that classify every node.
+      properties:
+        default_environment:
+          oneOf:
+            - "$ref": "#/components/schemas/EnvName"
+              description: "The environment of a Puppet node that nothing else places. Default: `production`."
+            - type: "null"
+        default_saltenv:
+          oneOf:
+            - "$ref": "#/components/schemas/EnvName"
+              description: "The same for a Salt minion. Default: `base`."
+            - type: "null"
+        saltenvs:
+          additionalProperties:
+            "$ref": "#/components/schemas/EnvName"
+          description: Salt's name for each environment; `*` stands for all others.
+          propertyNames:
+            type: string
+          type: object
+        sensitive:
+          description: Patterns for the parameters and facts that only classification answers and admins see.
+          items:
+            type: string
+          type: array
+        without_facts:
+          oneOf:
+            - "$ref": "#/components/schemas/WithoutFacts"
+            - type: "null"
+        groups:
+          description: "In order: a later group wins."
+          items:
+            "$ref": "#/components/schemas/GroupDocument"
+          type: array
+      type: object
+    PolicyVersion:
+      properties:
+        applied_at:
+          format: date-time
+          type: string
+        author:
+          type: string
+        diff:
+          description: A unified diff from the version before.
+          type: string
+        reason:
+          type:
+            - string
+            - "null"
+        version:
+          description: Version 0 is the empty policy. In quotes, the version is the policy's `ETag`.
+          format: int64
+          type: integer
+      required:
+        - version
+        - author
+        - applied_at
+        - diff
+      type: object
+    Problem:
+      description: An error, after RFC 9457.
+      properties:
+        detail:
+          default: ""
+          description: The cause. A refusal of several nodes has a line for each.
+          type: string
+        pointer:
+          default: null
+          description: "For a broken rule: its text, and a second line with a caret under the spot."
+          type:
+            - string
+            - "null"
+        remedy:
+          default: null
+          type:
+            - string
+            - "null"
+        status:
+          default: 0
+          format: int32
+          minimum: 0
+          type: integer
+        title:
+          default: ""
+          type: string
+        type:
+          default: ""
+          type: string
+      type: object
+    Pruned:
+      properties:
+        before:
+          format: date-time
+          type: string
+        events:
+          format: int64
+          type: integer
+      required:
+        - before
+        - events
+      type: object
+    Role:
+      enum:
+        - classifier
+        - viewer
+        - operator
+        - deployer
+        - admin
+      type: string
+    Rollback:
+      additionalProperties: false
+      properties:
+        reason:
+          type:
+            - string
+            - "null"
+        version:
+          description: The version whose document becomes the next version.
+          format: int64
+          type: integer
+      required:
+        - version
+      type: object
+    SaltEvent:
+      description: An event from Salt's bus. Other fields are dropped unread, since some events hold secrets.
+      properties:
+        name:
+          description: The minion id or machine name.
+          type: string
+        act:
+          type:
+            - string
+            - "null"
+        driver:
+          type:
+            - string
+            - "null"
+        profile:
+          type:
+            - string
+            - "null"
+        provider:
+          type:
+            - string
+            - "null"
+        tag:
+          type: string
+      required:
+        - tag
+        - name
+      type: object
+    SaltEventReceipt:
+      properties:
+        recorded:
+          description: False for an event that holdfast has no use for.
+          type: boolean
+      required:
+        - recorded
+      type: object
+    Scope:
+      additionalProperties: false
+      description: Narrows an operator. Patterns use `*` and `?`; a list left out allows everything.
+      properties:
+        environments:
+          default: null
+          items:
+            "$ref": "#/components/schemas/Title"
+          type:
+            - array
+            - "null"
+        names:
+          default: null
+          items:
+            "$ref": "#/components/schemas/Title"
+          type:
+            - array
+            - "null"
+      type: object
+    Signature:
+      description: Who changed something, when and why.
+      properties:
+        actor:
+          type: string
+        at:
+          format: date-time
+          type: string
+        reason:
+          type:
+            - string
+            - "null"
+      required:
+        - actor
+        - at
+      type: object
+    Source:
+      description: What named the environment.
+      enum:
+        - pin
+        - assignment
+        - hold
+        - rule
+        - default
+        - provisional
+      type: string
+    State:
+      description: A Salt state from the node's own environment, or states from named ones.
+      oneOf:
+        - "$ref": "#/components/schemas/StateName"
+        - additionalProperties:
+            "$ref": "#/components/schemas/StateNames"
+          propertyNames:
+            description: The name of an environment.
+            example: production
+            pattern: "^[A-Za-z0-9_]{1,253}$"
+            type: string
+          type: object
+    StateName:
+      description: A Salt state, such as `role.web`.
+      type: string
+    StateNames:
+      description: One state, or several.
+      oneOf:
+        - "$ref": "#/components/schemas/StateName"
+        - items:
+            "$ref": "#/components/schemas/StateName"
+          type: array
+    Status:
+      enum:
+        - expected
+        - active
+        - silent
+        - destroyed
+      type: string
+    Stranded:
+      properties:
+        name:
+          "$ref": "#/components/schemas/NodeName"
+        environment:
+          "$ref": "#/components/schemas/EnvName"
+        owner:
+          description: Whoever pinned or assigned it.
+          type:
+            - string
+            - "null"
+        source:
+          "$ref": "#/components/schemas/Source"
+      required:
+        - name
+        - environment
+        - source
+      type: object
+    Tally:
+      description: A number of nodes, with the first few by name.
+      properties:
+        count:
+          format: int64
+          minimum: 0
+          type: integer
+        examples:
+          items:
+            "$ref": "#/components/schemas/NodeName"
+          type: array
+      required:
+        - count
+        - examples
+      type: object
+    Title:
+      description: "The name of a label or a group: any short line of text."
+      type: string
+    Tool:
+      description: Who asks about a node.
+      enum:
+        - puppet
+        - salt
+      type: string
+    Warning:
+      description: Something about a node that needs attention.
+      properties:
+        kind:
+          description: "`held`, `undeployed`, `no_facts`, `no_trusted` or `returned`."
+          type: string
+        message:
+          type: string
+      required:
+        - kind
+        - message
+      type: object
+    WithoutFacts:
+      description: What a node gets while its facts are unknown and could change its environment.
+      enum:
+        - provisional
+        - default
+        - refuse
+      type: string
+  securitySchemes:
+    token:
+      scheme: bearer
+      type: http
+info:
+  description: An external node classifier for Puppet and Salt. Callers send a bearer token, or a client certificate whose name has a role.
+  license:
+    name: Apache-2.0
+    identifier: Apache-2.0
+  title: holdfast
+  version: "0.1.0"
+openapi: "3.1.0"
+paths:
+  /api/v1/certificates:
+    get:
+      operationId: list_certificates
+      parameters:
+        - name: limit
+          description: "Items a page. Default: 100."
+          in: query
+          required: false
+          schema:
+            maximum: 10000
+            minimum: 1
+            type: integer
+        - name: cursor
+          description: The `next` of the previous page.
+          in: query
+          required: false
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Page_Credential"
+          description: The grants
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: List the certificate names that have a role
+      tags:
+        - access
+    post:
+      operationId: grant_certificate
+      requestBody:
+        content:
+          application/json:
+            schema:
+              "$ref": "#/components/schemas/Grant"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Credential"
+          description: The grant
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Grant a role to a certificate's name
+      tags:
+        - access
+  /api/v1/certificates/{name}:
+    delete:
+      operationId: revoke_certificate
+      parameters:
+        - name: name
+          in: path
+          required: true
+          schema:
+            type: string
+        - name: reason
+          description: Why, for the audit trail.
+          in: query
+          required: false
+          schema:
+            type: string
+      responses:
+        "204":
+          description: Revoked
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Take a certificate's role away
+      tags:
+        - access
+  /api/v1/changes:
+    post:
+      operationId: change_many
+      requestBody:
+        content:
+          application/json:
+            schema:
+              "$ref": "#/components/schemas/ChangeRequest"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/ChangeReport"
+          description: The effect on each node
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Change many nodes, all or nothing
+      tags:
+        - changes
+  /api/v1/counts:
+    get:
+      operationId: count
+      parameters:
+        - name: query
+          description: A rule. Left out, every node matches.
+          in: query
+          required: false
+          schema:
+            type: string
+        - name: by
+          description: Paths to count by, separated by commas.
+          in: query
+          required: false
+          schema:
+            type: string
+        - name: at
+          description: As in a search.
+          in: query
+          required: false
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Counts"
+          description: The counts
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Count nodes by the values of any paths
+      tags:
+        - nodes
+  /api/v1/environments:
+    get:
+      operationId: list_environments
+      parameters:
+        - name: limit
+          description: "Items a page. Default: 100."
+          in: query
+          required: false
+          schema:
+            maximum: 10000
+            minimum: 1
+            type: integer
+        - name: cursor
+          description: The `next` of the previous page.
+          in: query
+          required: false
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Page_Environment"
+          description: The environments
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: List the deployed environments; empty if no list is kept
+      tags:
+        - environments
+  /api/v1/environments/{tool}:
+    delete:
+      operationId: clear
+      parameters:
+        - name: tool
+          in: path
+          required: true
+          schema:
+            "$ref": "#/components/schemas/Tool"
+        - name: reason
+          description: Why, for the audit trail.
+          in: query
+          required: false
+          schema:
+            type: string
+      responses:
+        "204":
+          description: The list is no longer kept
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Stop keeping Puppet's or Salt's list
+      tags:
+        - environments
+    put:
+      operationId: sync
+      parameters:
+        - name: tool
+          in: path
+          required: true
+          schema:
+            "$ref": "#/components/schemas/Tool"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              "$ref": "#/components/schemas/EnvironmentList"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/EnvironmentSync"
+          description: What changed, and the nodes left in a deleted environment
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Replace Puppet's or Salt's list
+      tags:
+        - environments
+  /api/v1/events:
+    delete:
+      operationId: prune
+      parameters:
+        - name: before
+          description: "Deletes events older than this: RFC 3339, a date, or an age such as `400d`."
+          in: query
+          required: true
+          schema:
+            type: string
+        - name: reason
+          in: query
+          required: false
+          schema:
+            type: string
+        - name: dry_run
+          in: query
+          required: false
+          schema:
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Pruned"
+          description: How many
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Delete old events and history; this is itself recorded
+      tags:
+        - events
+    get:
+      operationId: list_events
+      parameters:
+        - name: node
+          in: query
+          required: false
+          schema:
+            "$ref": "#/components/schemas/NodeName"
+        - name: actor
+          in: query
+          required: false
+          schema:
+            type: string
+        - name: kind
+          description: A kind such as `pin.set`, or a family such as `pin`. Separate several with commas.
+          in: query
+          required: false
+          schema:
+            type: string
+        - name: environment
+          description: Events that lead from or to this environment.
+          in: query
+          required: false
+          schema:
+            "$ref": "#/components/schemas/EnvName"
+        - name: since
+          description: RFC 3339, a date, or an age such as `2d`.
+          in: query
+          required: false
+          schema:
+            type: string
+        - name: until
+          description: As `since`.
+          in: query
+          required: false
+          schema:
+            type: string
+        - name: order
+          description: "Default: newest first. With `oldest`, an event's id as `cursor` follows the trail without missing any."
+          in: query
+          required: false
+          schema:
+            enum:
+              - newest
+              - oldest
+            type: string
+        - name: limit
+          description: "Items a page. Default: 100."
+          in: query
+          required: false
+          schema:
+            maximum: 10000
+            minimum: 1
+            type: integer
+        - name: cursor
+          description: The `next` of the previous page.
+          in: query
+          required: false
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Page_Event"
+          description: The events
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: List audit events
+      tags:
+        - events
+  /api/v1/nodes:
+    get:
+      operationId: search
+      parameters:
+        - name: query
+          description: A rule. Left out, every node matches.
+          in: query
+          required: false
+          schema:
+            type: string
+        - name: columns
+          description: Paths whose values to return, separated by commas.
+          in: query
+          required: false
+          schema:
+            type: string
+        - name: at
+          description: "Answers for a past time, from what was served: RFC 3339, a date, or an age such as `2d`.\nThe rule may then read `name`, `environment`, `source` and `group`."
+          in: query
+          required: false
+          schema:
+            type: string
+        - name: limit
+          description: "Items a page. Default: 100."
+          in: query
+          required: false
+          schema:
+            maximum: 10000
+            minimum: 1
+            type: integer
+        - name: cursor
+          description: The `next` of the previous page.
+          in: query
+          required: false
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Page_NodeSummary"
+          description: The matching nodes
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Search nodes, in order of name
+      tags:
+        - nodes
+  /api/v1/nodes/{name}:
+    delete:
+      operationId: forget
+      parameters:
+        - name: name
+          in: path
+          required: true
+          schema:
+            "$ref": "#/components/schemas/NodeName"
+        - name: reason
+          description: Why, for the audit trail.
+          in: query
+          required: false
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/NodeChange"
+          description: The effect
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: "Forget a node: drop its record and facts, and keep its events"
+      tags:
+        - changes
+    get:
+      operationId: node
+      parameters:
+        - name: name
+          in: path
+          required: true
+          schema:
+            "$ref": "#/components/schemas/NodeName"
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/NodeDetail"
+          description: The node
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Read a node's record
+      tags:
+        - nodes
+  /api/v1/nodes/{name}/assignment:
+    delete:
+      operationId: unassign
+      parameters:
+        - name: name
+          in: path
+          required: true
+          schema:
+            "$ref": "#/components/schemas/NodeName"
+        - name: reason
+          description: Why, for the audit trail.
+          in: query
+          required: false
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/NodeChange"
+          description: The effect
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Remove a node's assignment
+      tags:
+        - changes
+    get:
+      operationId: assignment
+      parameters:
+        - name: name
+          in: path
+          required: true
+          schema:
+            "$ref": "#/components/schemas/NodeName"
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Assignment"
+          description: The assignment
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Read a node's assignment
+      tags:
+        - nodes
+    patch:
+      operationId: patch_assignment
+      parameters:
+        - name: name
+          in: path
+          required: true
+          schema:
+            "$ref": "#/components/schemas/NodeName"
+        - name: reason
+          description: Why, for the audit trail.
+          in: query
+          required: false
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              "$ref": "#/components/schemas/NewAssignment"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/NodeChange"
+          description: The effect
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Alter a node's assignment by a JSON merge patch, in which null removes a key
+      tags:
+        - changes
+    put:
+      operationId: assign
+      parameters:
+        - name: name
+          in: path
+          required: true
+          schema:
+            "$ref": "#/components/schemas/NodeName"
+        - name: reason
+          description: Why, for the audit trail.
+          in: query
+          required: false
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              "$ref": "#/components/schemas/NewAssignment"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/NodeChange"
+          description: The effect
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Replace a node's assignment
+      tags:
+        - changes
+  /api/v1/nodes/{name}/explanation:
+    get:
+      operationId: explanation
+      parameters:
+        - name: name
+          in: path
+          required: true
+          schema:
+            "$ref": "#/components/schemas/NodeName"
+        - name: tool
+          description: "Whose answer. Default: Puppet's, unless only Salt knows the node."
+          in: query
+          required: false
+          schema:
+            description: Who asks about a node.
+            enum:
+              - puppet
+              - salt
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Explanation"
+          description: The answer and each step to it
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Explain what a node would get now
+      tags:
+        - nodes
+  /api/v1/nodes/{name}/facts:
+    get:
+      operationId: facts
+      parameters:
+        - name: name
+          in: path
+          required: true
+          schema:
+            "$ref": "#/components/schemas/NodeName"
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Facts"
+          description: What the node last reported
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Read a node's cached facts, grains and trusted data
+      tags:
+        - nodes
+  /api/v1/nodes/{name}/history:
+    get:
+      operationId: history
+      parameters:
+        - name: name
+          in: path
+          required: true
+          schema:
+            "$ref": "#/components/schemas/NodeName"
+        - name: at
+          description: Lists only what was in force at this time, one entry for each tool, with its answer.
+          in: query
+          required: false
+          schema:
+            type: string
+        - name: limit
+          description: "Items a page. Default: 100."
+          in: query
+          required: false
+          schema:
+            maximum: 10000
+            minimum: 1
+            type: integer
+        - name: cursor
+          description: The `next` of the previous page.
+          in: query
+          required: false
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Page_HistoryEntry"
+          description: The entries
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: List what a node was served, newest first
+      tags:
+        - nodes
+  /api/v1/nodes/{name}/hold:
+    delete:
+      operationId: release
+      parameters:
+        - name: name
+          in: path
+          required: true
+          schema:
+            "$ref": "#/components/schemas/NodeName"
+        - name: reason
+          description: Why, for the audit trail.
+          in: query
+          required: false
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/NodeChange"
+          description: The effect
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Release a held node
+      tags:
+        - changes
+  /api/v1/nodes/{name}/pin:
+    delete:
+      operationId: unpin
+      parameters:
+        - name: name
+          in: path
+          required: true
+          schema:
+            "$ref": "#/components/schemas/NodeName"
+        - name: reason
+          description: Why, for the audit trail.
+          in: query
+          required: false
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/NodeChange"
+          description: The effect
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Remove a node's pin
+      tags:
+        - changes
+    put:
+      operationId: pin
+      parameters:
+        - name: name
+          in: path
+          required: true
+          schema:
+            "$ref": "#/components/schemas/NodeName"
+        - name: reason
+          description: Why, for the audit trail.
+          in: query
+          required: false
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              "$ref": "#/components/schemas/NewPin"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/NodeChange"
+          description: The effect
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Pin a node to an environment; this works before its first contact
+      tags:
+        - changes
+  /api/v1/policy:
+    get:
+      operationId: show
+      parameters:
+        - name: version
+          description: "Default: the version in force."
+          in: query
+          required: false
+          schema:
+            format: int64
+            type: integer
+        - name: format
+          description: "Default: as it was written, unless `Accept` prefers JSON."
+          in: query
+          required: false
+          schema:
+            enum:
+              - json
+              - yaml
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/PolicyDocument"
+            application/yaml:
+              schema:
+                "$ref": "#/components/schemas/PolicyDocument"
+          description: The document
+          headers:
+            ETag:
+              description: The version, in quotes
+              schema:
+                type: string
+            Holdfast-Redacted:
+              description: "`true` if sensitive values, and the comments, were removed"
+              schema:
+                type: string
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Read the policy as it was written, comments included
+      tags:
+        - policy
+    put:
+      operationId: apply
+      parameters:
+        - name: reason
+          description: Why, for the audit trail.
+          in: query
+          required: false
+          schema:
+            type: string
+        - name: If-Match
+          description: Fail with 412 unless this version is in force
+          in: header
+          required: false
+          schema:
+            type:
+              - string
+              - "null"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              "$ref": "#/components/schemas/PolicyDocument"
+          application/yaml:
+            schema:
+              "$ref": "#/components/schemas/PolicyDocument"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Applied"
+          description: The version now in force
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Put a policy in force
+      tags:
+        - policy
+  /api/v1/policy/history:
+    get:
+      operationId: versions
+      parameters:
+        - name: limit
+          description: "Items a page. Default: 100."
+          in: query
+          required: false
+          schema:
+            maximum: 10000
+            minimum: 1
+            type: integer
+        - name: cursor
+          description: The `next` of the previous page.
+          in: query
+          required: false
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Page_PolicyVersion"
+          description: The versions
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: List the policy's versions, newest first
+      tags:
+        - policy
+  /api/v1/policy/plan:
+    post:
+      operationId: plan
+      parameters:
+        - name: version
+          description: Plans a rollback to this version; the body is then ignored.
+          in: query
+          required: false
+          schema:
+            format: int64
+            type: integer
+        - name: list
+          description: "How many affected nodes to list in `items`. Default: none."
+          in: query
+          required: false
+          schema:
+            maximum: 100000
+            minimum: 0
+            type: integer
+      requestBody:
+        content:
+          application/json:
+            schema:
+              "$ref": "#/components/schemas/PolicyDocument"
+          application/yaml:
+            schema:
+              "$ref": "#/components/schemas/PolicyDocument"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Plan"
+          description: The plan
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Show what a policy would do to the known nodes
+      tags:
+        - policy
+  /api/v1/policy/rollback:
+    post:
+      operationId: rollback
+      parameters:
+        - name: If-Match
+          description: Fail with 412 unless this version is in force
+          in: header
+          required: false
+          schema:
+            type:
+              - string
+              - "null"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              "$ref": "#/components/schemas/Rollback"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Applied"
+          description: The version now in force
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Put an earlier version's document in force, as a new version
+      tags:
+        - policy
+  /api/v1/tokens:
+    get:
+      operationId: list_tokens
+      parameters:
+        - name: limit
+          description: "Items a page. Default: 100."
+          in: query
+          required: false
+          schema:
+            maximum: 10000
+            minimum: 1
+            type: integer
+        - name: cursor
+          description: The `next` of the previous page.
+          in: query
+          required: false
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Page_Credential"
+          description: The tokens
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: List tokens, without their secrets
+      tags:
+        - access
+    post:
+      operationId: create_token
+      requestBody:
+        content:
+          application/json:
+            schema:
+              "$ref": "#/components/schemas/Grant"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Credential"
+          description: The token
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Make a token; its secret is returned only this once
+      tags:
+        - access
+  /api/v1/tokens/{name}:
+    delete:
+      operationId: revoke_token
+      parameters:
+        - name: name
+          in: path
+          required: true
+          schema:
+            type: string
+        - name: reason
+          description: Why, for the audit trail.
+          in: query
+          required: false
+          schema:
+            type: string
+      responses:
+        "204":
+          description: Revoked
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Revoke a token, on every replica from the next request
+      tags:
+        - access
+  /healthz:
+    get:
+      operationId: healthz
+      responses:
+        "200":
+          content:
+            text/plain:
+              schema:
+                type: string
+          description: Alive
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      security:
+        - {}
+      summary: Whether the process serves; it does so in a database outage too, with stale answers
+      tags:
+        - health
+  /metrics:
+    get:
+      operationId: metrics
+      responses:
+        "200":
+          content:
+            application/openmetrics-text:
+              schema:
+                type: string
+          description: The metrics
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Prometheus metrics
+      tags:
+        - health
+  /minion/{id}:
+    get:
+      operationId: get_minion
+      parameters:
+        - name: id
+          in: path
+          required: true
+          schema:
+            "$ref": "#/components/schemas/NodeName"
+        - name: format
+          description: "`ext_nodes` is YAML for Salt's stock adapter, which takes states from one environment only."
+          in: query
+          required: false
+          schema:
+            enum:
+              - json
+              - ext_nodes
+            type: string
+        - name: dry_run
+          description: Answers without storing or counting anything.
+          in: query
+          required: false
+          schema:
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/MinionAnswer"
+            application/yaml:
+              schema:
+                type: object
+          description: The answer, with the headers of `/node/{name}`
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Classify a Salt minion from its cached grains
+      tags:
+        - classifier
+    post:
+      operationId: post_minion
+      parameters:
+        - name: id
+          in: path
+          required: true
+          schema:
+            "$ref": "#/components/schemas/NodeName"
+        - name: format
+          description: "`ext_nodes` is YAML for Salt's stock adapter, which takes states from one environment only."
+          in: query
+          required: false
+          schema:
+            enum:
+              - json
+              - ext_nodes
+            type: string
+        - name: dry_run
+          description: Answers without storing or counting anything.
+          in: query
+          required: false
+          schema:
+            type: boolean
+      requestBody:
+        content:
+          application/json:
+            schema:
+              "$ref": "#/components/schemas/GrainReport"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/MinionAnswer"
+            application/yaml:
+              schema:
+                type: object
+          description: The answer, as for GET
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Store a Salt minion's grains, then classify it
+      tags:
+        - classifier
+  /node/{name}:
+    get:
+      operationId: get_node
+      parameters:
+        - name: name
+          in: path
+          required: true
+          schema:
+            "$ref": "#/components/schemas/NodeName"
+        - name: format
+          description: "Default: YAML, unless `Accept` prefers JSON."
+          in: query
+          required: false
+          schema:
+            enum:
+              - json
+              - yaml
+            type: string
+        - name: dry_run
+          description: Answers without storing or counting anything.
+          in: query
+          required: false
+          schema:
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/NodeAnswer"
+            application/yaml:
+              schema:
+                "$ref": "#/components/schemas/NodeAnswer"
+          description: The answer
+          headers:
+            Holdfast-Source:
+              description: What named the environment
+              schema:
+                type: string
+            Holdfast-Stale:
+              description: "`true` if the database is down and this is the last answer served"
+              schema:
+                type: string
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Classify a Puppet node from its cached facts
+      tags:
+        - classifier
+    post:
+      operationId: post_node
+      parameters:
+        - name: name
+          in: path
+          required: true
+          schema:
+            "$ref": "#/components/schemas/NodeName"
+        - name: format
+          description: "Default: YAML, unless `Accept` prefers JSON."
+          in: query
+          required: false
+          schema:
+            enum:
+              - json
+              - yaml
+            type: string
+        - name: dry_run
+          description: Answers without storing or counting anything.
+          in: query
+          required: false
+          schema:
+            type: boolean
+      requestBody:
+        content:
+          application/json:
+            schema:
+              "$ref": "#/components/schemas/FactReport"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/NodeAnswer"
+            application/yaml:
+              schema:
+                "$ref": "#/components/schemas/NodeAnswer"
+          description: The answer, as for GET
+          headers:
+            Holdfast-Report:
+              description: "`stored`, or why it was ignored: `older`, `duplicate`, `empty` or `forgotten`"
+              schema:
+                type: string
+            Holdfast-Source:
+              description: What named the environment
+              schema:
+                type: string
+            Holdfast-Stale:
+              description: "`true` if the database is down; the report was then not stored"
+              schema:
+                type: string
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Store a Puppet node's facts, then classify it
+      tags:
+        - classifier
+  /node/{name}/checks:
+    get:
+      operationId: checks
+      parameters:
+        - name: name
+          in: path
+          required: true
+          schema:
+            "$ref": "#/components/schemas/NodeName"
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Checks"
+          description: Warnings and environments
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: What a compiler needs to check its set-up for a node
+      tags:
+        - classifier
+  /node/{name}/last:
+    get:
+      operationId: last_answer
+      parameters:
+        - name: name
+          in: path
+          required: true
+          schema:
+            "$ref": "#/components/schemas/NodeName"
+        - name: format
+          description: "Default: YAML, unless `Accept` prefers JSON."
+          in: query
+          required: false
+          schema:
+            enum:
+              - json
+              - yaml
+            type: string
+        - name: dry_run
+          description: Answers without storing or counting anything.
+          in: query
+          required: false
+          schema:
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/NodeAnswer"
+            application/yaml:
+              schema:
+                "$ref": "#/components/schemas/NodeAnswer"
+          description: The answer
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: The last answer that any replica served a Puppet node; this is no check-in
+      tags:
+        - classifier
+  /openapi.yaml:
+    get:
+      operationId: specification
+      responses:
+        "200":
+          content:
+            application/yaml:
+              schema:
+                type: object
+          description: OpenAPI 3.1
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      security:
+        - {}
+      summary: This document
+      tags:
+        - health
+  /readyz:
+    get:
+      operationId: readyz
+      responses:
+        "200":
+          content:
+            text/plain:
+              schema:
+                type: string
+          description: Ready
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      security:
+        - {}
+      summary: Whether this replica reaches the database
+      tags:
+        - health
+  /salt/events:
+    post:
+      operationId: salt_event
+      requestBody:
+        content:
+          application/json:
+            schema:
+              "$ref": "#/components/schemas/SaltEvent"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/SaltEventReceipt"
+          description: Whether the event was of use
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Report an event from Salt's bus
+      tags:
+        - classifier
+  /whoami:
+    get:
+      operationId: whoami
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Identity"
+          description: The caller
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: The caller's name and role
+      tags:
+        - access
+security:
+  - token: []

@@ -1,0 +1,147 @@
+//! A database for each test, in a Postgres that ends with the test process.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, LazyLock};
+
+use holdfast::embedded::Postgres;
+use parking_lot::Mutex;
+use sqlx::{AssertSqlSafe, Connection, PgConnection, Row};
+use tempfile::TempDir;
+
+use super::block_on;
+
+struct Cluster {
+    postgres: Mutex<Option<Postgres>>,
+    folder: TempDir,
+}
+
+impl Cluster {
+    fn start() -> Arc<Self> {
+        let folder = tempfile::Builder::new()
+            .prefix("holdfast-test-")
+            .tempdir()
+            .unwrap();
+        let postgres = Mutex::new(Some(
+            Postgres::start(&folder.path().join("data"), None).unwrap(),
+        ));
+        Arc::new(Self { postgres, folder })
+    }
+}
+
+#[derive(Clone)]
+pub struct Database(Arc<Named>);
+
+struct Named {
+    cluster: Arc<Cluster>,
+    name: String,
+}
+
+impl Named {
+    fn url(&self, database: &str) -> String {
+        format!(
+            "postgres://holdfast@localhost:5432/{database}?host={}",
+            self.socket_folder().display()
+        )
+    }
+
+    fn socket_folder(&self) -> PathBuf {
+        self.cluster.folder.path().join("data/postgres")
+    }
+
+    fn run(&self, database: &str, sql: &str) -> Result<Vec<String>, String> {
+        let work = async {
+            let mut connection = PgConnection::connect(&self.url(database)).await?;
+            let rows = sqlx::raw_sql(AssertSqlSafe(sql.to_owned()))
+                .fetch_all(&mut connection)
+                .await?;
+            connection.close().await?;
+            rows.iter()
+                .map(|row| {
+                    row.try_get_unchecked::<Option<String>, _>(0)
+                        .map(Option::unwrap_or_default)
+                })
+                .collect::<sqlx::Result<_>>()
+        };
+        block_on(work).map_err(|error: sqlx::Error| error.to_string())
+    }
+}
+
+impl Drop for Named {
+    fn drop(&mut self) {
+        // A stopped Postgres has nothing to clean up.
+        let _ = self.run(
+            "postgres",
+            &format!("DROP DATABASE {} WITH (FORCE)", self.name),
+        );
+    }
+}
+
+impl Database {
+    /// An empty database in the shared Postgres.
+    pub fn new() -> Self {
+        static SHARED: LazyLock<Arc<Cluster>> = LazyLock::new(|| {
+            let cluster = Cluster::start();
+            // A static is never dropped, so a process that outlives this one removes the folder.
+            let script =
+                r#"while kill -0 "$1" 2>/dev/null; do sleep 1; done; sleep 1; rm -rf "$2""#;
+            let mut cleaner = std::process::Command::new("sh");
+            cleaner
+                .args(["-c", script, "sh", &std::process::id().to_string()])
+                .arg(cluster.folder.path());
+            drop(
+                cleaner
+                    .stdout(std::process::Stdio::null())
+                    .stderr(std::process::Stdio::null())
+                    .spawn()
+                    .unwrap(),
+            );
+            cluster
+        });
+        Self::create_in(SHARED.clone())
+    }
+
+    /// An empty database in a Postgres of its own, which the test may stop.
+    pub fn alone() -> Self {
+        Self::create_in(Cluster::start())
+    }
+
+    fn create_in(cluster: Arc<Cluster>) -> Self {
+        static COUNT: AtomicU32 = AtomicU32::new(0);
+        let named = Named {
+            cluster,
+            name: format!("test_{}", COUNT.fetch_add(1, Ordering::Relaxed)),
+        };
+        named
+            .run("postgres", &format!("CREATE DATABASE {}", named.name))
+            .unwrap();
+        Self(Arc::new(named))
+    }
+
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    pub fn url(&self) -> String {
+        self.0.url(self.name())
+    }
+
+    pub fn socket_folder(&self) -> PathBuf {
+        self.0.socket_folder()
+    }
+
+    /// The first column of each row, as text, or the error.
+    pub fn sql(&self, sql: &str) -> Result<Vec<String>, String> {
+        self.0.run(self.name(), sql)
+    }
+
+    pub fn stop(&self) {
+        self.0.cluster.postgres.lock().take();
+    }
+
+    pub fn start(&self) {
+        let cluster = &self.0.cluster;
+        *cluster.postgres.lock() =
+            Some(Postgres::start(&cluster.folder.path().join("data"), None).unwrap());
+    }
+}

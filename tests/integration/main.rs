@@ -1,0 +1,12 @@
+//! The real binary against real Postgres. One test binary, because linking is slow.
+
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    reason = "a test's helper fails by panicking"
+)]
+
+mod harness;
+
+mod api;
