@@ -130,7 +130,7 @@ def _exchange(
         with _cut_off(connection.sock, deadline):
             method = "GET" if payload is None else "POST"
             # A server that refuses early stops reading, but its reply says why.
-            with contextlib.suppress(BrokenPipeError, ConnectionResetError):
+            with contextlib.suppress(ConnectionError, ssl.SSLEOFError):
                 connection.request(method, parts.path, payload, headers)
             with connection.getresponse() as response:
                 content = response.read(_LARGEST_REPLY + 1)
