@@ -15,6 +15,10 @@ impl de::Error for Error {
     }
 
     fn invalid_type(found: de::Unexpected<'_>, expected: &dyn de::Expected) -> Self {
+        let expected = match expected.to_string() {
+            rust_type if rust_type == "f64" => "a number".to_owned(),
+            words => words,
+        };
         match found {
             de::Unexpected::Unit => {
                 Self::new(format!("expected {expected}, but the value is empty"))

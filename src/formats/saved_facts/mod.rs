@@ -26,11 +26,18 @@ pub enum Error {
     #[error(transparent)]
     Yaml(#[from] document::Error),
     #[error("invalid JSON: {0}")]
-    Json(#[from] serde_json::Error),
+    Json(serde_json::Error),
     #[error("the facts are nested more than {MAX_DEPTH} levels deep")]
     TooDeep,
     #[error("expected a map of facts, as Puppet Server saves or `facter --json` prints")]
     NotFacts,
+}
+
+// Not `#[from]`, which would make the cause a source and so print it twice.
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Json(error)
+    }
 }
 
 #[derive(Debug)]
