@@ -2,9 +2,11 @@
 
 use serde_json::Value;
 
+use crate::cli::credentials;
 use crate::cli::output::{time, words};
 use crate::engine::holds::Hold;
 use crate::engine::node::Pin;
+use crate::wire::access::Identity;
 use crate::wire::events::{Event, EventDetail};
 
 pub fn with_reason(event: &Event) -> String {
@@ -41,6 +43,13 @@ pub fn summary(event: &Event) -> String {
         }
         "node.released" | "node.forgotten" => {}
         "policy.applied" => parts.push(format!("version {}", event.policy_version)),
+        "token.created" | "token.revoked" | "certificate.granted" | "certificate.revoked" => {
+            let holder = typed::<Identity>(&detail.after).or_else(|| typed(&detail.before));
+            parts.extend(holder.map(|Identity { name, role, scope }| {
+                format!("{name}, with {}", credentials::rights(role, scope.as_ref()))
+            }));
+        }
+        "events.pruned" => parts.extend(typed(&detail.after).as_ref().map(super::prune::extent)),
         _ => {
             parts.extend(detail.tool.map(|tool| words::tool(tool).to_owned()));
             record_changes(
@@ -90,9 +99,8 @@ fn cause(event: &Event) -> Option<String> {
     })
 }
 
-/// Says how two versions of an assignment, a grant or a list differ.
+/// Says how two versions of an assignment or a list differ.
 fn record_changes(path: &str, old: Option<&Value>, new: Option<&Value>, parts: &mut Vec<String>) {
-    const BOOKKEEPING: [&str; 3] = ["created_at", "created_by", "last_used_at"];
     let has_content = |value: &&Value| match value {
         Value::Array(items) => !items.is_empty(),
         // A class without parameters is an empty map, but an empty part of a record says nothing.
@@ -100,7 +108,7 @@ fn record_changes(path: &str, old: Option<&Value>, new: Option<&Value>, parts: &
         other => !other.is_null(),
     };
     let (old, new) = (old.filter(has_content), new.filter(has_content));
-    if old == new || BOOKKEEPING.contains(&path) {
+    if old == new {
         return;
     }
     let both = || old.into_iter().chain(new);

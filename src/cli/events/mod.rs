@@ -1,6 +1,7 @@
 //! `holdfast events`: reads, follows and prunes the audit trail.
 
 mod describe;
+mod kinds;
 mod prune;
 
 use std::io::{self, Write};
@@ -40,7 +41,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     actor: Option<String>,
     /// Only these kinds, such as `pin.set`, or families, such as `pin`, separated by commas
-    #[arg(long, short, value_name = "KINDS")]
+    #[arg(long, short, value_name = "KINDS", value_delimiter = ',')]
     kind: Vec<String>,
     /// Only what leads from or to this environment
     #[arg(long, short, alias = "env")]
@@ -78,6 +79,8 @@ pub async fn run(mut args: Args, client: &Client) -> anyhow::Result<Exit> {
         return prune::run(args, client).await;
     }
     let format = args.layout.format();
+    let doubts = args.kind.iter().filter_map(|kind| kinds::doubt(kind));
+    doubts.for_each(exit::warn);
     let everything = Request::api(Method::GET, &["events"])?;
     let matching = everything
         .clone()

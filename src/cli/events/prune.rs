@@ -36,10 +36,6 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
             .optional_query("reason", args.reason.text.as_ref());
         progress::during("pruning", client.json::<Pruned>(request)).await
     };
-    let extent = |pruned: &Pruned| {
-        let events = words::count(pruned.events, "event");
-        format!("{events} from before {}", time::exact(pruned.before))
-    };
     let mut before = args.before.clone();
     if !args.dry_run && !args.yes {
         if !prompt::is_possible() {
@@ -61,4 +57,9 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
         (false, false) => say!("Deleted {}.", extent(&pruned))?,
     }
     Ok(Exit::Success)
+}
+
+pub fn extent(pruned: &Pruned) -> String {
+    let events = words::count(pruned.events, "event");
+    format!("{events} from before {}", time::exact(pruned.before))
 }

@@ -72,8 +72,10 @@ fn print_decision(explanation: &Explanation, reasoning: &Reasoning<'_>) -> io::R
             let (when, reason) = (time::both(pin.created_at, now), pin.reason.as_deref());
             let (owner, reason) = (&pin.owner, words::reason(reason));
             say!("{opening}, because {owner} pinned it {when}{reason}.")?;
-            let next = explanation.overridden.first().map(words::candidate);
-            let next = next.unwrap_or_default();
+            // The end of a pin also ends a hold.
+            let mut below = explanation.overridden.iter();
+            let next = below.find(|next| next.source != Source::Hold);
+            let next = next.map(words::candidate).unwrap_or_default();
             match pin.expires_at {
                 Some(end) => say!(
                     "The pin ends {}; then it gets {next}.",
