@@ -7,7 +7,7 @@ use anyhow::{Context, ensure};
 use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::Value;
 
-use super::exit::Pointed;
+use super::exit::{Exit, Pointed};
 use crate::engine::names::quoted;
 use crate::engine::rule::{Rule, RuleError, Scope, Symbols, parse_time};
 
@@ -77,6 +77,7 @@ pub fn pointed(error: RuleError) -> Pointed {
     Pointed {
         message: error.to_string(),
         pointer: Some(error.pointer),
+        exit: Exit::Usage,
     }
 }
 

@@ -29,6 +29,7 @@ pub enum Exit {
 pub struct Pointed {
     pub message: String,
     pub pointer: Option<String>,
+    pub exit: Exit,
 }
 
 /// An error that exits with [`Exit::Usage`].
@@ -46,13 +47,14 @@ pub fn finish(outcome: anyhow::Result<Exit>) -> ExitCode {
             return Exit::Success;
         }
         let cause = error.chain().find_map(|cause| cause.downcast_ref());
+        let pointed = error.downcast_ref::<Pointed>();
         let message = format!("{error:#}");
         if let Some(client::Error::Refused(problem)) = cause {
             message.lines().for_each(|line| say("error", line));
             point(problem.pointer.as_deref());
         } else {
             say("error", &message);
-            let pointed = error.downcast_ref::<Pointed>();
+
             point(pointed.and_then(|pointed| pointed.pointer.as_deref()));
         }
         match cause {
@@ -61,7 +63,7 @@ pub fn finish(outcome: anyhow::Result<Exit>) -> ExitCode {
                 Exit::Unreachable
             }
             _ if error.is::<crate::config::Error>() => Exit::Usage,
-            _ => Exit::Failure,
+            _ => pointed.map_or(Exit::Failure, |pointed| pointed.exit),
         }
     });
     ExitCode::from(exit as u8)

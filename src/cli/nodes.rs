@@ -8,7 +8,7 @@ use super::output::list::{Cell, Format, Layout, List};
 use super::output::{self, progress, say, words};
 use super::search;
 use crate::client::{Client, Method, Request};
-use crate::engine::names::{EnvName, NodeName};
+use crate::engine::names::{EnvName, NodeName, closest, quoted};
 use crate::engine::rule::{Path, Root, Step};
 use crate::wire::nodes::{Counts, NodeSummary};
 
@@ -99,6 +99,7 @@ impl Filter {
                         "`{rule}` is not a rule; to search by name, write 'name ~ \"{name}\"', or run `holdfast why {name}`"
                     ),
                     pointer: None,
+                    exit: Exit::Usage,
                 },
                 Err(_) => error,
             })?;
@@ -128,8 +129,8 @@ impl Filter {
 fn paths(lists: &[String]) -> Result<Vec<String>, Pointed> {
     let paths = Path::parse_list(&lists.join(","), arguments::search_scope());
     let paths = paths.map_err(|error| Pointed {
-        message: error.message,
-        pointer: Some(error.pointer),
+        message: error.message.clone(),
+        ..arguments::pointed(error)
     })?;
     Ok(paths.iter().map(Path::to_string).collect())
 }
@@ -140,6 +141,11 @@ fn comma_list(paths: &[String]) -> Option<String> {
 
 pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
     let format = args.layout.format();
+    let environment = args.filter.environment.as_ref().map(EnvName::to_string);
+    let typed = [
+        ("environment", environment),
+        ("group", args.filter.group.clone()),
+    ];
     let rule = args.filter.into_rule()?;
     let request = |route| {
         Request::api(Method::GET, &[route]).map(|request| {
@@ -190,6 +196,11 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
             (_, Some(_), _) => "No node matched at that time.",
         })?;
     }
+    for (path, typed) in typed {
+        if let (0, Some(typed)) = (listed, typed) {
+            suggest(client, path, &typed, args.at.as_deref()).await;
+        }
+    }
     if is_cut {
         output::note(format!("These are the first {listed}; more nodes match."));
     } else if format == Format::Table && !args.names && listed > 0 {
@@ -200,6 +211,18 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
         });
     }
     Ok(Exit::Success)
+}
+
+/// Names a value in use that is close to one that matched nothing. A failed search is only a lost hint.
+async fn suggest(client: &Client, path: &str, typed: &str, at: Option<&str>) -> Option<()> {
+    let request = Request::api(Method::GET, &["counts"]).ok()?;
+    let request = request.query("by", path).optional_query("at", at);
+    let counts: Counts = client.json(request).await.ok()?;
+    let values = counts.items.iter().flat_map(|item| &item.values);
+    let in_use: Vec<&str> = values.filter_map(|value| value.as_str()).collect();
+    let meant = closest(typed, in_use.iter().copied()).filter(|_| !in_use.contains(&typed))?;
+    output::note(format!("Did you mean the {path} {}?", quoted(meant)));
+    Some(())
 }
 
 fn source_cell(node: &NodeSummary, format: Format) -> Cell {

@@ -64,6 +64,8 @@ pub(super) fn describe(problem: &Problem) -> String {
         &problem.detail
     };
     match &problem.remedy {
+        Some(remedy) if cause.contains('\n') => format!("{cause}\n{remedy}"),
+        Some(remedy) if cause.ends_with('?') => format!("{cause} {remedy}"),
         Some(remedy) => format!("{cause}; {remedy}"),
         None => cause.clone(),
     }

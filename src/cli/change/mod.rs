@@ -82,7 +82,7 @@ pub async fn run(
     if asks {
         change.dry_run = true;
         let preview = send(client, &change).await?;
-        report::table(&preview)?;
+        report::table(&action, &preview)?;
         let changing = preview.items.iter().filter(|item| item.changed).count();
         if changing > 0 {
             prompt::confirm(&format!("Change {}?", words::count(changing, "node")))?;
@@ -102,7 +102,7 @@ pub async fn run(
         output::json(&outcome)?;
     } else {
         if !asks {
-            report::table(&outcome)?;
+            report::table(&action, &outcome)?;
         }
         output::line(&report::summary(&action, &outcome))?;
     }

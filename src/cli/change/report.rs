@@ -7,15 +7,20 @@ use crate::wire::changes::{Action, ChangeReport, NodeChange};
 
 pub const NO_MATCH: &str = "No node matches the rule, so nothing changed.";
 
-pub fn table(report: &ChangeReport) -> io::Result<()> {
+pub fn table(action: &Action, report: &ChangeReport) -> io::Result<()> {
     if report.items.is_empty() {
         return Ok(());
     }
+    let after = if *action == Action::Forget {
+        "IF IT RETURNS"
+    } else {
+        "AFTER"
+    };
     type Column = (&'static str, fn(&NodeChange) -> String);
     let columns: [Column; 5] = [
         ("NODE", |item| item.name.to_string()),
         ("BEFORE", |item| words::candidate(&item.before)),
-        ("AFTER", |item| words::candidate(&item.after)),
+        (after, |item| words::candidate(&item.after)),
         ("WHEN THE PIN ENDS", |item| {
             let fallback = item.fallback.as_ref().filter(|_| item.pin.is_some());
             fallback.map(words::candidate).unwrap_or_default()

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::cli::credentials;
 use crate::cli::output::{time, words};
+use crate::engine::classify::Source;
 use crate::engine::holds::Hold;
 use crate::engine::node::Pin;
 use crate::wire::access::Identity;
@@ -19,7 +20,9 @@ pub fn summary(event: &Event) -> String {
     let mut parts: Vec<String> = journey(detail).into_iter().collect();
     match event.kind.as_str() {
         "node.moved" | "node.changed" => {
-            parts.extend(detail.facts.iter().map(words::fact_change));
+            if !detail.facts.is_empty() {
+                parts.push(words::fact_changes(&detail.facts));
+            }
             if !detail.changes.is_empty() {
                 parts.push(words::differences(&detail.changes));
             }
@@ -37,7 +40,7 @@ pub fn summary(event: &Event) -> String {
             if let Some(hold) = typed::<Hold>(&detail.after) {
                 parts.push(format!("refusing {}", words::joined(&hold.refused)));
                 if !hold.facts.is_empty() {
-                    parts.push(format!("over {}", words::joined(hold.facts.keys())));
+                    parts.push(format!("differing in {}", words::joined(hold.facts.keys())));
                 }
             }
         }
@@ -60,7 +63,7 @@ pub fn summary(event: &Event) -> String {
             );
         }
     }
-    parts.join(", ")
+    parts.join("; ")
 }
 
 fn typed<T: serde::de::DeserializeOwned>(record: &Option<Value>) -> Option<T> {
@@ -74,6 +77,9 @@ fn other_owner(event: &Event) -> Option<String> {
 
 fn journey(detail: &EventDetail) -> Option<String> {
     let path = match (&detail.from, &detail.to) {
+        (None, None) if detail.source == Some(Source::Provisional) => {
+            return Some("no environment until it reports".to_owned());
+        }
         (None, None) => return None,
         (Some(from), Some(to)) if from == to => return Some(format!("in {to}")),
         (Some(from), Some(to)) => format!("{from} -> {to}"),

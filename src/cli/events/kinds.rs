@@ -27,7 +27,11 @@ const KINDS: [&str; 18] = [
 pub fn doubt(typed: &str) -> Option<String> {
     let typed = typed.trim().trim_end_matches(['*', '.']);
     let family = |kind: &'static str| kind.split('.').next();
-    let known = || KINDS.into_iter().chain(KINDS.into_iter().filter_map(family));
+    let known = || {
+        KINDS
+            .into_iter()
+            .chain(KINDS.into_iter().filter_map(family))
+    };
     if typed.split('.').next() == Some("salt") || known().any(|kind| kind == typed) {
         return None;
     }
@@ -36,5 +40,8 @@ pub fn doubt(typed: &str) -> Option<String> {
         Some(meant) => format!("did you mean `{meant}`?"),
         None => format!("the kinds are {} and `salt`", KINDS.map(quoted).join(", ")),
     };
-    Some(format!("{} is not a kind of event; {advice}", quoted(typed)))
+    Some(format!(
+        "{} is not a kind of event; {advice}",
+        quoted(typed)
+    ))
 }

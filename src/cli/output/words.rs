@@ -51,7 +51,20 @@ pub fn fact(found: &Value) -> String {
     }
 }
 
-pub fn fact_change(change: &FactChange) -> String {
+/// Leaves out the paths that the node never had, unless they are all there is to tell.
+pub fn telling(facts: &[FactChange]) -> impl Iterator<Item = &FactChange> {
+    let is_telling = |fact: &FactChange| !fact.old.is_null() || !fact.new.is_null();
+    let has_any = facts.iter().any(is_telling);
+    facts
+        .iter()
+        .filter(move |fact| !has_any || is_telling(fact))
+}
+
+pub fn fact_changes(facts: &[FactChange]) -> String {
+    joined(telling(facts).map(fact_change))
+}
+
+fn fact_change(change: &FactChange) -> String {
     let FactChange { path, old, new } = change;
     if old == new || old.is_null() {
         format!("{path} was {}", fact(new))
@@ -68,7 +81,7 @@ pub fn tool(tool: Tool) -> &'static str {
 }
 
 pub fn environment(name: Option<&EnvName>) -> &str {
-    name.map_or("(none)", EnvName::as_str)
+    name.map_or("undecided", EnvName::as_str)
 }
 
 /// `pin`, `default`, or `group web`.

@@ -144,7 +144,12 @@ fn consent(plan: &Plan, proposal: &Proposal, terms: &Terms) -> anyhow::Result<bo
     if terms.dry_run || terms.yes || terms.max_changes.is_some() {
         return Ok(!terms.dry_run);
     }
-    if terms.view.json.wanted || !prompt::is_possible() {
+    if terms.view.json.wanted {
+        return Err(exit::usage(
+            "`--json` leaves no room to ask, so nothing was applied; add `--yes`, or `--max-changes N`",
+        ));
+    }
+    if !prompt::is_possible() {
         return Err(exit::usage(
             "there is no terminal to ask on, so nothing was applied; add `--yes`, or `--max-changes N`",
         ));

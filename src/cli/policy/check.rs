@@ -9,7 +9,7 @@ use crate::cli::arguments::{self, Setting};
 use crate::cli::exit::{self, Exit};
 use crate::cli::output::{self, Json, say, words};
 use crate::cli::why::reasoning::Reasoning;
-use crate::engine::classify::{Rules, Source, Subject};
+use crate::engine::classify::{Rules, Subject};
 use crate::engine::deployed::Deployed;
 use crate::engine::names::NodeName;
 use crate::engine::node::{Node, Reported, Tool};
@@ -145,9 +145,7 @@ fn classify(rules: &Rules, name: &NodeName, sample: &Sample, args: &Args) -> any
         None => say!("{name} would get no environment yet, because {because}.")?,
     }
     reasoning.print_evidence()?;
-    if winner.source != Source::Provisional {
-        reasoning.print_overridden()?;
-    }
+    reasoning.print_overridden()?;
     if args.all {
         reasoning.print_every_group()?;
     } else {

@@ -53,6 +53,7 @@ fn read(path: &Path) -> anyhow::Result<(String, Policy)> {
         Err(error) => Err(anyhow::Error::new(Pointed {
             message: error.to_string(),
             pointer: error.pointer().map(String::from),
+            exit: Exit::Failure,
         })
         .context(arguments::file_name(path))),
     }

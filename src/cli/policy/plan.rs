@@ -84,7 +84,7 @@ pub async fn fetch(client: &Client, proposal: &Proposal, view: &View) -> anyhow:
 }
 
 pub fn print(plan: &Plan, view: &View) -> io::Result<()> {
-    say!("{}", headline(plan))?;
+    print_headline(plan)?;
     let limit = if view.list {
         usize::MAX
     } else {
@@ -114,7 +114,7 @@ pub fn print(plan: &Plan, view: &View) -> io::Result<()> {
         limit,
     )?;
 
-    if !plan.unmatched_groups.is_empty() {
+    if plan.nodes > 0 && !plan.unmatched_groups.is_empty() {
         let names = &plan.unmatched_groups;
         say!()?;
         let shown = words::first_few(names, limit, names.len() as u64);
@@ -136,33 +136,33 @@ pub fn print(plan: &Plan, view: &View) -> io::Result<()> {
     output::warnings(&plan.warnings)
 }
 
-fn headline(plan: &Plan) -> String {
+fn print_headline(plan: &Plan) -> io::Result<()> {
     let version = plan.base_version;
     if plan.diff.is_empty() {
-        return format!("This document is already in force, as version {version}.");
+        return say!("This document is already in force, as version {version}.");
     }
     let known = words::count(plan.nodes, "known node");
+    let opening = format!("Plan for {known}, against version {version}:");
     let effects = [
-        (plan.moved, "would move"),
+        (plan.moved, "to move"),
         (
             plan.changed,
-            "would stay but get other classes, parameters or states",
+            "to stay, with other classes, parameters or states",
         ),
         (
             plan.masked,
-            "would move but for a pin, an assignment or a hold",
+            "kept from moving by a pin, an assignment or a hold",
         ),
     ];
-    let effects: Vec<String> = effects
-        .iter()
-        .filter(|(count, _)| *count > 0)
-        .map(|(count, effect)| format!("{count} {effect}"))
-        .collect();
-    let effects = match effects.is_empty() {
-        true => "none would be affected".to_owned(),
-        false => effects.join("; "),
-    };
-    format!("Compared with version {version}, of {known}, {effects}.")
+    if effects.iter().all(|(count, _)| *count == 0) {
+        return say!("{opening} none is affected.");
+    }
+    say!("{opening}")?;
+    let effects = effects.iter().filter(|(count, _)| *count > 0);
+    list::table(
+        "  ",
+        effects.map(|(count, effect)| vec![count.to_string(), (*effect).to_owned()]),
+    )
 }
 
 fn route(step: &PlannedMove) -> String {
@@ -210,7 +210,7 @@ fn print_nodes(nodes: &[PlannedNode]) -> io::Result<()> {
             }
             None => say!("  {name}: {before} -> {after}")?,
         }
-        for fact in &node.facts {
+        for fact in words::telling(&node.facts) {
             say!("      {} is {}", fact.path, words::fact(&fact.new))?;
         }
         for change in &node.changes {

@@ -90,8 +90,7 @@ fn cause(cause: &Cause, now: DateTime<Utc>) -> String {
     let mut clause = format!("{deed} {}", time::both(cause.by.at, now));
     clause += &words::reason(cause.by.reason.as_deref());
     if !cause.facts.is_empty() {
-        let facts = words::joined(cause.facts.iter().map(words::fact_change));
-        clause += &format!("; {facts}");
+        clause += &format!("; {}", words::fact_changes(&cause.facts));
     }
     clause
 }

@@ -34,9 +34,7 @@ pub fn print(
         say!()?;
     }
     print_decision(explanation, &reasoning)?;
-    if node.source != Source::Provisional {
-        reasoning.print_overridden()?;
-    }
+    reasoning.print_overridden()?;
     if every_group {
         reasoning.print_every_group()?;
     } else {
@@ -113,7 +111,7 @@ fn print_decision(explanation: &Explanation, reasoning: &Reasoning<'_>) -> io::R
 
 fn print_hold(name: &NodeName, hold: &Hold) -> io::Result<()> {
     say!(
-        "Its facts differ by environment, so its rules would send it in circles through {}.",
+        "Its facts differ by environment, so its rules would send it to {} and back.",
         words::joined(&hold.refused)
     )?;
     let rows = hold.facts.iter().map(|(path, by_environment)| {
@@ -159,21 +157,20 @@ fn print_contact(explanation: &Explanation, contact: &ContactSummary) -> io::Res
     if contact.served_source.is_some() {
         let served = contact.served.as_ref();
         let served = served.map_or("a provisional answer", |name| name.as_str());
-        let mut sentence = format!("{tool} was last served {served}");
-        sentence.extend(
-            contact
-                .last_served_at
-                .map(|at| format!(" {}", time::both(at, now))),
-        );
+        let mut sentence = format!("{tool} last asked");
+        let when = contact.last_served_at.map(|at| time::both(at, now));
+        sentence.extend(when.map(|when| format!(" {when}")));
         sentence.extend(
             contact
                 .last_served_to
                 .iter()
-                .map(|to| format!(", through {to}")),
+                .map(|caller| format!(", as {caller},")),
         );
+        sentence += &format!(" and got {served}");
         match &node.environment {
             Some(next) if is_explained && contact.served.as_ref() != Some(next) => {
-                say!("{sentence}; it moves to {next} at its next run.")?
+                say!("{sentence}.")?;
+                say!("The node moves to {next} at its next run.")?;
             }
             _ => say!("{sentence}.")?,
         }
@@ -191,6 +188,9 @@ fn print_contact(explanation: &Explanation, contact: &ContactSummary) -> io::Res
     };
     match contact.gathered_at {
         Some(at) => say!("Its {reports} were gathered {}.", time::relative(at, now)),
+        None if node.warnings.iter().any(|found| found.kind == "no_facts") && is_explained => {
+            Ok(())
+        }
         None => say!("It has not reported any {reports}."),
     }
 }

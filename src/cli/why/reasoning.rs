@@ -3,6 +3,7 @@
 use std::io;
 
 use crate::cli::output::{list, say, words};
+use crate::engine::answer::ItemKind::{Class, State};
 use crate::engine::classify::{Candidate, Source};
 use crate::engine::explain::{ComparisonTrace, GroupOutcome, GroupTrace, Origin};
 
@@ -48,7 +49,9 @@ impl Reasoning<'_> {
     }
 
     pub fn print_overridden(&self) -> io::Result<()> {
-        if self.overridden.is_empty() {
+        // The sentence about a pin's end has already named the next source.
+        let is_told = self.winner.source == Source::Pin && self.overridden.len() == 1;
+        if self.overridden.is_empty() || is_told || self.winner.source == Source::Provisional {
             return Ok(());
         }
         say!()?;
@@ -73,12 +76,9 @@ impl Reasoning<'_> {
             return Ok(());
         }
         say!()?;
-        say!("It misses:")?;
+        say!("It is not placed by:")?;
         for group in misses.iter().take(NEAR_MISSES_SHOWN) {
-            match &group.environment {
-                Some(name) => say!("  {name} (group {})", group.name)?,
-                None => say!("  group {}", group.name)?,
-            }
+            say!("  {}", title(group))?;
             list::table("    ", test_rows(group))?;
         }
         match misses.len().saturating_sub(NEAR_MISSES_SHOWN) {
@@ -100,13 +100,7 @@ impl Reasoning<'_> {
                 GroupOutcome::NotMatched => "does not match",
                 GroupOutcome::OutsidePercent => "outside the roll-out",
             };
-            let sets = group.environment.as_ref();
-            let sets = sets.map(|name| format!(" (sets {name})"));
-            say!(
-                "{indent}{}{}: {outcome}",
-                group.name,
-                sets.unwrap_or_default()
-            )?;
+            say!("{indent}{}: {outcome}", title(group))?;
             list::table(&format!("{indent}  "), test_rows(group))?;
         }
         Ok(())
@@ -134,8 +128,14 @@ impl Reasoning<'_> {
     }
 }
 
+fn title(group: &GroupTrace) -> String {
+    match &group.environment {
+        Some(name) => format!("{} (sets {name})", group.name),
+        None => group.name.clone(),
+    }
+}
+
 fn provenance(origin: &Origin) -> String {
-    use crate::engine::answer::ItemKind::{Class, State};
     let mut givers: Vec<&str> = origin.groups.iter().map(String::as_str).collect();
     givers.extend(origin.assigned.then_some("its assignment"));
     match givers.split_last() {

@@ -1,0 +1,131 @@
+//! Questions and progress, on a real terminal made by `script`.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::{Shell, debian, rollout, small_fleet};
+use crate::harness::{Server, eventually};
+
+struct Terminal {
+    process: Child,
+    screen: PathBuf,
+}
+
+impl Terminal {
+    fn open(server: &Server, line: &str) -> Self {
+        let (screen, plain) = (server.path("screen"), server.command(&[]));
+        let settings = plain
+            .get_envs()
+            .filter_map(|(name, value)| Some((name, value?)));
+        let process = Command::new("script")
+            .args([
+                "--quiet",
+                "--return",
+                "--command",
+                &format!("\"$HOLDFAST\" {line}"),
+                "/dev/null",
+            ])
+            .env_clear()
+            .envs(settings)
+            .env("HOLDFAST", plain.get_program())
+            .env("TERM", "xterm")
+            .current_dir(server.path(""))
+            .stdin(Stdio::piped())
+            .stdout(File::create(&screen).unwrap())
+            .spawn()
+            .expect("these tests need `script`, from util-linux");
+        Self { process, screen }
+    }
+
+    fn wait_for(&self, words: &str) -> String {
+        eventually(words, || {
+            let screen = std::fs::read(&self.screen).unwrap();
+            Some(String::from_utf8_lossy(&screen).into_owned()).filter(|text| text.contains(words))
+        })
+    }
+
+    /// Types a line, and returns the exit code.
+    fn answer(&mut self, text: &str) -> i32 {
+        writeln!(self.process.stdin.as_ref().unwrap(), "{text}").unwrap();
+        self.exit_code()
+    }
+
+    fn exit_code(&mut self) -> i32 {
+        let status = eventually("the command to end", || self.process.try_wait().unwrap());
+        status.code().unwrap()
+    }
+}
+
+#[test]
+fn apply_asks_and_applies_only_the_plan_that_was_shown() {
+    let server = small_fleet(0);
+    server.write("new.yaml", rollout(100));
+    let asking = || {
+        let terminal = Terminal::open(&server, "policy apply new.yaml");
+        assert!(
+            terminal
+                .wait_for("Apply this policy? [y/N]")
+                .contains("to move")
+        );
+        terminal
+    };
+    assert_eq!(asking().answer(""), 1);
+    assert_eq!(server.sh("policy show").ok(), rollout(0));
+
+    let mut overtaken = asking();
+    server.apply(&rollout(1));
+    assert_eq!(overtaken.answer("y"), 1);
+    overtaken.wait_for("the policy changed after this plan was made");
+    assert_eq!(server.sh("policy show").ok(), rollout(1));
+
+    assert_eq!(asking().answer("yes"), 0);
+    assert_eq!(server.sh("policy show").ok(), rollout(100));
+}
+
+#[test]
+fn a_change_by_rule_asks_and_reaches_only_the_nodes_that_were_shown() {
+    let server = small_fleet(0);
+    let asking = || {
+        let terminal = Terminal::open(&server, r#"pin --query 'name ~ "^web"' development"#);
+        terminal.wait_for("Change 3 nodes? [y/N]");
+        terminal
+    };
+    assert_eq!(asking().answer("n"), 1);
+    assert!(server.names("--source pin").is_empty());
+
+    let mut terminal = asking();
+    server.report("web4", debian(12)).ok();
+    assert_eq!(terminal.answer("y"), 0);
+    assert_eq!(server.names("--source pin"), ["web1", "web2", "web3"]);
+}
+
+#[test]
+fn slow_work_shows_progress() {
+    let server = small_fleet(0);
+    server.write("new.yaml", rollout(100));
+    let pid = Pid::from_raw(server.pid().try_into().unwrap()).unwrap();
+    kill_process(pid, Signal::STOP).unwrap();
+    let mut terminal = Terminal::open(&server, "policy plan new.yaml");
+    terminal.wait_for("planning (");
+    kill_process(pid, Signal::CONT).unwrap();
+    assert_eq!(terminal.exit_code(), 0);
+    terminal.wait_for("to move");
+}
+
+#[test]
+fn a_policy_is_shown_as_written_except_for_controls() {
+    let policy = "# back\u{202e}wards\ngroups: []\n";
+    let server = Server::with_policy(policy);
+    assert_eq!(server.sh("policy show").ok(), policy);
+    let mut terminal = Terminal::open(&server, "policy show");
+    assert_eq!(terminal.exit_code(), 0);
+    assert!(
+        terminal
+            .wait_for("This is version 1.")
+            .contains(r"# back\u{202e}wards")
+    );
+}
