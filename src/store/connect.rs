@@ -6,10 +6,11 @@ use sqlx::migrate::{MigrateError, Migrator};
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{ConnectOptions, Connection, Executor, PgConnection, PgPool};
 
-use super::{Error, Result};
+use super::{Error, Result, pooler};
 
 static MIGRATIONS: Migrator = sqlx::migrate!();
 
+const OLDEST_POSTGRES: u32 = 14;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const ADMINISTRATION_CONNECTIONS: u32 = 6;
 /// A connection that has been idle for less is taken to be alive, which saves a round trip under load.
@@ -26,6 +27,8 @@ fn quiet(options: &PgConnectOptions) -> PgConnectOptions {
     options
         .clone()
         .application_name("holdfast")
+        // PgBouncer refuses this setting, and no supported Postgres needs it.
+        .extra_float_digits(None)
         .disable_statement_logging()
 }
 
@@ -33,10 +36,19 @@ async fn prepare(connection: &mut PgConnection) -> sqlx::Result<()> {
     connection.execute(SESSION_SETTINGS).await.map(drop)
 }
 
+/// Every reconnection checks the pooler anew, since its mode can change.
 async fn connect(options: &PgConnectOptions) -> Result<PgConnection> {
-    let connecting =
-        tokio::time::timeout(CONNECT_TIMEOUT, PgConnection::connect_with(&quiet(options))).await;
-    Ok(connecting.map_err(|_| Error::Unavailable("connecting timed out".to_owned()))??)
+    let options = quiet(options);
+    let checked = async {
+        let open = || PgConnection::connect_with(&options);
+        let (mut connection, mut other) = tokio::try_join!(open(), open())?;
+        pooler::require_sessions(&mut connection, &mut other).await?;
+        other.close().await?;
+        Ok(connection)
+    };
+    tokio::time::timeout(CONNECT_TIMEOUT, checked)
+        .await
+        .map_err(|_| Error::Unavailable("connecting timed out".to_owned()))?
 }
 
 pub(super) async fn single(options: &PgConnectOptions) -> Result<PgConnection> {
@@ -67,6 +79,12 @@ pub(super) fn pools(options: &PgConnectOptions, size: u32) -> (PgPool, PgPool) {
 /// Replicas that start together take turns under sqlx's advisory lock, so each migration runs once.
 pub(super) async fn migrate(options: &PgConnectOptions) -> Result<()> {
     let mut connection = connect(options).await?;
+    let version = connection.server_version_num().unwrap_or(u32::MAX) / 10_000;
+    if version < OLDEST_POSTGRES {
+        return Err(Error::Unsuitable(format!(
+            "the database runs PostgreSQL {version}; holdfast needs {OLDEST_POSTGRES} or newer"
+        )));
+    }
     let encoding: String = sqlx::query_scalar("SELECT current_setting('server_encoding')")
         .fetch_one(&mut connection)
         .await?;

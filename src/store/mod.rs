@@ -9,7 +9,9 @@ mod feed;
 mod history;
 mod nodes;
 mod policies;
+mod pooler;
 mod projection;
+mod survey;
 
 use parking_lot::RwLock;
 use sqlx::pool::PoolConnection;
@@ -24,6 +26,7 @@ pub use feed::{ChangedNode, FeedCursor, Head};
 pub use nodes::{CheckIn, LockedNode, NodeRow, StoredNode};
 pub use policies::{NewPolicy, StoredPolicy};
 pub use projection::Projection;
+pub use survey::{Contents, Survey, survey};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
