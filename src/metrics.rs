@@ -110,6 +110,12 @@ impl Default for Metrics {
                 .get_or_create(&[("tool", tool)])
                 .inc_by(0);
         }
+        for reason in ["internal", "overloaded", "too_many_failures", "unavailable"] {
+            metrics
+                .refusals
+                .get_or_create(&[("reason", reason)])
+                .inc_by(0);
+        }
         metrics
     }
 }

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod assign;
+mod backup;
 mod cache;
 mod cert;
 mod change;
@@ -16,11 +17,13 @@ mod exit;
 mod ext_nodes;
 mod facts;
 mod forget;
+mod manual;
 mod nodes;
 mod output;
 mod pin;
 mod pins;
 mod policy;
+mod recover;
 mod release;
 mod search;
 mod serve;
@@ -89,6 +92,10 @@ enum Command {
     ExtNodes(ext_nodes::Args),
     /// Run the service
     Serve(serve::Args),
+    /// Save the whole database to a file, whether or not the service is running
+    Backup(backup::Args),
+    /// Fill a new database from a backup
+    Restore(backup::Args),
     /// Classify a node for Puppet Server, as its `external_nodes` command
     Enc(enc::Args),
     /// Look after the last answers that `enc` keeps for an outage
@@ -96,6 +103,11 @@ enum Command {
     Cache(cache::Command),
     /// Check this Puppet compiler, and find out why a node changes its environment
     Doctor(doctor::Args),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Write the manual pages to a folder
+    #[command(hide = true)]
+    Manpages { dir: std::path::PathBuf },
 }
 
 pub fn run() -> ExitCode {
@@ -122,6 +134,10 @@ pub fn run() -> ExitCode {
         Command::Token(command) => block_on(token::run(command, &connection)),
         Command::ExtNodes(args) => block_on(ext_nodes::run(args, &connection)),
         Command::Serve(args) => serve::run(args),
+        Command::Backup(args) => block_on(backup::save(args)),
+        Command::Restore(args) => block_on(backup::restore(args)),
+        Command::Completions { shell } => manual::completions(shell),
+        Command::Manpages { dir } => manual::manpages(&dir),
         Command::Enc(args) => block_on(enc::run(args, &connection)),
         Command::Doctor(args) => block_on(doctor::run(args, &connection)),
         Command::Cache(command) => block_on(cache::run(command, &connection)),

@@ -16,6 +16,9 @@ pub struct Args {
     listen: Option<String>,
     #[command(flatten)]
     database: database::Options,
+    /// Refuse to start unless a setting names the database or its data directory
+    #[arg(long)]
+    explicit_database: bool,
     /// Serve TLS with this Puppet host's certificate and CA, from its ssldir or with `auto`
     #[arg(long, value_name = "DIR")]
     ssldir: Option<PathBuf>,
@@ -29,6 +32,7 @@ pub fn run(args: Args) -> Result<Exit> {
         listen: args.listen,
         ssldir: args.ssldir,
         certname: args.certname,
+        explicit_database: args.explicit_database,
         ..args.database.into()
     })?;
     server::run(&config)?;

@@ -20,6 +20,9 @@ Examples:
     /// End a token at once, on every replica
     #[command(after_help = "Examples:\n  holdfast token revoke alice --reason 'left the team'")]
     Revoke(RevokeArgs),
+    /// Make an admin token with access to the database alone, whether or not the service is running
+    #[command(after_help = "Examples:\n  holdfast token recover --save")]
+    Recover(super::recover::Args),
 }
 
 pub async fn run(command: Command, connection: &client::Options) -> anyhow::Result<Exit> {
@@ -28,6 +31,7 @@ pub async fn run(command: Command, connection: &client::Options) -> anyhow::Resu
         Command::Create(args) => credentials::grant(Kind::Token, args, &client()?).await?,
         Command::List(layout) => credentials::list(Kind::Token, layout, &client()?).await?,
         Command::Revoke(args) => credentials::revoke(Kind::Token, args, &client()?).await?,
+        Command::Recover(args) => super::recover::run(args).await?,
     }
     Ok(Exit::Success)
 }

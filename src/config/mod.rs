@@ -50,6 +50,8 @@ pub struct Flags {
     pub database_url: Option<String>,
     pub ssldir: Option<PathBuf>,
     pub certname: Option<String>,
+    /// Never fall back on the default data directory.
+    pub explicit_database: bool,
 }
 
 /// Has no `Debug`, because it holds secrets.
@@ -154,6 +156,13 @@ impl Config {
         sources.add_flag("database_url", flags.database_url);
         sources.add_flag("tls.ssldir", flags.ssldir);
         sources.add_flag("tls.certname", flags.certname);
+        if flags.explicit_database
+            && !["data_dir", "database_url", "database_url_file"]
+                .iter()
+                .any(|name| sources.has(name))
+        {
+            return Err(Error("no database is chosen; set `database_url` or `database_url_file`, or `data_dir` for a private one".into()));
+        }
         Self::read(&sources)
     }
 

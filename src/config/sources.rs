@@ -156,6 +156,10 @@ impl Sources {
         );
     }
 
+    pub(super) fn has(&self, setting: &str) -> bool {
+        self.given.contains_key(setting)
+    }
+
     /// The setting's value, where `parse` fails with what it expected.
     pub(super) fn get<T>(
         &self,
@@ -206,7 +210,7 @@ impl Sources {
     /// Fails if `setting` is given without any of `needed`.
     pub(super) fn require(&self, setting: &str, needed: &[&str]) -> Result<(), Error> {
         match self.given.get(setting) {
-            Some(given) if !needed.iter().any(|name| self.given.contains_key(name)) => {
+            Some(given) if !needed.iter().any(|name| self.has(name)) => {
                 let (origin, needed) = (&given.origin, needed.join("` or `"));
                 Err(Error(format!("{origin} needs `{needed}` to be set too")))
             }

@@ -34,8 +34,8 @@ pub(super) struct Home {
 }
 
 /// A command that can reach the database's folder. It ends when the thread that spawned it does.
-pub struct Launch {
-    pub command: Command,
+pub(super) struct Launch {
+    pub(super) command: Command,
     /// The folder, as the child sees it.
     pub(super) home: PathBuf,
 }

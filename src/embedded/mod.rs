@@ -10,12 +10,12 @@ use std::fs::{DirBuilder, File, TryLockError};
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use sqlx::postgres::{PgConnectOptions, PgSslMode};
 
-use home::Home;
-pub use home::Launch;
+use home::{Home, Launch};
 pub use programs::Programs;
 use supervisor::Supervisor;
 
@@ -51,6 +51,10 @@ pub enum Error {
         "the database was made by PostgreSQL {0}, which was not found; install that version, or set `postgres_bin` to its folder"
     )]
     VersionNotInstalled(u32),
+    #[error(
+        "found no `{0}` of version {1} or newer; install `postgresql-client-{1}`, or set `postgres_bin`"
+    )]
+    ClientNotInstalled(String, u32),
     #[error("`{0}` belongs to another user; run as that user or as root")]
     NotOurs(PathBuf),
     #[error("`{0}` is too long a path for a socket; choose a shorter `--data-dir`")]
@@ -155,13 +159,13 @@ impl Postgres {
     }
 
     /// One of PostgreSQL's client programs, such as `pg_dump`, aimed at this database.
-    pub fn client(&self, program: &str) -> Result<Launch, Error> {
-        let mut launch = self.home.launch(&self.programs.path(program))?;
-        (launch.command.env("PGHOST", &launch.home))
+    pub fn client(&self, program: &str) -> Result<Command, Error> {
+        let Launch { mut command, home } = self.home.launch(&self.programs.path(program))?;
+        (command.env("PGHOST", home))
             .env("PGPORT", PORT.to_string())
             .env("PGUSER", USER)
-            .env("PGDATABASE", DATABASE);
-        Ok(launch)
+            .arg(format!("--dbname={DATABASE}"));
+        Ok(command)
     }
 }
 

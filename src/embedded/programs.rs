@@ -33,9 +33,14 @@ impl Programs {
         .map(|(_, dir)| Self(dir))
     }
 
-    /// The newest installation that has `program`. Newer clients can read older servers.
-    pub fn with_client(bin: Option<&Path>, program: &str) -> Result<Self, Error> {
-        newest(installations(bin, program)).map(|(_, dir)| Self(dir))
+    /// The oldest client that can work with the `server`: newer ones write what it may not understand.
+    pub fn for_client(bin: Option<&Path>, program: &str, server: u32) -> Result<Self, Error> {
+        (installations(bin, program)
+            .into_iter()
+            .filter(|(version, _)| *version >= server))
+        .min_by_key(|(version, _)| *version)
+        .map(|(_, dir)| Self(dir))
+        .ok_or_else(|| Error::ClientNotInstalled(program.to_owned(), server))
     }
 
     pub fn path(&self, program: &str) -> PathBuf {
@@ -53,7 +58,12 @@ fn installations(bin: Option<&Path>, program: &str) -> Vec<(u32, PathBuf)> {
     let dirs = bin.map_or_else(usual_dirs, |bin| vec![bin.to_owned()]);
     let installation = |dir: PathBuf| {
         // A link on the `PATH` may come without its siblings.
-        let dir = dir.join(program).canonicalize().ok()?.parent()?.to_owned();
+        let real = dir.join(program).canonicalize().ok()?;
+        // Debian's links lead to a wrapper, which picks a version of its own.
+        let dir = real
+            .parent()
+            .filter(|_| real.ends_with(program))?
+            .to_owned();
         let output = Command::new(dir.join(program)).arg("--version").output();
         Some((major(&String::from_utf8(output.ok()?.stdout).ok()?)?, dir))
     };

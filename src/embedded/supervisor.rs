@@ -14,12 +14,14 @@ use super::home::{Home, Launch};
 use super::{Error, PORT, Programs, cannot};
 
 /// These overrule `postgresql.conf`; all else can be tuned there.
-const SETTINGS: [&str; 9] = [
+const SETTINGS: [&str; 10] = [
     "listen_addresses=",
     "unix_socket_permissions=0700",
     "fsync=on",
     "synchronous_commit=on",
     "full_page_writes=on",
+    // The systemd unit forbids the writable code that it needs.
+    "jit=off",
     "logging_collector=off",
     "log_line_prefix=",
     // Statements and the details of errors can hold secrets.

@@ -202,10 +202,11 @@ impl Lane {
 async fn too_many_connections() -> impl IntoResponse {
     tracing::warn!("refused a connection beyond `limits.max_connections`");
     let problem = serde_json::json!({
-        "type": "about:blank",
+        "type": "urn:holdfast:problem:overloaded",
         "title": "Service Unavailable",
         "status": 503,
-        "detail": "the server has reached `limits.max_connections`; try again shortly",
+        "detail": "the server has reached the limit `max_connections`",
+        "remedy": "try again shortly",
     });
     let headers = [
         (header::CONTENT_TYPE, "application/problem+json"),

@@ -1,10 +1,11 @@
 //! The process around the service: start-up, the listener, and shutdown.
 
+pub mod backup;
 mod database;
 mod listener;
 mod logs;
 mod process;
-mod token_file;
+pub mod token_file;
 
 use std::sync::Arc;
 use std::time::Duration;

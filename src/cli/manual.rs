@@ -1,0 +1,25 @@
+//! `holdfast completions` and `holdfast manpages`, both made from the commands' own help.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use clap::CommandFactory;
+use clap_complete::Shell;
+
+use super::{Cli, Exit};
+
+pub fn completions(shell: Shell) -> Result<Exit> {
+    // The generator panics if its output is closed.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "holdfast", &mut script);
+    io::stdout().write_all(&script)?;
+    Ok(Exit::Success)
+}
+
+pub fn manpages(dir: &Path) -> Result<Exit> {
+    std::fs::create_dir_all(dir)
+        .and_then(|()| clap_mangen::generate_to(Cli::command(), dir))
+        .with_context(|| format!("cannot write to `{}`", dir.display()))?;
+    Ok(Exit::Success)
+}

@@ -1,0 +1,55 @@
+//! `holdfast token recover`
+
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
+
+use super::database;
+use super::output::{self, Json, say};
+use crate::config::{self, Config};
+use crate::engine::names::Title;
+use crate::server::{Database, token_file};
+use crate::service::Service;
+use crate::store::{self, Contents, Store};
+
+#[derive(clap::Args)]
+#[command(args = database::not_for_the_server(["ssldir", "certname"]))]
+pub struct Args {
+    /// The token's name; an earlier token of that name is revoked
+    #[arg(default_value = "admin")]
+    name: Title,
+    /// Save the token where your commands on this host find it, instead of printing it
+    #[arg(long, conflicts_with = "json")]
+    save: bool,
+    #[command(flatten)]
+    database: database::Options,
+    #[command(flatten)]
+    output: Json,
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let database = Database::attach(&Config::load(args.database.into())?)?;
+    let contents = store::survey(&database.options()).await?.contents;
+    ensure!(
+        contents == Contents::Holdfast,
+        "this database holds nothing of holdfast's; check its URL"
+    );
+    let service = Service::start(Store::open(database.options(), 1).await?).await?;
+    let token = service.recover_admin(&args.name).await?;
+    if args.output.wanted {
+        return output::json(&json!({"name": args.name, "token": token}));
+    }
+    if !args.save {
+        return Ok(say!("{token}")?);
+    }
+    let path =
+        config::admin_token_path().context("this user has no home folder; leave out `--save`")?;
+    let earlier = token_file::save(&path, &token)
+        .with_context(|| format!("cannot write `{}`", path.display()))?;
+    if let Some(earlier) = earlier {
+        output::note(format!(
+            "The earlier token is now in {}.",
+            earlier.display()
+        ));
+    }
+    Ok(say!("Saved the token in {}.", path.display())?)
+}
