@@ -11,3 +11,4 @@ mod harness;
 
 mod api;
 mod cli;
+mod operations;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -19,6 +20,7 @@ pub fn holdfast(home: &Path) -> Command {
     command
         .env("HOME", home)
         .env("XDG_CONFIG_HOME", home.join("config"))
+        .env("XDG_DATA_HOME", home.join("data"))
         .env("XDG_CACHE_HOME", home.join("cache"));
     command.current_dir(home).stdin(Stdio::null());
     command
@@ -63,7 +65,7 @@ impl Output {
 /// A `holdfast serve`, which is also its admin's [`Api`]. Dropping it kills the process.
 pub struct Server {
     api: Api,
-    process: Process,
+    pub process: Process,
     home: TempDir,
     settings: Vec<(String, String)>,
     pub database: Database,
@@ -78,20 +80,23 @@ impl std::ops::Deref for Server {
 }
 
 fn spawn(home: &Path, settings: &[(String, String)]) -> (Process, String) {
-    let log = home.join("serve.log");
     let mut command = holdfast(home);
+    command.arg("serve").envs(settings.iter().cloned());
+    listen(&mut command, &home.join("serve.log"))
+}
+
+/// Runs a `serve` command until it listens, and returns its URL.
+pub fn listen(command: &mut Command, log: &Path) -> (Process, String) {
     command
-        .arg("serve")
-        .envs(settings.iter().cloned())
         .stdout(Stdio::null())
-        .stderr(std::fs::File::create(&log).unwrap());
+        .stderr(std::fs::File::create(log).unwrap());
     let mut process = Process(command.spawn().unwrap());
     let url = eventually("the server to listen", || {
-        let text = std::fs::read_to_string(&log).unwrap();
+        let text = std::fs::read_to_string(log).unwrap();
         assert!(
             process.0.try_wait().unwrap().is_none(),
             "the server ended: {}",
-            std::fs::read_to_string(&log).unwrap()
+            std::fs::read_to_string(log).unwrap()
         );
         let mut lines = text
             .lines()
@@ -105,10 +110,18 @@ fn spawn(home: &Path, settings: &[(String, String)]) -> (Process, String) {
     (process, url)
 }
 
-struct Process(Child);
+pub struct Process(pub Child);
 
 impl Process {
-    fn kill(&mut self) {
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.0), signal).unwrap();
+    }
+
+    pub fn exit_code(&mut self) -> Option<i32> {
+        eventually("the process to end", || self.0.try_wait().unwrap()).code()
+    }
+
+    pub fn kill(&mut self) {
         self.0.kill().unwrap();
         self.0.wait().unwrap();
     }

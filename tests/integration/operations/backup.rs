@@ -1,0 +1,95 @@
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::json;
+
+use super::host::{Host, stop};
+use crate::harness::{Api, Database, Server};
+
+const POLICY: &str = "groups:
+  - {name: web, rule: facts.tier = 'web', environment: canary, parameters: {big: 1.0e+21, text: é}}";
+
+fn fill(api: &Api) {
+    api.apply(POLICY);
+    api.report("web1", json!({"tier": "web"})).ok();
+    api.pin("mill1", "development").ok();
+    api.ask("mill1").ok();
+}
+
+fn everything(api: &Api) -> Vec<String> {
+    let paths = [
+        "/node/web1",
+        "/node/mill1",
+        "/api/v1/policy",
+        "/api/v1/events",
+    ];
+    paths
+        .map(|path| api.get(path))
+        .into_iter()
+        .inspect(|reply| assert_eq!(reply.status, 200))
+        .map(|reply| reply.text)
+        .collect()
+}
+
+#[test]
+fn a_running_private_database_is_restored_with_its_tokens_and_events() {
+    let host = Host::new();
+    let (server, api) = host.serve();
+    fill(&api);
+    let before = everything(&api);
+    host.run(&["backup", "saved"]).ok();
+    assert_eq!(
+        host.path("saved").metadata().unwrap().permissions().mode() & 0o777,
+        0o600
+    );
+    api.pin("mill1", "after_the_backup").ok();
+    host.run(&["restore", "saved"])
+        .fails(1, "in use by another holdfast process");
+    stop(server);
+    host.run(&["restore", "saved"])
+        .fails(1, "the database is not empty");
+
+    host.run(&["restore", "saved", "--data-dir", "new"]).ok();
+    let (_server, api) = host.serve_with(&mut host.command(&["serve", "--data-dir", "new"]));
+    assert_eq!(everything(&api), before);
+    api.pin("mill2", "test").ok();
+}
+
+#[test]
+fn an_external_database_is_restored_wholly_or_not_at_all() {
+    let (host, server, new) = (Host::new(), Server::start(), Database::new());
+    fill(&server);
+    let (from, to) = (server.database.url(), new.url());
+    host.run(&["backup", "saved", "--database-url", &from]).ok();
+    let saved = fs::read(host.path("saved")).unwrap();
+
+    fs::write(host.path("cut"), &saved[..saved.len() - 200]).unwrap();
+    host.run(&["restore", "cut", "--database-url", &to])
+        .fails(1, "nothing was changed");
+    host.run(&["backup", "saved", "--database-url", &to])
+        .fails(1, "holds nothing of holdfast's");
+    assert_eq!(fs::read(host.path("saved")).unwrap(), saved);
+
+    host.run(&["restore", "saved", "--database-url", &to]).ok();
+    assert_eq!(everything(&Server::on(&new, &[])), everything(&server));
+    assert!(
+        new.sql("DELETE FROM events")
+            .unwrap_err()
+            .contains("append-only")
+    );
+}
+
+#[test]
+fn another_kind_of_file_is_neither_replaced_nor_restored() {
+    let host = Host::new();
+    fs::write(host.path("policy.yaml"), POLICY).unwrap();
+    host.run(&["backup", "policy.yaml"])
+        .fails(1, "exists and is not a backup");
+    host.run(&["restore", "policy.yaml"])
+        .fails(1, "is not a file from `holdfast backup`");
+    assert_eq!(
+        fs::read_to_string(host.path("policy.yaml")).unwrap(),
+        POLICY
+    );
+    assert!(!host.data_dir().exists());
+}

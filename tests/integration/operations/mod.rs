@@ -1,0 +1,11 @@
+//! The process in production: its database, its listener, and what an operator does to them.
+
+mod authority;
+mod backup;
+mod failover;
+mod host;
+mod listener;
+mod pooler;
+mod private_database;
+mod start;
+mod tls;
