@@ -6,7 +6,7 @@ SOURCES = git ls-files --cached --others --exclude-standard
 SHELL_SCRIPTS = $(shell $(SOURCES) | xargs grep -lsE '^\#!/.*[/ ](ba)?sh$$' --exclude='*.rs' --exclude='*.md' --exclude='*.py')
 TYPED_PYTHON = $(shell $(SOURCES) 'deploy/*.py')
 
-.PHONY: run test e2e lint
+.PHONY: run test e2e lint deb
 
 run:
 	@.ci/install run
@@ -30,3 +30,8 @@ lint:
 	MYPYPATH=deploy/salt:deploy/salt/_utils $(VENV)/mypy --strict --explicit-package-bases $(TYPED_PYTHON)
 	rubocop
 	shellcheck $(SHELL_SCRIPTS)
+
+deb:
+	@.ci/install deb
+	cargo build --locked --release
+	deploy/deb/build target/release/holdfast target/deb

@@ -1,0 +1,73 @@
+# For Prometheus's `rule_files`. The scrape job must be named `holdfast`.
+groups:
+  - name: holdfast
+    rules:
+      - alert: HoldfastDown
+        expr: absent(up{job="holdfast"} == 1)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica answers. Compilers use their last answers for up to a day, and new nodes fail.
+
+      - alert: HoldfastReplicaDown
+        expr: up{job="holdfast"} == 0 and on () count(up{job="holdfast"} == 1)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} does not answer. Others do."
+
+      - alert: HoldfastDatabaseDown
+        expr: holdfast_database_up == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has lost Postgres. Do not restart it: its last answers are in memory."
+
+      - alert: HoldfastStaleAnswers
+        expr: sum by (instance) (increase(holdfast_stale_answers_total[10m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} keeps serving stale answers. Check its way to Postgres."
+
+      - alert: HoldfastErrors
+        expr: increase(holdfast_refusals_total{reason="internal"}[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} answered with status 500. Its log has the cause."
+
+      - alert: HoldfastOverloaded
+        expr: rate(holdfast_refusals_total{reason="overloaded"}[2m]) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} refuses requests past its limits. Raise them, or add a replica."
+
+      - alert: HoldfastSlow
+        expr: |
+          histogram_quantile(0.99, sum by (instance, le) (
+            rate(holdfast_request_duration_seconds_bucket{kind=~"classify|report"}[5m])
+          )) > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} takes over a second for 1% of classifications. Check Postgres and `pool_size`."
+
+      - alert: HoldfastFailedLogins
+        expr: increase(holdfast_refusals_total{reason="too_many_failures"}[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Someone keeps sending wrong tokens to {{ $labels.instance }}. Its log has the address."
+
+      - alert: HoldfastNodesHeld
+        expr: max(holdfast_held_nodes) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "Rules loop for {{ $value }} nodes. List them with `holdfast nodes --source hold`."
+
+      - alert: HoldfastManyMoves
+        expr: sum(increase(holdfast_moves_total[30m])) > 100
+        labels: {severity: info}
+        annotations:
+          summary: Many nodes changed environment. `holdfast events --kind node.moved` shows why.

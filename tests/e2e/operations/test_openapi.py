@@ -1,0 +1,53 @@
+"""Schemathesis finds no server error, and no response that openapi.yaml does not describe."""
+
+import os
+import sys
+from pathlib import Path
+
+from installed import ADMIN_TOKEN, CHECKOUT, call, run
+
+CHECKS = [
+    "not_a_server_error",
+    "status_code_conformance",
+    "content_type_conformance",
+    "response_headers_conformance",
+    "response_schema_conformance",
+    "ignored_auth",
+    "unsupported_method",
+]
+POLICY = {
+    "sensitive": ["*password*"],
+    "groups": [
+        {"name": "all", "classes": ["base"], "parameters": {"password": "secret"}},
+        {"name": "web", "rule": "facts.tier = 'web'", "environment": "canary"},
+    ],
+}
+# Generated names match no node, so half of the requests are about one that exists.
+SETTINGS = """
+[dictionaries.nodes]
+values = ["web1", "mill1"]
+
+[parameters]
+"path.name" = { dictionary = "nodes", probability = 0.5 }
+"""
+
+
+def test_the_server_keeps_to_its_specification(url, tmp_path):
+    call("PUT", f"{url}/api/v1/policy", POLICY)
+    call("POST", f"{url}/node/web1", {"facts": {"tier": "web"}})
+    call("POST", f"{url}/minion/web1", {"grains": {"os": "Debian"}})
+    call("PUT", f"{url}/api/v1/nodes/mill1/pin", {"environment": "test"})
+    (tmp_path / "schemathesis.toml").write_text(SETTINGS)
+    report = run(
+        Path(sys.executable).with_name("schemathesis"),
+        *("run", CHECKOUT / "openapi.yaml", "--url", url, "--no-color"),
+        *("--header", f"Authorization: Bearer {ADMIN_TOKEN}"),
+        *("--checks", ",".join(CHECKS), "--suppress-health-check", "all"),
+        *("--phases", os.environ.get("FUZZ_PHASES", "coverage,fuzzing")),
+        *("--max-examples", os.environ.get("FUZZ_EXAMPLES", "10")),
+        *("--seed", os.environ.get("FUZZ_SEED", "1")),
+        cwd=tmp_path,
+    )
+    print(report)
+    # Had it revoked its own token, it would have seen nothing but refusals.
+    assert "admin" in call("GET", f"{url}/whoami")
