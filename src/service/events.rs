@@ -26,10 +26,7 @@ impl Service {
             count: size + 1,
         };
         let mut events = self.read().await?.events(&query).await?;
-        let versions = events.iter().map(|event| event.policy_version).collect();
-        let hidden = self
-            .hidden_in(permit, &*self.current(permit).await?, versions)
-            .await?;
+        let hidden = self.hidden_in_records(permit).await?;
         for detail in events.iter_mut().map(|event| &mut event.detail) {
             hidden.hide_changes(&mut detail.facts);
             detail

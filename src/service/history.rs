@@ -2,7 +2,6 @@
 
 use chrono::{DateTime, Utc};
 
-use super::rules::Current;
 use super::{Caller, Error, Permit, Read, Result, Service, inputs};
 use crate::engine::names::NodeName;
 use crate::engine::node::Tool;
@@ -11,37 +10,23 @@ use crate::wire::Page;
 use crate::wire::nodes::{HistoryEntry, HistoryFilter};
 
 impl Service {
-    /// What to hide in records from these policy versions: what was sensitive then, and what is now.
-    pub(super) async fn hidden_in(
-        &self,
-        caller: &Caller,
-        current: &Current,
-        mut versions: Vec<i64>,
-    ) -> Result<Sensitive> {
-        if caller.is_admin() || versions.is_empty() {
+    /// What to hide in records of the past: all that any version has called sensitive. A secret's last value is
+    /// recorded when it is removed, which may be long after its pattern was.
+    pub(super) async fn hidden_in_records(&self, caller: &Caller) -> Result<Sensitive> {
+        if caller.is_admin() {
             return Ok(Sensitive::default());
         }
-        // A change also shows the values from before it.
-        versions.extend(versions.clone().iter().map(|version| version - 1));
-        Ok(caller.hidden_with(
-            current,
-            &self.read().await?.sensitive_patterns(&versions).await?,
+        Ok(Sensitive::new(
+            self.read().await?.sensitive_patterns().await?,
         ))
     }
 
     pub(super) async fn redact_history(
         &self,
         caller: &Caller,
-        current: &Current,
         entries: &mut [HistoryEntry],
     ) -> Result<()> {
-        let hidden = self
-            .hidden_in(
-                caller,
-                current,
-                entries.iter().map(|entry| entry.policy_version).collect(),
-            )
-            .await?;
+        let hidden = self.hidden_in_records(caller).await?;
         for entry in entries {
             hidden.hide_changes(&mut entry.placement.cause.facts);
             hidden.hide_changes(&mut entry.placement.placed_by.facts);
@@ -92,8 +77,7 @@ impl Service {
                 entries.retain(|entry| cursor.is_none_or(|cursor| entry.id < cursor));
             }
         }
-        self.redact_history(permit, &*self.current(permit).await?, &mut entries)
-            .await?;
+        self.redact_history(permit, &mut entries).await?;
         Ok(inputs::page(entries, size, |entry| entry.id.to_string()))
     }
 }

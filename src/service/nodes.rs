@@ -191,7 +191,7 @@ impl Service {
             .history_entry(&stored.state.name, tool, None)
             .await?;
         let mut last = Vec::from_iter(last.filter(|_| stored.state.node.served(tool).is_some()));
-        self.redact_history(permit, &current, &mut last).await?;
+        self.redact_history(permit, &mut last).await?;
         let explained = rules.explain(&stored.state.subject(), tool, hidden);
         let mut answer = rules.answer(&stored.state.subject(), &explained.decision);
         hidden.hide_content(&mut answer);

@@ -88,6 +88,8 @@ impl Caller {
         }
         let (old, new) = (&before.state.node, &edit.state.node);
         if old.pin != new.pin {
+            // A pin takes the assignment's place as surely as a new assignment would.
+            self.check_environment(new.assigned_environment().filter(|_| new.pin.is_some()))?;
             [old, new].iter().try_for_each(|node| {
                 self.check_environment(node.pin.as_ref().map(|pin| &pin.environment))
             })?;

@@ -157,9 +157,7 @@ impl Service {
         )
         .await?;
         if let Some(at) = self.past_time(permit, search.at.as_deref()).await? {
-            return self
-                .search_past(permit, &current, &query, at, after, size)
-                .await;
+            return self.search_past(permit, &query, at, after, size).await;
         }
         // The scan reads only what the rule needs. Only the page's nodes are read for all the rest.
         let page = inputs::page(
@@ -268,7 +266,6 @@ impl Service {
     async fn search_past(
         &self,
         caller: &Caller,
-        current: &Current,
         query: &Query,
         at: DateTime<Utc>,
         after: &str,
@@ -287,7 +284,7 @@ impl Service {
             })
         };
         self.walk_past(at, after, collect).await?;
-        self.redact_history(caller, current, &mut entries).await?;
+        self.redact_history(caller, &mut entries).await?;
         let names: Vec<NodeName> = entries.iter().map(|entry| entry.name.clone()).collect();
         let today = self
             .read()

@@ -78,13 +78,13 @@ impl Session {
             .transpose()
     }
 
-    /// What each of the versions called sensitive.
-    pub async fn sensitive_patterns(&mut self, versions: &[i64]) -> Result<Vec<String>> {
-        let sql = "SELECT DISTINCT unnest(sensitive) FROM policies WHERE version = ANY($1)";
-        Ok(sqlx::query_scalar(sql)
-            .bind(versions)
-            .fetch_all(self.connection())
-            .await?)
+    /// All that any version has called sensitive.
+    pub async fn sensitive_patterns(&mut self) -> Result<Vec<String>> {
+        Ok(
+            sqlx::query_scalar("SELECT DISTINCT unnest(sensitive) FROM policies")
+                .fetch_all(self.connection())
+                .await?,
+        )
     }
 
     /// Stores the next version and puts it in force.

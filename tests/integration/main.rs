@@ -12,3 +12,4 @@ mod harness;
 mod api;
 mod cli;
 mod operations;
+mod replicas;

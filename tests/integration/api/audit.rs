@@ -1,0 +1,155 @@
+use serde_json::{Value, json};
+
+use super::TIERS;
+use crate::harness::Server;
+
+fn story(event: &Value) -> String {
+    let word = |field: &str| event[field].as_str().unwrap_or("-").to_owned();
+    ["kind", "from", "to", "cause", "actor"].map(word).join(" ")
+}
+
+#[test]
+fn each_new_answer_has_one_event_with_its_cause() {
+    let server = Server::with_policy(TIERS);
+    let (compiler, alice) = (
+        server.as_role("compiler", "classifier"),
+        server.as_role("alice", "operator"),
+    );
+    for (uptime, tier) in ["dev", "dev", "test", "test"].into_iter().enumerate() {
+        compiler
+            .report("n", json!({"tier": tier, "uptime": uptime}))
+            .ok();
+        compiler.ask("n").ok();
+    }
+    alice.pin("n", "staging").ok();
+    compiler.ask("n").ok();
+    server.assign("n", json!({"classes": ["ntp"]})).ok();
+    compiler.ask("n").ok();
+    compiler.ask("n").ok();
+
+    let events = server.events("node=n&kind=node");
+    let expected = [
+        "node.moved - development facts compiler",
+        "node.moved development test facts compiler",
+        "node.moved test staging pin.set alice",
+        "node.changed staging staging assignment.set admin",
+    ];
+    assert_eq!(events.iter().map(story).collect::<Vec<_>>(), expected);
+    assert_eq!(
+        (&events[1]["facts"], &events[1]["policy_version"]),
+        (
+            &json!([{"path": "facts.tier", "old": "dev", "new": "test"}]),
+            &json!(1)
+        )
+    );
+    assert_eq!(
+        (&events[2]["reason"], &events[2]["served_to"]),
+        (&json!("a test"), &json!("compiler"))
+    );
+    assert_eq!(
+        events[3]["changes"],
+        json!([{"kind": "class", "name": "ntp", "new": true}])
+    );
+}
+
+#[test]
+fn a_move_is_traced_to_the_version_that_caused_it_and_not_to_an_undone_pin() {
+    let server = Server::with_policy(TIERS);
+    server.report("n", json!({"tier": "dev"})).ok();
+    server.pin("n", "canary").ok();
+    server.delete("/api/v1/nodes/n/pin").ok();
+    let moved = TIERS.replace("environment: development", "environment: canary");
+    server.as_role("alice", "deployer").apply(&moved);
+    server.as_role("bob", "deployer").apply(&format!(
+        "{moved}  - {{name: other, rule: name = 'x', environment: other}}\n"
+    ));
+    server.ask("n").ok();
+    assert_eq!(
+        story(server.events("kind=node.moved").last().unwrap()),
+        "node.moved development canary policy.applied alice"
+    );
+}
+
+#[test]
+fn the_events_table_refuses_updates_and_deletes() {
+    let server = Server::start();
+    for sql in [
+        "UPDATE events SET actor = 'nobody'",
+        "DELETE FROM events",
+        "TRUNCATE events",
+    ] {
+        assert!(
+            server
+                .database
+                .sql(sql)
+                .unwrap_err()
+                .contains("append-only"),
+            "{sql}"
+        );
+    }
+}
+
+#[test]
+fn a_change_whose_event_cannot_be_written_does_not_happen() {
+    let server = Server::with_policy(TIERS);
+    server.report("n", json!({"tier": "dev"})).ok();
+    server
+        .database
+        .sql("ALTER TABLE events ADD CONSTRAINT broken CHECK (false) NOT VALID")
+        .unwrap();
+    server.pin("n", "test").refused(500, "x-request-id");
+    server
+        .report("n", json!({"tier": "test"}))
+        .refused(500, "x-request-id");
+    assert_eq!(server.ask("n").placement(), "development by rule");
+}
+
+#[test]
+fn pruning_is_recorded_and_keeps_what_is_still_in_force() {
+    let server = Server::with_policy(TIERS);
+    server.report("n", json!({"tier": "dev"})).ok();
+    server.report("n", json!({"tier": "test"})).ok();
+    assert_eq!(server.delete("/api/v1/events?before=now").ok()["events"], 4);
+    assert_eq!(server.event_kinds(""), ["events.pruned"]);
+    assert_eq!(
+        server.database.sql("SELECT count(*) FROM answers").unwrap(),
+        ["1"]
+    );
+    assert_eq!(
+        server.get("/api/v1/nodes/n/history?at=now").ok()["items"][0]["answer"]["environment"],
+        "test"
+    );
+    server
+        .get("/api/v1/nodes/n/history?at=1h")
+        .refused(422, "pruned");
+}
+
+#[test]
+fn a_follower_misses_nothing_under_concurrent_writes() {
+    let server = Server::start();
+    let mut seen = Vec::new();
+    std::thread::scope(|scope| {
+        let server = &server;
+        let writers: Vec<_> = (0..4)
+            .map(|writer| {
+                scope.spawn(move || {
+                    (0..15)
+                        .for_each(|node| drop(server.pin(&format!("n{writer}-{node}"), "x").ok()))
+                })
+            })
+            .collect();
+        loop {
+            let were_done = writers.iter().all(|writer| writer.is_finished());
+            seen.extend(
+                server
+                    .events(&format!("cursor={}", seen.last().unwrap_or(&0)))
+                    .iter()
+                    .map(|event| event["id"].as_i64().unwrap()),
+            );
+            if were_done {
+                break;
+            }
+        }
+    });
+    assert_eq!(seen, (1..=61).collect::<Vec<_>>());
+}

@@ -1,0 +1,158 @@
+use serde_json::{Value, json};
+
+use crate::harness::Server;
+
+const ROLES: [&str; 5] = ["classifier", "viewer", "operator", "deployer", "admin"];
+const READERS: &[&str] = &["viewer", "operator", "deployer", "admin"];
+
+/// Who may call a route, or nothing if it is open to all. A route that is not named here is for admins alone.
+fn allowed(method: &str, path: &str) -> Option<&'static [&'static str]> {
+    let segments: Vec<&str> = path.split('/').skip(1).collect();
+    Some(match (method, segments.as_slice()) {
+        ("GET", ["healthz" | "readyz" | "openapi.yaml"]) => return None,
+        ("GET", ["whoami"]) => &ROLES,
+        (
+            _,
+            ["node" | "minion", ..]
+            | ["salt", "events"]
+            | ["api", "hosts", "facts"]
+            | ["api", "config_reports"],
+        ) => &["classifier", "admin"],
+        (
+            "GET",
+            ["metrics"]
+            | [
+                "api",
+                "v1",
+                "nodes" | "counts" | "policy" | "events" | "environments",
+                ..,
+            ],
+        ) => READERS,
+        ("POST", ["api", "v1", "policy", "plan"]) => READERS,
+        (
+            _,
+            ["api", "v1", "nodes", _, "pin" | "assignment" | "hold"] | ["api", "v1", "changes"],
+        ) => &["operator", "admin"],
+        (_, ["api", "v1", "policy" | "environments", ..]) => &["deployer", "admin"],
+        _ => &["admin"],
+    })
+}
+
+#[test]
+fn every_route_admits_exactly_its_roles() {
+    let server = Server::start();
+    let callers = ROLES.map(|role| (role, server.as_role(&format!("the-{role}"), role)));
+    let specification: Value =
+        holdfast::formats::document::parse(include_str!("../../../openapi.yaml")).unwrap();
+    let mut walked = 0;
+    for (template, methods) in specification["paths"].as_object().unwrap() {
+        let path = template
+            .replace("{name}", "n")
+            .replace("{id}", "n")
+            .replace("{tool}", "puppet");
+        for method in methods
+            .as_object()
+            .unwrap()
+            .keys()
+            .map(|method| method.to_uppercase())
+        {
+            let allowed = allowed(&method, template);
+            let anonymous = server.with_token(None).send(&method, &path, &[], "").status;
+            assert_eq!(
+                anonymous,
+                if allowed.is_some() { 401 } else { 200 },
+                "{method} {template} without a token"
+            );
+            for (role, caller) in &callers {
+                let status = caller.send(&method, &path, &[], "").status;
+                assert!(
+                    status < 500 && ![401, 405].contains(&status),
+                    "{method} {template} as {role}: {status}"
+                );
+                assert_eq!(
+                    status != 403,
+                    allowed.is_none_or(|roles| roles.contains(role)),
+                    "{method} {template} as {role}"
+                );
+            }
+            walked += 1;
+        }
+    }
+    assert!(walked >= 40, "{walked}");
+}
+
+#[test]
+fn an_operator_sets_environments_and_labels_but_no_content() {
+    let server = Server::start();
+    let operator = server.as_role("alice", "operator");
+    operator
+        .assign("n", json!({"environment": "test", "labels": {"a": "b"}}))
+        .ok();
+    operator
+        .assign("n", json!({"classes": ["sudo"]}))
+        .refused(403, "classes, parameters or states");
+    server
+        .assign("n", json!({"parameters": {"key": "secret"}}))
+        .ok();
+    let patch = |patch| operator.json("PATCH", "/api/v1/nodes/n/assignment", &patch);
+    patch(json!({"labels": {"a": "c"}})).ok();
+    // Even the stored value is refused, or a right guess would show.
+    patch(json!({"parameters": {"key": "secret"}})).refused(403, "parameters");
+    operator
+        .assign("n", json!({"environment": "test"}))
+        .refused(403, "parameters");
+    operator
+        .delete("/api/v1/nodes/n/assignment")
+        .refused(403, "parameters");
+    operator
+        .json(
+            "POST",
+            "/api/v1/changes",
+            &json!({"action": "forget", "names": ["n"]}),
+        )
+        .refused(403, "forget");
+    assert_eq!(server.ask("n").ok()["parameters"], json!({"key": "secret"}));
+}
+
+#[test]
+fn a_scope_covers_both_what_is_replaced_and_the_result() {
+    let server = Server::with_policy(
+        "groups: [{name: vault, rule: labels.role = 'vault', environment: secure}]",
+    );
+    let scope = json!({"names": ["web*"], "environments": ["dev*"]});
+    let alice = server.as_grant(json!({"name": "alice", "role": "operator", "scope": scope}));
+    alice.pin("web1", "development").ok();
+    alice.delete("/api/v1/nodes/web1/pin").ok();
+    alice
+        .pin("db1", "development")
+        .refused(403, "node `db1` is outside the scope");
+    alice
+        .pin("web1", "production")
+        .refused(403, "environment `production` is outside the scope");
+    alice
+        .assign("web1", json!({"labels": {"role": "vault"}}))
+        .refused(403, "`secure`");
+
+    server.pin("web2", "production").ok();
+    alice
+        .pin("web2", "development")
+        .refused(403, "`production`");
+    alice
+        .delete("/api/v1/nodes/web2/pin")
+        .refused(403, "`production`");
+    server
+        .assign("web3", json!({"environment": "production"}))
+        .ok();
+    alice
+        .assign("web3", json!({"environment": "development"}))
+        .refused(403, "`production`");
+    alice
+        .pin("web3", "development")
+        .refused(403, "`production`");
+
+    let both = json!({"action": {"pin": {"environment": "development"}}, "names": ["web1", "web2"], "replace": true});
+    alice
+        .json("POST", "/api/v1/changes", &both)
+        .refused(403, "`web2`");
+    assert_eq!(server.node("web1")["pin"], Value::Null);
+}
