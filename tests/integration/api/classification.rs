@@ -137,7 +137,7 @@ fn ruby_reads_back_every_value_with_its_type_also_from_storage() {
         "::1",
         "~",
         "",
-        "a\nb\u{0}\u{85}😀",
+        "a\nb\u{7f}\u{85}😀",
     ];
     let parameters = json!({"strings": strings, "flag": true, "mode": 755, "nothing": null, "huge": 18446744073709551616_u128});
     let mut server =

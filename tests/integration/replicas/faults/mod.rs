@@ -119,7 +119,7 @@ fn the_promises_hold_through_kills_restarts_cuts_and_freezes() {
     let duration = Duration::from_secs(setting("FAULT_SECONDS", 15));
     let violations = trial(
         |random, database, replicas| cause_faults(random, duration, database, replicas),
-        "SELECT",
+        "SELECT 1",
     );
     assert!(
         violations.is_empty(),
