@@ -6,7 +6,7 @@ SOURCES = git ls-files --cached --others --exclude-standard
 SHELL_SCRIPTS = $(shell $(SOURCES) | xargs grep -lsE '^\#!/.*[/ ](ba)?sh$$' --exclude='*.rs' --exclude='*.md' --exclude='*.py')
 TYPED_PYTHON = $(shell $(SOURCES) 'deploy/*.py')
 
-.PHONY: run test e2e lint deb
+.PHONY: run test e2e lint bench deb
 
 run:
 	@.ci/install run
@@ -20,6 +20,11 @@ e2e:
 	@.ci/install e2e
 	cargo build --locked
 	$(VENV)/pytest tests/e2e $(ARGS)
+
+bench:
+	@.ci/install bench
+	cargo build --locked --release
+	python3 tests/bench/run.py $(ARGS)
 
 lint:
 	@.ci/install lint

@@ -13,3 +13,4 @@ mod api;
 mod cli;
 mod operations;
 mod replicas;
+mod layers;
