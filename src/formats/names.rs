@@ -32,25 +32,27 @@ pub fn read<Name: FromStr<Err: Display>>(bytes: &[u8]) -> Result<Vec<Name>, Erro
         .peekable();
     // Excel's way of naming the separator.
     lines.next_if(|(_, line)| trimmed(line).starts_with("sep="));
-    let mut table = None;
-    if let Some((line, first)) = lines.peek().copied() {
-        table = Table::from_heading(first).map_err(|message| Error::Line { line, message })?;
-        lines.next_if(|_| table.is_some());
-    }
-    let name_on = |text: &str| match &table {
-        Some(table) => table.name_in(text),
-        None => only_name_in(text),
+    let &(first_line, first) = lines.peek().ok_or(Error::Empty)?;
+    let cells = match Table::from_heading(first).map_err(|message| at(first_line, message))? {
+        Some(table) => table.column_below(first_line, &text)?,
+        None => lines.map(|(line, text)| (line, text.to_owned())).collect(),
     };
-    let names = lines.map(|(line, text)| {
-        name_on(text)
-            .and_then(|name| name.parse().map_err(|error: Name::Err| error.to_string()))
-            .map_err(|message| Error::Line { line, message })
+    let names = cells.into_iter().map(|(line, cell)| {
+        let name = only_name_in(&cell).map_err(|message| at(line, message))?;
+        name.parse().map_err(|error| at(line, error))
     });
     let names: Vec<Name> = names.collect::<Result<_, _>>()?;
     if names.is_empty() {
         return Err(Error::Empty);
     }
     Ok(names)
+}
+
+fn at(line: usize, message: impl Display) -> Error {
+    Error::Line {
+        line,
+        message: message.to_string(),
+    }
 }
 
 /// Without the spaces and invisible marks that come with pasted or joined text.
@@ -113,20 +115,50 @@ impl Table {
         }
     }
 
-    fn name_in(&self, line: &str) -> Result<String, String> {
-        if !line.as_bytes().contains(&self.separator) && self.column == 0 {
-            return only_name_in(line);
+    /// Each row's line and cell. A quoted cell of another column may span lines.
+    fn column_below(&self, heading_line: usize, text: &str) -> Result<Vec<(usize, String)>, Error> {
+        let mut lines = (1..).zip(text.lines()).skip(heading_line);
+        let mut column = Vec::new();
+        while let Some((line, start)) = lines.find(|(_, line)| !is_blank(line)) {
+            let mut row = start.to_owned();
+            while self.ends_within_quotes(&row) {
+                let (_, more) = lines
+                    .next()
+                    .ok_or_else(|| at(line, "a quote is never closed"))?;
+                row = format!("{row}\n{more}");
+            }
+            let cells = cells(&row, self.separator).map_err(|message| at(line, message))?;
+            let cell = cells.into_iter().nth(self.column).unwrap_or_default();
+            if ["total", "totals", "sum"].contains(&cell.to_lowercase().as_str()) {
+                return Err(at(
+                    line,
+                    format!("{} looks like a row of totals; remove it", quoted(&cell)),
+                ));
+            }
+            column.push((line, cell));
         }
-        let mut cells = cells(line, self.separator)?.into_iter();
-        Ok(cells.nth(self.column).unwrap_or_default())
+        Ok(column)
+    }
+
+    /// As in CSV, only a quote at the start of a cell opens one.
+    fn ends_within_quotes(&self, row: &str) -> bool {
+        let (mut is_open, mut may_open) = (false, true);
+        for byte in row.bytes() {
+            (is_open, may_open) = match byte {
+                b'"' if is_open => (false, true),
+                b'"' => (may_open, false),
+                _ => (is_open, byte == self.separator),
+            };
+        }
+        is_open
     }
 }
 
-fn cells(line: &str, separator: u8) -> Result<Vec<String>, String> {
+fn cells(row: &str, separator: u8) -> Result<Vec<String>, String> {
     let mut reader = csv::ReaderBuilder::new()
         .has_headers(false)
         .delimiter(separator)
-        .from_reader(line.as_bytes());
+        .from_reader(row.as_bytes());
     let record = reader.records().next().transpose();
     let record = record.map_err(|error| error.to_string())?;
     let cells = record.iter().flatten();
@@ -157,6 +189,7 @@ mod tests {
             "Name\nweb1\ndb1 # old\n",
             "sep=;\nRack;Host name\n\"a;1\";web1\n2;db1\n;\n",
             "id,host,note\n1,web1,\"a, b\"\n2, \"db1\",\n",
+            "name,note\nweb1,\"a \"\"b\"\"\nsecond\"\ndb1,19\" rack\n",
             "certname\tenvironment\nweb1\tx\ndb1\ty\n",
         ] {
             assert_eq!(names(saved).unwrap(), ["web1", "db1"], "{saved:?}");
@@ -170,6 +203,14 @@ mod tests {
             ("host\nweb1", "line 1: `host` could be a heading"),
             ("web1 web2", "line 1: the node name `web1 web2`"),
             ("rack,name\n1,web1\n2,", "line 3: the node name is empty"),
+            (
+                "name,cpus\nweb1,2\nTotal,2",
+                "line 3: `Total` looks like a row",
+            ),
+            (
+                "name,note\nweb1,\"a\ndb1,b",
+                "line 2: a quote is never closed",
+            ),
             ("name\n# none yet\n", "it holds no names"),
         ] {
             assert!(names(saved).unwrap_err().starts_with(complaint), "{saved}");
