@@ -53,6 +53,10 @@ impl Shell for Server {
     fn typed(&self, line: &str) -> Command {
         self.command(&words(line))
     }
+
+    fn sh(&self, line: &str) -> Output {
+        self.cli(&words(line))
+    }
 }
 
 /// Someone with a token of their own.
