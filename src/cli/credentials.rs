@@ -76,7 +76,7 @@ pub async fn grant(kind: Kind, args: GrantArgs, client: &Client) -> anyhow::Resu
         return output::json(&granted);
     }
     let name = &granted.name;
-    let mut terms = rights(granted.role, granted.scope.as_ref());
+    let mut terms = words::rights(granted.role, granted.scope.as_ref());
     if let Some(end) = granted.expires_at {
         terms += &format!(", ending {}", time::both(end, Utc::now()));
     }
@@ -113,7 +113,7 @@ pub async fn list(kind: Kind, layout: Layout, client: &Client) -> anyhow::Result
         let cells = [
             Cell::text(&credential.name),
             Cell::text(credential.role.as_str()),
-            Cell::optional(credential.scope.as_ref().map(scope)),
+            Cell::optional(credential.scope.as_ref().map(words::scope)),
             Cell::Relative(credential.created_at),
             Cell::text(&credential.created_by),
             or_never(credential.expires_at),
@@ -139,23 +139,4 @@ pub async fn revoke(kind: Kind, args: RevokeArgs, client: &Client) -> anyhow::Re
         Kind::Certificate => say!("The certificate of {name} no longer has a role.")?,
     }
     Ok(())
-}
-
-/// `the role operator, for nodes lab*`.
-pub fn rights(role: Role, narrowed: Option<&Scope>) -> String {
-    match narrowed.map(scope).filter(|text| !text.is_empty()) {
-        Some(scope) => format!("the role {} for {scope}", role.as_str()),
-        None => format!("the role {}", role.as_str()),
-    }
-}
-
-fn scope(scope: &Scope) -> String {
-    let parts = [
-        ("nodes", &scope.names),
-        ("environments", &scope.environments),
-    ];
-    let parts = parts.into_iter().filter_map(|(kind, patterns)| {
-        Some(format!("{kind} {}", words::joined(patterns.as_ref()?)))
-    });
-    parts.collect::<Vec<_>>().join(" and ")
 }

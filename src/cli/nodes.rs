@@ -10,6 +10,7 @@ use super::search;
 use crate::client::{Client, Method, Request};
 use crate::engine::names::{EnvName, NodeName, closest, quoted};
 use crate::engine::rule::{Path, Root, Step};
+use crate::formats::wording::cells;
 use crate::wire::nodes::{Counts, NodeSummary};
 
 const EXAMPLES: &str = "ENVIRONMENT is what a node would get now, and SERVED what it got last.
@@ -20,15 +21,6 @@ Examples:
   holdfast nodes --count-by environment,served
   holdfast nodes --environment development --at '2026-01-05 14:00' --format csv";
 
-const PRESENT_HEADINGS: [&str; 7] = [
-    "name",
-    "environment",
-    "source",
-    "served",
-    "status",
-    "last_seen",
-    "warnings",
-];
 const PAST_HEADINGS: [&str; 7] = [
     "name",
     "environment",
@@ -164,7 +156,7 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
     let columns = paths(&args.columns)?;
     let request = request("nodes")?.optional_query("columns", comma_list(&columns));
     let (headings, cells): (_, fn(&NodeSummary, Format) -> [Cell; 7]) = match args.at {
-        None => (PRESENT_HEADINGS, present_cells),
+        None => (cells::NODE_HEADINGS, present_cells),
         Some(_) => (PAST_HEADINGS, past_cells),
     };
     let headings = headings
@@ -233,15 +225,9 @@ fn source_cell(node: &NodeSummary, format: Format) -> Cell {
 }
 
 fn present_cells(node: &NodeSummary, format: Format) -> [Cell; 7] {
-    [
-        Cell::text(&node.name),
-        Cell::optional(node.environment.as_ref()),
-        source_cell(node, format),
-        Cell::optional(node.served.as_ref()),
-        Cell::text(node.status.as_str()),
-        Cell::relative(node.last_seen),
-        Cell::Text(words::joined(node.warnings.iter().map(|found| &found.kind))),
-    ]
+    let mut cells = cells::of_node(node);
+    cells[2] = source_cell(node, format);
+    cells
 }
 
 fn past_cells(node: &NodeSummary, format: Format) -> [Cell; 7] {

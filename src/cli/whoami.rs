@@ -1,6 +1,5 @@
 //! `holdfast whoami`: who the server takes the caller to be.
 
-use super::credentials;
 use super::exit::Exit;
 use super::output::{self, Json, say};
 use crate::client::{Client, Method, Request};
@@ -26,7 +25,7 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
             "You are {} at {}, with {}.",
             identity.name,
             client.preferred_url().trim_end_matches('/'),
-            credentials::rights(identity.role, identity.scope.as_ref())
+            output::words::rights(identity.role, identity.scope.as_ref())
         )?;
     }
     Ok(Exit::Success)

@@ -6,6 +6,7 @@ pub mod names;
 pub mod policy;
 pub mod saved_facts;
 pub mod text;
+pub mod wording;
 pub mod yaml;
 
 #[cfg(test)]

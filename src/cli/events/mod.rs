@@ -1,6 +1,5 @@
 //! `holdfast events`: reads, follows and prunes the audit trail.
 
-mod describe;
 mod kinds;
 mod prune;
 
@@ -14,6 +13,7 @@ use super::output::{self, say, time};
 use super::{arguments, search};
 use crate::client::{self, Client, Method, Request};
 use crate::engine::names::{EnvName, NodeName};
+use crate::formats::wording::{cells, events as describe};
 use crate::wire::events::Event;
 
 const EXAMPLES: &str = "\
@@ -173,9 +173,7 @@ struct Printer {
 impl Printer {
     fn new(format: Format, is_endless: bool) -> Self {
         let headings: &[&str] = match format {
-            Format::Csv => &[
-                "id", "at", "kind", "node", "actor", "from", "to", "reason", "summary",
-            ],
+            Format::Csv => &cells::EVENT_HEADINGS,
             _ => &["time", "kind", "node", "actor", "what"],
         };
         Self {
@@ -188,7 +186,6 @@ impl Printer {
 
     fn print(&mut self, event: Event) -> anyhow::Result<()> {
         self.last_id = self.last_id.max(event.id);
-        let detail = &event.detail;
         let (kind, actor) = (&event.kind, &event.actor);
         let node = Cell::optional(event.node.as_ref());
         match self.format {
@@ -200,20 +197,7 @@ impl Printer {
                 let node = node.for_table();
                 Ok(say!("{at}  {kind:<19}  {node}  {actor}  {what}")?)
             }
-            Format::Csv => self.list.push(
-                &event,
-                [
-                    Cell::text(event.id),
-                    Cell::Time(event.at),
-                    Cell::text(kind),
-                    node,
-                    Cell::text(actor),
-                    Cell::optional(detail.from.as_ref()),
-                    Cell::optional(detail.to.as_ref()),
-                    Cell::optional(detail.reason.as_ref()),
-                    Cell::Text(describe::summary(&event)),
-                ],
-            ),
+            Format::Csv => self.list.push(&event, cells::of_event(&event)),
             _ => self.list.push(
                 &event,
                 [

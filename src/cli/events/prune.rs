@@ -2,8 +2,9 @@
 
 use crate::cli::arguments::{self, Reason};
 use crate::cli::exit::{self, Exit};
-use crate::cli::output::{self, Json, progress, prompt, say, time, words};
+use crate::cli::output::{self, Json, progress, prompt, say};
 use crate::client::{Client, Method, Request};
+use crate::formats::wording::events::pruned_extent;
 use crate::wire::events::Pruned;
 
 const EXAMPLES: &str = "Examples:
@@ -44,7 +45,7 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
             ));
         }
         let preview = send(before, true).await?;
-        prompt::confirm(&format!("Delete {} for good?", extent(&preview)))?;
+        prompt::confirm(&format!("Delete {} for good?", pruned_extent(&preview)))?;
         before = preview.before.to_rfc3339();
     }
     let pruned = send(before, args.dry_run).await?;
@@ -52,14 +53,9 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
         (true, _) => output::json(&pruned)?,
         (false, true) => say!(
             "Would delete {}. This was a dry run, so nothing changed.",
-            extent(&pruned)
+            pruned_extent(&pruned)
         )?,
-        (false, false) => say!("Deleted {}.", extent(&pruned))?,
+        (false, false) => say!("Deleted {}.", pruned_extent(&pruned))?,
     }
     Ok(Exit::Success)
-}
-
-pub fn extent(pruned: &Pruned) -> String {
-    let events = words::count(pruned.events, "event");
-    format!("{events} from before {}", time::exact(pruned.before))
 }

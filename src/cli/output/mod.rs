@@ -3,8 +3,6 @@
 pub mod list;
 pub mod progress;
 pub mod prompt;
-pub mod time;
-pub mod words;
 
 use std::fmt::{Display, Write as _};
 use std::io::{self, IsTerminal, Write};
@@ -12,6 +10,7 @@ use std::io::{self, IsTerminal, Write};
 use serde::Serialize;
 
 use crate::formats::text::{one_line, steers_terminal};
+pub use crate::formats::wording::{time, words};
 
 #[derive(Clone, Copy, clap::Args)]
 pub struct Json {

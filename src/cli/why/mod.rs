@@ -12,6 +12,7 @@ use super::{arguments, search};
 use crate::client::{Client, Method, Request};
 use crate::engine::names::NodeName;
 use crate::engine::node::{Cause, Tool};
+use crate::formats::wording::reasons;
 use crate::wire::nodes::{Explanation, HistoryEntry};
 
 const EXAMPLES: &str = "Looking never counts as a check-in.
@@ -69,24 +70,7 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
 
 /// A clause such as `alice pinned it 2h ago (…): "try ntp"`.
 fn cause(cause: &Cause, now: DateTime<Utc>) -> String {
-    let actor = &cause.by.actor;
-    let deed = match cause.kind.as_str() {
-        "first_contact" => "it first checked in".to_owned(),
-        kind @ ("facts" | "grains") => format!("it reported {kind}"),
-        "trusted" => "its certificate's data arrived".to_owned(),
-        "import" => format!("{actor} imported it"),
-        "pin.set" => format!("{actor} pinned it"),
-        "pin.removed" => format!("{actor} unpinned it"),
-        "pin.expired" => "its pin expired".to_owned(),
-        "assignment.set" => format!("{actor} changed its assignment"),
-        "assignment.removed" => format!("{actor} removed its assignment"),
-        "policy.applied" => format!("{actor} applied a policy"),
-        "environments.synced" => format!("{actor} changed the list of environments"),
-        "node.held" => "it was held".to_owned(),
-        "node.released" => format!("{actor} released it"),
-        "node.forgotten" => format!("{actor} forgot it"),
-        kind => format!("{actor} caused {kind}"),
-    };
+    let deed = reasons::deed(cause);
     let mut clause = format!("{deed} {}", time::both(cause.by.at, now));
     clause += &words::reason(cause.by.reason.as_deref());
     if !cause.facts.is_empty() {

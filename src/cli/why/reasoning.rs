@@ -3,9 +3,9 @@
 use std::io;
 
 use crate::cli::output::{list, say, words};
-use crate::engine::answer::ItemKind::{Class, State};
 use crate::engine::classify::{Candidate, Source};
-use crate::engine::explain::{ComparisonTrace, GroupOutcome, GroupTrace, Origin};
+use crate::engine::explain::{GroupOutcome, GroupTrace, Origin};
+use crate::formats::wording::reasons;
 
 const NEAR_MISSES_SHOWN: usize = 5;
 
@@ -122,7 +122,7 @@ impl Reasoning<'_> {
         say!("It gets:")?;
         let row = |origin: &Origin| {
             let item = words::item_with_value(&origin.item, &origin.value);
-            vec![item, provenance(origin)]
+            vec![item, reasons::provenance(origin)]
         };
         list::table("  ", self.origins.iter().map(row))
     }
@@ -135,60 +135,11 @@ fn title(group: &GroupTrace) -> String {
     }
 }
 
-fn provenance(origin: &Origin) -> String {
-    let mut givers: Vec<&str> = origin.groups.iter().map(String::as_str).collect();
-    givers.extend(origin.assigned.then_some("its assignment"));
-    match givers.split_last() {
-        None => "to stop the run until its facts arrive".to_owned(),
-        Some((last, earlier))
-            if !earlier.is_empty() && !matches!(origin.item.kind, Class | State) =>
-        {
-            format!("from {last}, overriding {}", words::joined(earlier))
-        }
-        Some(_) => format!("from {}", words::joined(givers)),
-    }
-}
-
-/// A row for each test: whether it held, the test, and what the node has.
 fn test_rows(group: &GroupTrace) -> Vec<Vec<String>> {
-    let row = |holds: bool, test: String, found: String| {
-        vec![if holds { "yes" } else { "no" }.to_owned(), test, found]
+    let row = |test: reasons::Test| {
+        let verdict = if test.holds { "yes" } else { "no" };
+        let found = test.found.map(|found| format!("({found})"));
+        vec![verdict.to_owned(), test.text, found.unwrap_or_default()]
     };
-    let found = |trace: &ComparisonTrace| format!("(it is {})", words::fact(&trace.value));
-    let compared = |trace: &ComparisonTrace| {
-        let text = trace.text.split_whitespace().collect::<Vec<_>>().join(" ");
-        row(trace.holds, words::shortened(&text), found(trace))
-    };
-    let mut rows: Vec<_> = group.comparisons.iter().map(compared).collect();
-    // Under `not`, the parts alone would suggest the opposite of the outcome.
-    let is_negated = |rule: &&String| {
-        let mut words = rule.split(|c: char| c.is_whitespace() || c == '(');
-        words.any(|word| word.eq_ignore_ascii_case("not"))
-            && rows.iter().all(|row| row[1] != **rule)
-    };
-    if let Some(rule) = group.rule.as_ref().filter(is_negated) {
-        let text = rule.split_whitespace().collect::<Vec<_>>().join(" ");
-        let holds = group.outcome != GroupOutcome::NotMatched;
-        rows.push(row(
-            holds,
-            format!("so: {}", words::shortened(&text)),
-            String::new(),
-        ));
-    }
-    if group.outcome == GroupOutcome::NotMatched {
-        return rows;
-    }
-    if let (Some(percent), Some(position)) = (group.percent, group.position) {
-        let joins_at = (position * 100.0).floor() / 100.0 + 0.01;
-        rows.push(row(
-            group.outcome == GroupOutcome::Matched,
-            format!("within the {percent}% roll-out"),
-            format!("(it joins at {joins_at:.2}%)"),
-        ));
-    }
-    if let (Some(trace), GroupOutcome::Matched) = (&group.environment_from, group.outcome) {
-        let test = format!("{} names a usable environment", trace.path);
-        rows.push(row(trace.holds, test, found(trace)));
-    }
-    rows
+    reasons::tests(group).into_iter().map(row).collect()
 }

@@ -2,13 +2,12 @@
 
 use serde_json::Value;
 
-use crate::cli::credentials;
-use crate::cli::output::{time, words};
+use super::{time, words};
 use crate::engine::classify::Source;
 use crate::engine::holds::Hold;
 use crate::engine::node::Pin;
 use crate::wire::access::Identity;
-use crate::wire::events::{Event, EventDetail};
+use crate::wire::events::{Event, EventDetail, Pruned};
 
 pub fn with_reason(event: &Event) -> String {
     let text = summary(event) + &words::reason(event.detail.reason.as_deref());
@@ -49,10 +48,10 @@ pub fn summary(event: &Event) -> String {
         "token.created" | "token.revoked" | "certificate.granted" | "certificate.revoked" => {
             let holder = typed::<Identity>(&detail.after).or_else(|| typed(&detail.before));
             parts.extend(holder.map(|Identity { name, role, scope }| {
-                format!("{name}, with {}", credentials::rights(role, scope.as_ref()))
+                format!("{name}, with {}", words::rights(role, scope.as_ref()))
             }));
         }
-        "events.pruned" => parts.extend(typed(&detail.after).as_ref().map(super::prune::extent)),
+        "events.pruned" => parts.extend(typed(&detail.after).as_ref().map(pruned_extent)),
         _ => {
             parts.extend(detail.tool.map(|tool| words::tool(tool).to_owned()));
             record_changes(
@@ -155,4 +154,9 @@ fn bare(value: &Value) -> String {
     value
         .as_str()
         .map_or_else(|| words::value(value), words::shortened)
+}
+
+pub fn pruned_extent(pruned: &Pruned) -> String {
+    let events = words::count(pruned.events, "event");
+    format!("{events} from before {}", time::exact(pruned.before))
 }

@@ -1,4 +1,4 @@
-//! The phrases that several commands share.
+//! The phrases that commands and pages share.
 
 use std::fmt::Display;
 
@@ -8,6 +8,7 @@ use crate::engine::answer::{Difference, Item, ItemKind};
 use crate::engine::classify::{Candidate, Source};
 use crate::engine::names::EnvName;
 use crate::engine::node::{FactChange, Tool};
+use crate::wire::access::{Role, Scope};
 
 const LONGEST_VALUE: usize = 80;
 
@@ -64,7 +65,7 @@ pub fn fact_changes(facts: &[FactChange]) -> String {
     joined(telling(facts).map(fact_change))
 }
 
-fn fact_change(change: &FactChange) -> String {
+pub fn fact_change(change: &FactChange) -> String {
     let FactChange { path, old, new } = change;
     if old == new || old.is_null() {
         format!("{path} was {}", fact(new))
@@ -140,4 +141,23 @@ pub fn difference(difference: &Difference) -> String {
 /// The first few differences, on one line.
 pub fn differences(all: &[Difference]) -> String {
     first_few(all.iter().map(difference), 3, all.len() as u64)
+}
+
+/// `the role operator, for nodes lab*`.
+pub fn rights(role: Role, narrowed: Option<&Scope>) -> String {
+    match narrowed.map(scope).filter(|text| !text.is_empty()) {
+        Some(scope) => format!("the role {} for {scope}", role.as_str()),
+        None => format!("the role {}", role.as_str()),
+    }
+}
+
+pub fn scope(scope: &Scope) -> String {
+    let parts = [
+        ("nodes", &scope.names),
+        ("environments", &scope.environments),
+    ];
+    let parts = parts
+        .into_iter()
+        .filter_map(|(kind, patterns)| Some(format!("{kind} {}", joined(patterns.as_ref()?))));
+    parts.collect::<Vec<_>>().join(" and ")
 }

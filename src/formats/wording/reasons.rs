@@ -1,0 +1,95 @@
+//! Why a node gets what it gets: the tests of a group, the origin of a class, the cause of a move.
+
+use super::words;
+use crate::engine::answer::ItemKind::{Class, State};
+use crate::engine::explain::{ComparisonTrace, GroupOutcome, GroupTrace, Origin};
+use crate::engine::node::Cause;
+
+/// One of a group's conditions, beside what the node has.
+pub struct Test {
+    pub holds: bool,
+    pub text: String,
+    /// Such as `it is "12"`.
+    pub found: Option<String>,
+}
+
+pub fn tests(group: &GroupTrace) -> Vec<Test> {
+    let row = |holds: bool, text: String, found: String| Test {
+        holds,
+        text,
+        found: (!found.is_empty()).then_some(found),
+    };
+    let found = |trace: &ComparisonTrace| format!("it is {}", words::fact(&trace.value));
+    let compared = |trace: &ComparisonTrace| {
+        let text = trace.text.split_whitespace().collect::<Vec<_>>().join(" ");
+        row(trace.holds, words::shortened(&text), found(trace))
+    };
+    let mut rows: Vec<Test> = group.comparisons.iter().map(compared).collect();
+    // Under `not`, the parts alone would suggest the opposite of the outcome.
+    let is_negated = |rule: &&String| {
+        let mut words = rule.split(|c: char| c.is_whitespace() || c == '(');
+        words.any(|word| word.eq_ignore_ascii_case("not"))
+            && rows.iter().all(|row| row.text != **rule)
+    };
+    if let Some(rule) = group.rule.as_ref().filter(is_negated) {
+        let text = rule.split_whitespace().collect::<Vec<_>>().join(" ");
+        let holds = group.outcome != GroupOutcome::NotMatched;
+        rows.push(row(
+            holds,
+            format!("so: {}", words::shortened(&text)),
+            String::new(),
+        ));
+    }
+    if group.outcome == GroupOutcome::NotMatched {
+        return rows;
+    }
+    if let (Some(percent), Some(position)) = (group.percent, group.position) {
+        let joins_at = (position * 100.0).floor() / 100.0 + 0.01;
+        rows.push(row(
+            group.outcome == GroupOutcome::Matched,
+            format!("within the {percent}% roll-out"),
+            format!("it joins at {joins_at:.2}%"),
+        ));
+    }
+    if let (Some(trace), GroupOutcome::Matched) = (&group.environment_from, group.outcome) {
+        let test = format!("{} names a usable environment", trace.path);
+        rows.push(row(trace.holds, test, found(trace)));
+    }
+    rows
+}
+
+pub fn provenance(origin: &Origin) -> String {
+    let mut givers: Vec<&str> = origin.groups.iter().map(String::as_str).collect();
+    givers.extend(origin.assigned.then_some("its assignment"));
+    match givers.split_last() {
+        None => "to stop the run until its facts arrive".to_owned(),
+        Some((last, earlier))
+            if !earlier.is_empty() && !matches!(origin.item.kind, Class | State) =>
+        {
+            format!("from {last}, overriding {}", words::joined(earlier))
+        }
+        Some(_) => format!("from {}", words::joined(givers)),
+    }
+}
+
+/// A clause such as `alice pinned it`.
+pub fn deed(cause: &Cause) -> String {
+    let actor = &cause.by.actor;
+    match cause.kind.as_str() {
+        "first_contact" => "it first checked in".to_owned(),
+        kind @ ("facts" | "grains") => format!("it reported {kind}"),
+        "trusted" => "its certificate's data arrived".to_owned(),
+        "import" => format!("{actor} imported it"),
+        "pin.set" => format!("{actor} pinned it"),
+        "pin.removed" => format!("{actor} unpinned it"),
+        "pin.expired" => "its pin expired".to_owned(),
+        "assignment.set" => format!("{actor} changed its assignment"),
+        "assignment.removed" => format!("{actor} removed its assignment"),
+        "policy.applied" => format!("{actor} applied a policy"),
+        "environments.synced" => format!("{actor} changed the list of environments"),
+        "node.held" => "it was held".to_owned(),
+        "node.released" => format!("{actor} released it"),
+        "node.forgotten" => format!("{actor} forgot it"),
+        kind => format!("{actor} caused {kind}"),
+    }
+}
