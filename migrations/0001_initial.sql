@@ -44,7 +44,15 @@ CREATE TABLE nodes (
     pin_expires_at timestamptz,
     held boolean NOT NULL DEFAULT false,
     -- The environment that a pin or an assignment names.
-    chosen_environment text
+    chosen_environment text,
+    -- Also copied from the record, for the console's overview. `served_*` are of the tool that stands for the node.
+    pinned_at timestamptz,
+    main_tool text NOT NULL DEFAULT 'puppet',
+    served_environment text COLLATE "C",
+    served_source text COLLATE "C",
+    lacks_facts boolean NOT NULL DEFAULT false,
+    destroyed boolean NOT NULL DEFAULT false,
+    seen_at timestamptz
 ) WITH (fillfactor = 70, autovacuum_vacuum_scale_factor = 0.05);
 CREATE INDEX nodes_by_revision ON nodes (revision, name);
 CREATE INDEX nodes_by_pin_expiry ON nodes (pin_expires_at) WHERE pinned;
@@ -106,6 +114,7 @@ CREATE TABLE events (
 CREATE INDEX events_by_node ON events (node, id);
 CREATE INDEX events_by_kind ON events (kind, id);
 CREATE INDEX events_by_time ON events (at);
+CREATE INDEX moves_by_time ON events (at, to_environment) WHERE kind = 'node.moved' AND from_environment IS NOT NULL;
 
 -- Events are never changed, and are deleted only once the head records a pruning that covers them.
 CREATE FUNCTION guard_events() RETURNS trigger LANGUAGE plpgsql AS $$
@@ -135,3 +144,11 @@ CREATE TABLE credentials (
 );
 -- One name is one actor in the audit trail, be it a token's or a certificate's.
 CREATE UNIQUE INDEX credentials_by_name ON credentials (name) WHERE revoked_at IS NULL;
+
+-- The console's sign-ins, by the SHA-256 of their cookie. A ticket is good only for being exchanged, once, for a session.
+CREATE TABLE sessions (
+    secret_hash bytea PRIMARY KEY,
+    credential bigint NOT NULL REFERENCES credentials ON DELETE CASCADE,
+    is_ticket boolean NOT NULL,
+    expires_at timestamptz NOT NULL
+);

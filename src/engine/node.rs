@@ -314,6 +314,12 @@ impl Node {
         self.served(tool)?.environment.as_ref()
     }
 
+    /// Whether the node has been served without ever reporting facts or grains.
+    pub fn lacks_report(&self) -> bool {
+        let contact = &self.contact[self.main_tool()];
+        contact.served.is_some() && contact.report.is_none()
+    }
+
     pub fn status(&self, last_seen: Option<DateTime<Utc>>, now: DateTime<Utc>) -> Status {
         match last_seen {
             _ if self.is_destroyed() => Status::Destroyed,

@@ -15,6 +15,7 @@ mod events;
 mod history;
 mod inputs;
 mod nodes;
+mod overview;
 mod plan;
 mod policy;
 mod query;
@@ -26,6 +27,7 @@ mod scan;
 mod scope;
 mod search;
 mod serving;
+mod sign_ins;
 mod upkeep;
 mod warnings;
 
@@ -37,6 +39,7 @@ pub use access::{
 };
 pub use classification::{Question, Reply};
 pub use error::{Error, ErrorKind};
+pub use overview::{Few, Moves, Overview, PIN_ENDS_SOON, PIN_IS_OLD};
 pub use policy::{PolicyText, Proposal};
 pub use replica::PackedAnswer;
 pub use reports::Report;

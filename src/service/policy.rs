@@ -182,6 +182,10 @@ impl Service {
         .await?
     }
 
+    pub async fn policy_version(&self, permit: &Permit<Read>) -> Result<i64> {
+        Ok(self.current(permit).await?.stored.version)
+    }
+
     /// The document as written, unless it must be redacted or is wanted as JSON.
     pub async fn policy(
         &self,

@@ -4,8 +4,10 @@ use std::collections::HashMap;
 
 use chrono::{DateTime, Utc};
 
+use super::overview::Standing;
 use super::{Connection, Result, Session};
 use crate::engine::answer::AnswerId;
+use crate::engine::classify::Source;
 use crate::engine::names::{EnvName, NodeName};
 use crate::engine::node::{Node, Tool};
 use crate::wire::events::EventDetail;
@@ -26,6 +28,7 @@ struct NodeWrite {
     pin_expires_at: Option<DateTime<Utc>>,
     held: bool,
     chosen_environment: Option<String>,
+    standing: Standing,
 }
 
 struct EventWrite {
@@ -69,6 +72,7 @@ impl Batch {
             pin_expires_at: pin.and_then(|pin| pin.expires_at),
             held: node.and_then(Node::hold).is_some(),
             chosen_environment: chosen.map(EnvName::to_string),
+            standing: node.map(Standing::of).unwrap_or_default(),
         });
         Ok(())
     }
@@ -128,13 +132,18 @@ const PUBLISH: &str = "
             access_stamp = CASE WHEN $2 THEN (random() * 9e18)::bigint ELSE access_stamp END
         RETURNING revision, policy_version, clock_timestamp() AS at
     ), saved AS (
-        INSERT INTO nodes AS n (name, record, pinned, pin_expires_at, held, chosen_environment, revision, forgotten_at)
-        SELECT w.name, w.record::json, w.pinned, w.expires, w.held, w.chosen, bump.revision, CASE WHEN w.record IS NULL THEN bump.at END
-        FROM bump, unnest($3::text[], $4::text[], $5::bool[], $6::timestamptz[], $7::bool[], $8::text[])
-            AS w (name, record, pinned, expires, held, chosen)
+        INSERT INTO nodes AS n (name, record, pinned, pin_expires_at, held, chosen_environment, revision, forgotten_at,
+            pinned_at, main_tool, served_environment, served_source, lacks_facts, destroyed, seen_at)
+        SELECT w.name, w.record::json, w.pinned, w.expires, w.held, w.chosen, bump.revision, CASE WHEN w.record IS NULL THEN bump.at END,
+            w.pinned_at, w.tool, w.served, w.source, w.lacks_facts, w.destroyed, w.seen_at
+        FROM bump, unnest($3::text[], $4::text[], $5::bool[], $6::timestamptz[], $7::bool[], $8::text[],
+                $21::timestamptz[], $22::text[], $23::text[], $24::text[], $25::bool[], $26::bool[], $27::timestamptz[])
+            AS w (name, record, pinned, expires, held, chosen, pinned_at, tool, served, source, lacks_facts, destroyed, seen_at)
         ON CONFLICT (name) DO UPDATE SET record = excluded.record, pinned = excluded.pinned, pin_expires_at = excluded.pin_expires_at,
             held = excluded.held, chosen_environment = excluded.chosen_environment, revision = excluded.revision,
-            forgotten_at = coalesce(excluded.forgotten_at, n.forgotten_at)
+            forgotten_at = coalesce(excluded.forgotten_at, n.forgotten_at), pinned_at = excluded.pinned_at, main_tool = excluded.main_tool,
+            served_environment = excluded.served_environment, served_source = excluded.served_source,
+            lacks_facts = excluded.lacks_facts, destroyed = excluded.destroyed, seen_at = excluded.seen_at
     ), recorded AS (
         INSERT INTO events (at, policy_version, kind, actor, node, from_environment, to_environment, detail)
         SELECT bump.at, bump.policy_version, e.kind, e.actor, e.node, e.was, e.becomes, e.detail::json
@@ -190,6 +199,19 @@ impl Session {
             .bind(column(history, |entry| entry.placement.as_str()))
             .bind(column(&answers, |(id, _)| id.0.as_slice()))
             .bind(column(&answers, |(_, json)| json.as_str()))
+            .bind(column(nodes, |node| node.standing.pinned_at))
+            .bind(column(nodes, |node| {
+                node.standing.main_tool.unwrap_or(Tool::Puppet).as_str()
+            }))
+            .bind(column(nodes, |node| {
+                node.standing.environment.as_ref().map(EnvName::as_str)
+            }))
+            .bind(column(nodes, |node| {
+                node.standing.source.map(Source::as_str)
+            }))
+            .bind(column(nodes, |node| node.standing.lacks_facts))
+            .bind(column(nodes, |node| node.standing.destroyed))
+            .bind(column(nodes, |node| node.standing.seen_at))
             .fetch_one(self.connection())
             .await?;
         self.commit().await?;
@@ -198,9 +220,11 @@ impl Session {
 
     /// Saves a record in which nothing changed that replicas keep, and commits. Routine reports thus never queue for the head.
     pub async fn commit_quietly(mut self, name: &NodeName, node: &Node) -> Result<()> {
-        sqlx::query("UPDATE nodes SET record = $2::text::json WHERE name = $1")
+        sqlx::query("UPDATE nodes SET record = $2::text::json, lacks_facts = $3, seen_at = $4 WHERE name = $1")
             .bind(name.as_str())
             .bind(serde_json::to_string(node)?)
+.bind(node.lacks_report())
+.bind(node.seen_at)
             .execute(self.connection())
             .await?;
         self.commit().await

@@ -8,9 +8,11 @@ mod events;
 mod feed;
 mod history;
 mod nodes;
+mod overview;
 mod policies;
 mod pooler;
 mod projection;
+mod sign_ins;
 mod survey;
 
 use parking_lot::RwLock;
@@ -24,8 +26,10 @@ pub use error::Error;
 pub use events::EventQuery;
 pub use feed::{ChangedNode, FeedCursor, Head};
 pub use nodes::{CheckIn, LockedNode, NodeRow, StoredNode};
+pub use overview::{Cohort, MoveCount, Trouble};
 pub use policies::{NewPolicy, StoredPolicy};
 pub use projection::Projection;
+pub use sign_ins::SecretKind;
 pub use survey::{Contents, Survey, survey};
 
 pub type Result<T> = std::result::Result<T, Error>;

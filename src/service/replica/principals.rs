@@ -79,6 +79,10 @@ impl Replica {
         principals.by_id.get(principals.tokens.get(hash)?).cloned()
     }
 
+    pub fn principal(&self, id: i64) -> Option<Arc<Principal>> {
+        self.principals.read().by_id.get(&id).cloned()
+    }
+
     /// The name must match exactly: `Puppet` and `puppet` could be two machines' certificates.
     pub fn certificate(&self, name: &str) -> Option<Arc<Principal>> {
         let principals = self.principals.read();
