@@ -6,11 +6,15 @@ SOURCES = git ls-files --cached --others --exclude-standard
 SHELL_SCRIPTS = $(shell $(SOURCES) | xargs grep -lsE '^\#!/.*[/ ](ba)?sh$$' --exclude='*.rs' --exclude='*.md' --exclude='*.py')
 TYPED_PYTHON = $(shell $(SOURCES) 'deploy/*.py')
 
-.PHONY: run test e2e lint bench deb
+.PHONY: run demo test e2e lint bench deb
 
 run:
 	@.ci/install run
 	cargo run --locked -- serve $(ARGS)
+
+demo:
+	@.ci/install run
+	cargo run --locked -- demo $(ARGS)
 
 test:
 	@.ci/install test

@@ -27,6 +27,7 @@ use tower_http::request_id::{PropagateRequestIdLayer, SetRequestIdLayer};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+pub use body::Payload;
 pub use openapi::openapi_yaml;
 pub use peer::Peer;
 
@@ -100,7 +101,12 @@ pub async fn end_in_outage(
     app.service.unless_outage(next.run(request)).await
 }
 
-pub fn router(service: Arc<Service>, limits: &Limits) -> Router {
+/// `pages` makes further routes, which pass the same gate but are no part of the API.
+pub fn router(
+    service: Arc<Service>,
+    limits: &Limits,
+    pages: impl FnOnce(&App) -> Router,
+) -> Router {
     let app = Arc::new(Shared {
         service,
         failed_logins: auth::FailedLogins::default(),
@@ -117,6 +123,7 @@ pub fn router(service: Arc<Service>, limits: &Limits) -> Router {
     Router::from(routes)
         .fallback(problem::no_route)
         .method_not_allowed_fallback(problem::wrong_method)
+        .merge(pages(&app).with_state(()))
         .layer(layers)
         .with_state(app)
 }

@@ -9,6 +9,7 @@ mod change;
 mod compiler;
 mod credentials;
 mod database;
+mod demo;
 mod doctor;
 mod enc;
 mod env;
@@ -92,6 +93,8 @@ enum Command {
     ExtNodes(ext_nodes::Args),
     /// Run the service
     Serve(serve::Args),
+    /// Try holdfast: a throw-away server with a made-up fleet, and a link to its console
+    Demo(demo::Args),
     /// Save the whole database to a file, whether or not the service is running
     Backup(backup::Args),
     /// Fill a new database from a backup
@@ -134,6 +137,7 @@ pub fn run() -> ExitCode {
         Command::Token(command) => block_on(token::run(command, &connection)),
         Command::ExtNodes(args) => block_on(ext_nodes::run(args, &connection)),
         Command::Serve(args) => serve::run(args),
+        Command::Demo(args) => demo::run(args),
         Command::Backup(args) => block_on(backup::save(args)),
         Command::Restore(args) => block_on(backup::restore(args)),
         Command::Completions { shell } => manual::completions(shell),

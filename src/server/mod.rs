@@ -1,6 +1,7 @@
 //! The process around the service: start-up, the listener, and shutdown.
 
 pub mod backup;
+mod console;
 mod database;
 mod listener;
 mod logs;
@@ -28,6 +29,14 @@ const FLUSH_PATIENCE: Duration = Duration::from_secs(5);
 
 /// Serves until SIGTERM or SIGINT.
 pub fn run(config: &Config) -> Result<()> {
+    run_beside(config, async |_: &Service, _: &str| Ok(()))
+}
+
+/// The same, with a companion that gets the service and its URL once it listens. If that fails, so does the server.
+pub fn run_beside(
+    config: &Config,
+    companion: impl AsyncFnOnce(&Service, &str) -> Result<()>,
+) -> Result<()> {
     config.check_exposure()?;
     let _logs = Logs::start(config.log);
     process::allow_open_files(config.limits.max_connections);
@@ -37,7 +46,7 @@ pub fn run(config: &Config) -> Result<()> {
     log_database(&config.database);
     let database = Database::start(config)?;
     let runtime = tokio::runtime::Runtime::new()?;
-    let outcome = runtime.block_on(serve(config, &database, address, acceptor));
+    let outcome = runtime.block_on(serve(config, &database, address, acceptor, companion));
     runtime.shutdown_timeout(Duration::from_secs(1));
     drop(database);
     outcome.inspect(|()| tracing::info!("stopped"))
@@ -48,6 +57,7 @@ async fn serve(
     database: &Database,
     address: Reserved,
     acceptor: Option<Arc<tls::Acceptor>>,
+    companion: impl AsyncFnOnce(&Service, &str) -> Result<()>,
 ) -> Result<()> {
     let mut signals = StopSignals::catch()?;
     let service = tokio::select! {
@@ -68,15 +78,17 @@ async fn serve(
     if let Some(acceptor) = &acceptor {
         tokio::spawn(Arc::clone(acceptor).follow_files());
     }
-    let router = api::router(service, &config.limits);
+    let router = api::router(Arc::clone(&service), &config.limits, console::pages);
     let listener =
         (address.listen(acceptor, config.limits.clone())).with_context(|| cannot_listen(config))?;
     tracing::info!(url = %listener.url, version = env!("CARGO_PKG_VERSION"), "listening");
+    let url = listener.url.to_string();
     let requests = tokio::spawn(listener.serve(router, stop_requests.clone()));
     process::announce_ready();
 
     tokio::select! {
         () = signals.next() => tracing::info!("stopping"),
+        Err(error) = companion(&service, &url) => return Err(error),
         // Without it, pins would not expire and nothing would be kept for an outage.
         _ = &mut work => bail!("the background work ended unexpectedly; see the log above"),
     }

@@ -8,7 +8,7 @@ use regex::Regex;
 const ROWS: [&[&str]; 6] = [&["cli"], &["server"], &["api", "console", "client"], &["service"], &["store", "formats", "wire"], &["engine"]];
 const LEAVES: [&str; 4] = ["config", "tls", "metrics", "embedded"];
 /// Imports within a row: stored and formatted data is often the very type that the API sends.
-const SIDEWAYS: [(&str, &str); 3] = [("store", "wire"), ("formats", "wire"), ("console", "api")];
+const SIDEWAYS: [(&str, &str); 2] = [("store", "wire"), ("formats", "wire")];
 
 fn files_under(path: PathBuf) -> Vec<PathBuf> {
     match std::fs::read_dir(&path) {

@@ -1,0 +1,195 @@
+//! The audit trail.
+
+use std::collections::BTreeSet;
+
+use askama::Template;
+use axum::extract::State;
+use axum::response::Response;
+use chrono::{DateTime, Utc};
+use serde_json::Value;
+
+use super::Console;
+use super::fields::{Fields, link};
+use super::frame::{Frame, refused};
+use super::parts::{Change, Changes, Env, Notice, Pager, When, tamed, tamed_value};
+use super::visitor::Visitor;
+use crate::engine::names::NodeName;
+use crate::formats::wording::events;
+use crate::service::Result;
+use crate::wire::events::{Event, EventDetail, EventFilter};
+
+const PAGE_SIZE: usize = 50;
+const FILTERS: [&str; 6] = ["node", "actor", "kind", "environment", "since", "until"];
+const KINDS: [(&str, &str); 10] = [
+    ("", "Everything"),
+    ("node.moved", "Moves"),
+    ("node.changed", "Changed answers"),
+    ("pin", "Pins"),
+    ("assignment", "Assignments"),
+    ("node.held,node.released", "Holds"),
+    ("policy", "Policy"),
+    ("environments", "Environment lists"),
+    ("token,certificate", "Access"),
+    ("salt", "Salt"),
+];
+
+pub struct Entry {
+    pub id: i64,
+    pub when: When,
+    pub kind: String,
+    pub family: String,
+    pub node: Option<NodeName>,
+    pub actor: String,
+    pub from: Option<Env>,
+    pub to: Option<Env>,
+    pub summary: String,
+    pub reason: Option<String>,
+    pub changes: Changes,
+    pub policy_version: i64,
+}
+
+/// The fields in which two versions of a pin, an assignment, a hold or a grant differ.
+fn record_changes(detail: &EventDetail) -> Vec<Change> {
+    let sides = [detail.before.as_ref(), detail.after.as_ref()];
+    let change = |what: &str, sides: [Option<&Value>; 2]| {
+        let is_empty = |value: &Value| {
+            value.is_null() || *value == serde_json::json!({}) || *value == serde_json::json!([])
+        };
+        let [before, after] = sides.map(|side| side.filter(|value| !is_empty(value)));
+        (before != after).then(|| Change {
+            what: what.replace('_', " "),
+            before: before.map(tamed_value),
+            after: after.map(tamed_value),
+        })
+    };
+    let keys: BTreeSet<&String> = sides
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_object)
+        .flat_map(|map| map.keys())
+        .collect();
+    if keys.is_empty() {
+        return Vec::from_iter(change("list", sides));
+    }
+    keys.into_iter()
+        .filter_map(|key| change(key, sides.map(|side| side?.get(key))))
+        .collect()
+}
+
+impl Entry {
+    pub fn new(event: &Event, now: DateTime<Utc>) -> Self {
+        let detail = &event.detail;
+        // The page draws the journey itself.
+        let in_place = Event {
+            detail: EventDetail {
+                from: None,
+                to: None,
+                ..detail.clone()
+            },
+            ..event.clone()
+        };
+        let source = detail
+            .source
+            .filter(|_| matches!(event.kind.as_str(), "node.moved" | "node.changed"));
+        let source = source.map(|source| {
+            format!(
+                "by {}",
+                crate::formats::wording::words::source(source, detail.group.as_deref())
+            )
+        });
+        let summary = source
+            .into_iter()
+            .chain([events::summary(&in_place)])
+            .filter(|part| !part.is_empty());
+        let changes = record_changes(detail)
+            .into_iter()
+            .chain(detail.facts.iter().map(Change::of_fact))
+            .chain(detail.changes.iter().map(Change::of_item));
+        Self {
+            id: event.id,
+            when: When::new(event.at, now),
+            kind: event.kind.clone(),
+            family: event.kind.replace('.', "-"),
+            node: event.node.clone(),
+            actor: event.actor.clone(),
+            from: detail
+                .from
+                .as_ref()
+                .filter(|_| detail.from != detail.to)
+                .map(|name| Env::of(Some(name))),
+            to: detail.to.as_ref().map(|name| Env::of(Some(name))),
+            summary: tamed(&summary.collect::<Vec<_>>().join(", ")),
+            reason: detail.reason.as_deref().map(tamed),
+            changes: changes.collect(),
+            policy_version: event.policy_version,
+        }
+    }
+}
+
+#[derive(Template)]
+#[template(path = "audit.html", config = "src/console/askama.toml")]
+struct Page<'a> {
+    fields: &'a Fields,
+    /// Each with its label, and whether it is chosen.
+    kinds: Vec<(&'a str, &'a str, bool)>,
+    is_filtered: bool,
+    notice: Option<Notice>,
+    entries: Vec<Entry>,
+    csv_href: String,
+    pager: Pager,
+}
+
+pub fn filter(fields: &Fields) -> Result<EventFilter> {
+    Ok(EventFilter {
+        node: fields.parsed("node")?,
+        actor: fields.given("actor"),
+        kind: fields.given("kind"),
+        environment: fields.parsed("environment")?,
+        since: fields.given("since"),
+        until: fields.given("until"),
+        order: None,
+        limit: Some(PAGE_SIZE),
+        cursor: fields.given("cursor"),
+    })
+}
+
+pub async fn list(
+    State(console): State<Console>,
+    Visitor(permit): Visitor,
+    fields: Fields,
+) -> Result<Response> {
+    let reading = async { console.service.events(&permit, &filter(&fields)?).await };
+    let (events, next, error) = match reading.await {
+        Ok(page) => (page.items, page.next, None),
+        Err(error) => (Vec::new(), None, Some(error)),
+    };
+    let (kept, kind) = (
+        FILTERS.map(|name| (name, fields.text(name))),
+        fields.text("kind"),
+    );
+    let mut kinds = Vec::from(KINDS.map(|(value, label)| (value, label, value == kind)));
+    if !kinds.iter().any(|(.., is_chosen)| *is_chosen) {
+        kinds.push((kind, kind, true));
+    }
+    let page = Page {
+        fields: &fields,
+        kinds,
+        is_filtered: FILTERS.iter().any(|name| fields.has(name)),
+        notice: error.as_ref().map(Notice::of),
+        entries: events
+            .iter()
+            .map(|event| Entry::new(event, permit.now()))
+            .collect(),
+        csv_href: link("/console/audit.csv", &kept),
+        pager: Pager::new(
+            "/console/audit",
+            &kept,
+            fields.has("cursor"),
+            next.as_deref(),
+        ),
+    };
+    Ok(refused(
+        Frame::new(&permit, "Audit", "Audit").around(&page)?,
+        error,
+    ))
+}

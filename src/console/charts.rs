@@ -1,0 +1,163 @@
+//! Charts as SVG. Widths are percentages and heights are pixels, so that text keeps its size on any screen.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use askama::Template;
+use askama::filters::HtmlSafe;
+use chrono::TimeDelta;
+
+use super::parts::{Env, Number};
+use crate::engine::names::EnvName;
+use crate::service::Moves;
+
+const PLOT_HEIGHT: f64 = 150.0;
+const MOST_SERIES: usize = 6;
+const TIME_LABELS: usize = 4;
+
+pub fn percent(share: f64) -> String {
+    format!("{:.3}%", share * 100.0)
+}
+
+/// A share of a whole, as a bar that is visible unless it is zero.
+#[derive(Template)]
+#[template(
+    ext = "html",
+    source = r#"<svg class="meter" aria-hidden="true"><rect class="track" width="100%" height="100%" rx="4"/><rect width="{{ width }}" height="100%" rx="4"/></svg>"#
+)]
+pub struct Meter {
+    width: String,
+}
+
+impl HtmlSafe for Meter {}
+
+impl Meter {
+    pub fn new(part: u64, whole: u64) -> Self {
+        let share = if part == 0 {
+            0.0
+        } else {
+            (part as f64 / whole.max(part) as f64).max(0.012)
+        };
+        Self {
+            width: percent(share),
+        }
+    }
+}
+
+struct Block {
+    x: String,
+    y: String,
+    height: String,
+    colour: String,
+    title: String,
+}
+
+/// Moves in each interval, stacked by where they led.
+#[derive(Template)]
+#[template(path = "moves_chart.html", config = "src/console/askama.toml")]
+pub struct MovesChart {
+    pub total: Number,
+    width: String,
+    blocks: Vec<Block>,
+    /// The height of each line, and its value.
+    levels: Vec<(f64, Number)>,
+    /// The place of each label, and its text.
+    times: Vec<(String, String)>,
+    legend: Vec<(Env, Number)>,
+}
+
+impl HtmlSafe for MovesChart {}
+
+/// The smallest round, even number that is at least `most`.
+fn ceiling(most: u64) -> u64 {
+    let powers = std::iter::successors(Some(1_u64), |power| power.checked_mul(10));
+    let mut round =
+        powers.flat_map(|power| [2, 4, 6, 10].map(|factor| power.saturating_mul(factor)));
+    round.find(|top| *top >= most).unwrap_or(most)
+}
+
+impl MovesChart {
+    pub fn new(moves: &Moves) -> Self {
+        let mut totals: BTreeMap<&Option<EnvName>, u64> = BTreeMap::new();
+        for (to, count) in moves.counts.iter().flatten() {
+            *totals.entry(to).or_default() += count;
+        }
+        let mut totals = Vec::from_iter(totals);
+        totals.sort_by_key(|(_, count)| Reverse(*count));
+        let (named, rest) = totals.split_at(totals.len().min(MOST_SERIES));
+        let others = Env::grey("other environments");
+        let top = ceiling(
+            moves
+                .counts
+                .iter()
+                .map(|interval| interval.values().sum())
+                .max()
+                .unwrap_or(0),
+        );
+        let slot = 1.0 / moves.counts.len().max(1) as f64;
+        let pattern = if moves.step < TimeDelta::days(1) {
+            "%H:%M"
+        } else {
+            "%b %-d"
+        };
+        let (mut blocks, mut times, mut start) = (Vec::new(), Vec::new(), moves.since);
+        for (index, interval) in moves.counts.iter().enumerate() {
+            let (left, time) = (index as f64 * slot, start.format(pattern).to_string());
+            let count_of = |to: &Option<EnvName>| interval.get(to).copied().unwrap_or(0);
+            let series = named
+                .iter()
+                .map(|(to, _)| (Env::of(to.as_ref()), count_of(to)));
+            let series = series.chain([(
+                others.clone(),
+                rest.iter().map(|(to, _)| count_of(to)).sum(),
+            )]);
+            let mut y = PLOT_HEIGHT;
+            for (env, count) in series.filter(|(_, count)| *count > 0) {
+                let height = (count as f64 / top as f64 * PLOT_HEIGHT).max(2.0);
+                y -= height;
+                blocks.push(Block {
+                    x: percent(left + slot * 0.14),
+                    y: format!("{y:.1}"),
+                    height: format!("{height:.1}"),
+                    title: format!("{time}: {} to {}", Number(count).of("move"), env.name),
+                    colour: env.colour,
+                });
+            }
+            let spacing = moves.counts.len().div_ceil(TIME_LABELS);
+            if index % spacing == spacing / 2 {
+                times.push((percent(left + slot / 2.0), time));
+            }
+            start += moves.step;
+        }
+        let mut legend: Vec<_> = named
+            .iter()
+            .map(|(to, count)| (Env::of(to.as_ref()), Number(*count)))
+            .collect();
+        legend.extend(
+            (!rest.is_empty()).then(|| (others, Number(rest.iter().map(|(_, count)| count).sum()))),
+        );
+        Self {
+            total: Number(totals.iter().map(|(_, count)| count).sum()),
+            width: percent(slot * 0.72),
+            blocks,
+            levels: vec![
+                (0.0, Number(top)),
+                (PLOT_HEIGHT / 2.0, Number(top / 2)),
+                (PLOT_HEIGHT, Number(0)),
+            ],
+            times,
+            legend,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_axis_ends_at_a_round_number_with_a_whole_half() {
+        assert_eq!(
+            [0, 2, 3, 7, 11, 61, 100_000].map(super::ceiling),
+            [2, 2, 4, 10, 20, 100, 100_000]
+        );
+    }
+}

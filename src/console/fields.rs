@@ -1,0 +1,108 @@
+//! The fields of queries and forms, and links that carry them.
+
+use std::convert::Infallible;
+use std::fmt::Display;
+use std::str::FromStr;
+
+use axum::extract::{FromRequestParts, Request};
+use axum::http::request::Parts;
+
+use super::{BodySize, Console, Room};
+use crate::engine::names::{NodeName, quoted};
+use crate::service::{Error, Result};
+
+/// As an extractor, the query.
+pub struct Fields(Vec<(String, String)>);
+
+impl Fields {
+    fn decode(bytes: &[u8]) -> Self {
+        Self(form_urlencoded::parse(bytes).into_owned().collect())
+    }
+
+    /// Reads a form. Keep the room until the request is answered.
+    pub async fn posted(
+        console: &Console,
+        request: Request,
+        size: BodySize,
+    ) -> Result<(Self, Room)> {
+        let (bytes, room) = console.guards.read_body(request, size).await?;
+        Ok((super::compute(move || Self::decode(&bytes)).await?, room))
+    }
+
+    /// Exactly as they were sent.
+    pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        let named = self.0.iter().filter(move |(key, _)| key == name);
+        named.map(|(_, value)| value.as_str())
+    }
+
+    /// Trimmed, and empty if it is missing.
+    pub fn text<'a>(&'a self, name: &'a str) -> &'a str {
+        self.all(name).next().unwrap_or_default().trim()
+    }
+
+    pub fn given(&self, name: &str) -> Option<String> {
+        Some(self.text(name).to_owned()).filter(|text| !text.is_empty())
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        !self.text(name).is_empty()
+    }
+
+    pub fn parsed<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>> {
+        let parse = |text: String| text.parse().map_err(Error::malformed);
+        self.given(name).map(parse).transpose()
+    }
+
+    pub fn number<T: FromStr>(&self, name: &str) -> Result<Option<T>> {
+        let parse = |text: String| {
+            let refusal =
+                |_| Error::malformed(format!("`{name}` must be a number, not {}", quoted(&text)));
+            text.parse().map_err(refusal)
+        };
+        self.given(name).map(parse).transpose()
+    }
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for Fields {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> std::result::Result<Self, Infallible> {
+        Ok(Self::decode(
+            parts.uri.query().unwrap_or_default().as_bytes(),
+        ))
+    }
+}
+
+/// The node that the path names.
+pub struct Named(pub NodeName);
+
+impl<S: Send + Sync> FromRequestParts<S> for Named {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
+        let path = axum::extract::Path::<String>::from_request_parts(parts, state).await;
+        let name = path.map_err(|rejection| Error::malformed(rejection.body_text()))?;
+        Ok(Self(name.parse()?))
+    }
+}
+
+/// Empty fields are left out.
+pub fn link(path: &str, fields: &[(&str, &str)]) -> String {
+    let query = form_urlencoded::Serializer::new(String::new())
+        .extend_pairs(fields.iter().filter(|(_, value)| !value.is_empty()))
+        .finish();
+    if query.is_empty() {
+        path.to_owned()
+    } else {
+        format!("{path}?{query}")
+    }
+}
+
+pub fn search_link(rule: &str) -> String {
+    link("/console/nodes", &[("query", rule)])
+}
+
+/// The search for nodes whose `path` is this text.
+pub fn search_for(path: &str, text: &str) -> String {
+    search_link(&format!("{path} = {}", serde_json::Value::from(text)))
+}

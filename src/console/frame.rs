@@ -1,0 +1,173 @@
+//! What all pages share: the navigation, the headers that confine them, and the way they refuse.
+
+use std::sync::LazyLock;
+
+use askama::Template;
+use axum::body::Body;
+use axum::extract::Request;
+use axum::http::header::{
+    CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY, X_FRAME_OPTIONS,
+};
+use axum::http::{HeaderValue, StatusCode};
+use axum::middleware::Next;
+use axum::response::{Html, IntoResponse, Response};
+use sha2::{Digest, Sha256};
+
+use super::parts::Notice;
+use crate::service::{Caller, Error, ErrorKind, Result};
+
+const POLICY: &str = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+const HTML: &str = "text/html; charset=utf-8";
+const STYLE: &str = concat!(
+    include_str!("assets/base.css"),
+    include_str!("assets/parts.css"),
+    include_str!("assets/pages.css")
+);
+/// In the style sheet's address, so that browsers can keep it until it changes.
+static STYLE_STAMP: LazyLock<String> = LazyLock::new(|| hex::encode(&Sha256::digest(STYLE)[..6]));
+
+const SECTIONS: [(&str, &str); 4] = [
+    ("Overview", "/console"),
+    ("Nodes", "/console/nodes"),
+    ("Policy", "/console/policy"),
+    ("Audit", "/console/audit"),
+];
+
+pub struct Frame<'a> {
+    title: &'a str,
+    section: &'a str,
+    visitor: Option<&'a Caller>,
+}
+
+#[derive(Template)]
+#[template(path = "frame.html", config = "src/console/askama.toml")]
+struct Framed<'a> {
+    frame: Frame<'a>,
+    /// Each with its address, and whether the page is in it.
+    sections: [(&'static str, &'static str, bool); 4],
+    style_stamp: &'static str,
+    content: String,
+}
+
+impl<'a> Frame<'a> {
+    pub fn new(caller: &'a Caller, section: &'a str, title: &'a str) -> Self {
+        Self {
+            title,
+            section,
+            visitor: Some(caller),
+        }
+    }
+
+    pub fn bare(title: &'a str) -> Self {
+        Self {
+            title,
+            section: "",
+            visitor: None,
+        }
+    }
+
+    pub fn around(self, content: &impl Template) -> Result<Response> {
+        Ok(Html(self.html(content)?).into_response())
+    }
+
+    fn html(self, content: &impl Template) -> Result<String> {
+        let framed = Framed {
+            sections: SECTIONS.map(|(name, address)| (name, address, name == self.section)),
+            frame: self,
+            style_stamp: STYLE_STAMP.as_str(),
+            content: content.render().map_err(Error::internal)?,
+        };
+        framed.render().map_err(Error::internal)
+    }
+}
+
+/// Gives a page that shows an error in place the status and the log line of that error.
+pub fn refused(page: Response, error: Option<Error>) -> Response {
+    match error {
+        Some(error) => with_html(error.into_response(), page.into_body()),
+        None => page,
+    }
+}
+
+fn with_html(mut response: Response, body: Body) -> Response {
+    response
+        .headers_mut()
+        .insert(CONTENT_TYPE, HeaderValue::from_static(HTML));
+    response.map(|_| body)
+}
+
+#[derive(Template)]
+#[template(path = "refusal.html", config = "src/console/askama.toml")]
+struct Refusal {
+    heading: &'static str,
+    status: u16,
+    notice: Notice,
+}
+
+/// Turns an error that no page has shown into a page of its own.
+pub fn explain_refusal(response: Response, caller: Option<&Caller>) -> Response {
+    let is_page = response
+        .headers()
+        .get(CONTENT_TYPE)
+        .is_some_and(|kind| kind == HTML);
+    let Some(error) = response.extensions().get::<Error>().filter(|_| !is_page) else {
+        return response;
+    };
+    let heading = match error.kind {
+        ErrorKind::Forbidden => "Not allowed",
+        ErrorKind::NotFound => "Not found",
+        ErrorKind::Unavailable => "The database is unavailable",
+        ErrorKind::Internal => "Something went wrong",
+        _ => "That did not work",
+    };
+    let refusal = Refusal {
+        heading,
+        status: response.status().as_u16(),
+        notice: Notice::of(error),
+    };
+    match (Frame {
+        title: heading,
+        section: "",
+        visitor: caller,
+    })
+    .html(&refusal)
+    {
+        Ok(html) => with_html(response, html.into()),
+        Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+    }
+}
+
+pub async fn finish(request: Request, next: Next) -> Response {
+    let mut response = explain_refusal(next.run(request).await, None);
+    // With `no-referrer`, browsers would hide the `Origin` that the CSRF check needs.
+    for (name, value) in [
+        (CONTENT_SECURITY_POLICY, POLICY),
+        (REFERRER_POLICY, "same-origin"),
+        (X_FRAME_OPTIONS, "DENY"),
+    ] {
+        response
+            .headers_mut()
+            .insert(name, HeaderValue::from_static(value));
+    }
+    response
+}
+
+pub async fn style_sheet() -> impl IntoResponse {
+    (
+        [
+            (CONTENT_TYPE, "text/css; charset=utf-8"),
+            (CACHE_CONTROL, "max-age=86400"),
+        ],
+        STYLE,
+    )
+}
+
+pub async fn icon() -> impl IntoResponse {
+    (
+        [
+            (CONTENT_TYPE, "image/svg+xml"),
+            (CACHE_CONTROL, "max-age=86400"),
+        ],
+        include_str!("assets/icon.svg"),
+    )
+}

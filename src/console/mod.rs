@@ -1,0 +1,118 @@
+//! The web console: pages rendered on the server from the same use cases as the API, without any script.
+
+mod audit;
+mod charts;
+mod csv;
+mod fields;
+mod frame;
+mod node;
+mod nodes;
+mod overview;
+mod parts;
+mod pin;
+mod policy;
+mod sign_in;
+mod visitor;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::Request;
+use axum::http::Extensions;
+use axum::middleware::{from_fn, from_fn_with_state};
+use axum::response::{IntoResponse, Redirect};
+use axum::routing::{any, get, post};
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use tower_http::csrf::{CsrfLayer, ProtectionError};
+
+use crate::engine::names::quoted;
+use crate::service::{Error, ErrorKind, Result, Service};
+
+const HOME: &str = "/console";
+
+#[derive(Debug, Clone, Copy)]
+pub enum BodySize {
+    Small,
+    /// A whole policy, or the names of a whole fleet.
+    Large,
+}
+
+/// A body's share of the memory budget, which is given back when this is dropped.
+pub type Room = Box<dyn Send + Sync>;
+
+/// The server's defences, which the console shares with the API.
+pub trait Guards: Send + Sync {
+    fn is_over_tls(&self, request: &Extensions) -> bool;
+    /// Counts a failed login, and returns the error to show for it.
+    fn count_failure(&self, request: &Extensions, error: Error) -> Error;
+    fn read_body(&self, request: Request, size: BodySize) -> BoxFuture<'_, Result<(Bytes, Room)>>;
+}
+
+#[derive(Clone)]
+struct Console {
+    service: Arc<Service>,
+    guards: Arc<dyn Guards>,
+}
+
+pub fn router(service: Arc<Service>, guards: Arc<dyn Guards>) -> Router {
+    let console = Console { service, guards };
+    let private = Router::new()
+        .route(HOME, get(overview::show))
+        .route("/console/nodes", get(nodes::list))
+        .route("/console/nodes.csv", get(csv::nodes))
+        .route("/console/nodes/{name}", get(node::show))
+        .route("/console/nodes/{name}/facts", get(node::facts))
+        .route("/console/nodes/{name}/unpin", post(pin::unpin))
+        .route("/console/nodes/{name}/release", post(pin::release))
+        .route("/console/pin", post(pin::pin))
+        .route("/console/policy", get(policy::groups))
+        .route("/console/policy/edit", get(policy::edit))
+        .route("/console/policy/plan", post(policy::plan))
+        .route("/console/policy/apply", post(policy::apply))
+        .route("/console/policy/history", get(policy::history))
+        .route("/console/audit", get(audit::list))
+        .route("/console/audit.csv", get(csv::events))
+        .route("/console/{*rest}", any(no_page))
+        .method_not_allowed_fallback(wrong_method)
+        .layer(from_fn_with_state(console.clone(), visitor::recognise));
+    Router::new()
+        .route("/", get(Redirect::to(HOME)))
+        .route("/console/", get(Redirect::to(HOME)))
+        .route(sign_in::PATH, get(sign_in::show).post(sign_in::submit))
+        .route("/console/sign-out", post(sign_in::sign_out))
+        .route("/console/console.css", get(frame::style_sheet))
+        .route("/console/icon.svg", get(frame::icon))
+        .method_not_allowed_fallback(wrong_method)
+        .merge(private)
+        .layer(CsrfLayer::new().with_rejection_response(|_: ProtectionError| {
+            Error::new(ErrorKind::Forbidden, "the form was sent from another site, so nothing was changed")
+                .remedy("open the console and try again there; a proxy in front must pass on `Host` and `Origin`")
+                .into_response()
+        }))
+        .layer(from_fn(frame::finish))
+        .with_state(console)
+}
+
+async fn no_page(request: Request) -> Error {
+    Error::new(
+        ErrorKind::NotFound,
+        format!("there is no page {}", quoted(request.uri().path())),
+    )
+    .remedy("check the address, or start from the overview")
+}
+
+async fn wrong_method() -> Error {
+    Error::new(
+        ErrorKind::MethodNotAllowed,
+        "this address cannot be opened in that way",
+    )
+    .remedy("go back, and use the page's own links and buttons")
+}
+
+/// Runs heavy computing off the threads that answer requests.
+async fn compute<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(Error::internal)
+}

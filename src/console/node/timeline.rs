@@ -1,0 +1,126 @@
+//! Where a node has been: a coloured band for each stay, with the cause of the move that began it.
+
+use askama::Template;
+use askama::filters::HtmlSafe;
+use chrono::{DateTime, Utc};
+
+use crate::console::charts::percent;
+use crate::console::parts::{Env, When, tamed};
+use crate::engine::node::Tool;
+use crate::formats::wording::{reasons, time, words};
+use crate::wire::Page;
+use crate::wire::nodes::HistoryEntry;
+
+const MOST_STAYS: usize = 12;
+/// The part of the width that the bands share equally, so that a stay of seconds shows beside one of months.
+const EVEN_SHARE: f64 = 0.4;
+const MOST_FACTS: usize = 5;
+
+struct Stay {
+    env: Env,
+    x: String,
+    width: String,
+    since: When,
+    length: String,
+    deed: String,
+    reason: Option<String>,
+    facts: Vec<String>,
+}
+
+#[derive(Template)]
+#[template(path = "timeline.html", config = "src/console/askama.toml")]
+pub struct Timeline {
+    /// Oldest first.
+    stays: Vec<Stay>,
+    is_cut: bool,
+}
+
+impl HtmlSafe for Timeline {}
+
+fn widths(seconds: &[f64]) -> Vec<f64> {
+    let lengths = || seconds.iter().map(|length| length.max(0.001));
+    let total: f64 = lengths().sum();
+    lengths()
+        .map(|length| EVEN_SHARE / seconds.len() as f64 + (1.0 - EVEN_SHARE) * length / total)
+        .collect()
+}
+
+impl Timeline {
+    pub fn new(history: &Page<HistoryEntry>, tool: Tool, now: DateTime<Utc>) -> Self {
+        let mut arrivals: Vec<_> = history
+            .items
+            .iter()
+            .rev()
+            .filter(|entry| entry.tool == tool)
+            .collect();
+        arrivals.dedup_by_key(|entry| {
+            (
+                entry.placement.environment.clone(),
+                entry.placement.source.is_some(),
+            )
+        });
+        let is_cut = history.next.is_some() || arrivals.len() > MOST_STAYS;
+        let arrivals = arrivals.split_off(arrivals.len().saturating_sub(MOST_STAYS));
+        let ends = arrivals
+            .iter()
+            .skip(1)
+            .map(|entry| entry.since)
+            .chain([now]);
+        let lengths: Vec<_> = arrivals
+            .iter()
+            .zip(ends)
+            .map(|(entry, end)| (end - entry.since).max(chrono::TimeDelta::zero()))
+            .collect();
+        let widths = widths(
+            &lengths
+                .iter()
+                .map(|length| length.as_seconds_f64())
+                .collect::<Vec<_>>(),
+        );
+        let mut left = 0.0;
+        let stays = arrivals
+            .iter()
+            .zip(lengths)
+            .zip(widths)
+            .map(|((entry, length), width)| {
+                let (placement, x) = (&entry.placement, percent(left));
+                let cause = &placement.placed_by;
+                left += width;
+                let by = placement.source.map(|source| {
+                    format!(" ({})", words::source(source, placement.group.as_deref()))
+                });
+                Stay {
+                    env: match placement.source {
+                        Some(_) => Env::of(placement.environment.as_ref()),
+                        None => Env::grey("forgotten"),
+                    },
+                    x,
+                    width: percent(width),
+                    since: When::new(entry.since, now),
+                    length: time::span(length),
+                    deed: reasons::deed(cause) + &by.unwrap_or_default(),
+                    reason: cause.by.reason.as_deref().map(tamed),
+                    facts: cause
+                        .facts
+                        .iter()
+                        .take(MOST_FACTS)
+                        .map(|change| tamed(&words::fact_change(change)))
+                        .collect(),
+                }
+            });
+        Self {
+            stays: stays.collect(),
+            is_cut,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn bands_fill_the_width_and_the_shortest_still_shows() {
+        let widths = super::widths(&[0.0, 86_400.0, 3600.0]);
+        assert!((widths.iter().sum::<f64>() - 1.0).abs() < 1e-9);
+        assert!(widths[1] > widths[2] && widths[2] > widths[0] && widths[0] > 0.1);
+    }
+}

@@ -1,0 +1,177 @@
+//! Searching the fleet.
+
+use askama::Template;
+use axum::extract::State;
+use axum::response::Response;
+use chrono::{DateTime, Utc};
+
+use super::Console;
+use super::fields::{Fields, link, search_link};
+use super::frame::{Frame, refused};
+use super::parts::{Env, Notice, Number, Pager, When, tamed};
+use super::pin::PinFields;
+use super::visitor::Visitor;
+use crate::engine::names::NodeName;
+use crate::service::{Operate, Result};
+use crate::wire::nodes::{Counting, NodeSummary, Search};
+
+const PAGE_SIZE: usize = 50;
+const EXAMPLES: [&str; 5] = [
+    r#"environment = "canary""#,
+    r#"source = "pin""#,
+    r#"facts.os.family = "Debian" and facts.os.release.major >= 12"#,
+    r#"name ~ '^web\d+'"#,
+    "warning is not null",
+];
+
+struct Row {
+    name: NodeName,
+    env: Env,
+    /// What it was last served, if that differs.
+    leaving: Option<Env>,
+    source: &'static str,
+    because: String,
+    status: &'static str,
+    last_seen: Option<When>,
+    /// Each with its whole message.
+    warnings: Vec<(String, String)>,
+}
+
+impl Row {
+    fn new(node: NodeSummary, now: DateTime<Utc>) -> Self {
+        let because = match &node.pin {
+            Some(pin) => {
+                let end = pin.expires_at.map(|end| {
+                    format!(
+                        ", ends {}",
+                        crate::formats::wording::time::relative(end, now)
+                    )
+                });
+                format!("{}{}", pin.owner, end.unwrap_or_default())
+            }
+            None => node.group.unwrap_or_default(),
+        };
+        let leaving = node
+            .served
+            .as_ref()
+            .filter(|_| node.served != node.environment);
+        let warnings = node
+            .warnings
+            .into_iter()
+            .map(|warning| (warning.kind.replace('_', " "), tamed(&warning.message)));
+        Self {
+            name: node.name,
+            env: Env::of(node.environment.as_ref()),
+            leaving: leaving.map(|name| Env::of(Some(name))),
+            source: node.source.as_str(),
+            because,
+            status: node.status.as_str(),
+            last_seen: node.last_seen.map(|at| When::new(at, now)),
+            warnings: warnings.collect(),
+        }
+    }
+}
+
+#[derive(Template)]
+#[template(path = "nodes.html", config = "src/console/askama.toml")]
+struct Page<'a> {
+    typed: &'a str,
+    /// What a bulk pin covers.
+    rule: String,
+    examples: [(&'static str, String); 5],
+    done: Option<String>,
+    notice: Option<Notice>,
+    rows: Vec<Row>,
+    total: Option<Number>,
+    count_href: String,
+    csv_href: String,
+    pager: Pager,
+    pin: Option<PinFields>,
+}
+
+/// No rule is a single word, so one is taken as part of a name.
+pub fn rule(fields: &Fields) -> Option<String> {
+    let typed = fields.given("query")?;
+    let is_word = typed
+        .chars()
+        .all(|character| character.is_ascii_alphanumeric() || "._-".contains(character));
+    let is_path = ["facts.", "grains.", "labels.", "trusted."]
+        .iter()
+        .any(|root| typed.starts_with(root));
+    Some(if is_word && !is_path {
+        format!("name ~ '{}'", regex::escape(&typed.to_lowercase()))
+    } else {
+        typed
+    })
+}
+
+pub async fn list(
+    State(console): State<Console>,
+    Visitor(permit): Visitor,
+    fields: Fields,
+) -> Result<Response> {
+    let (typed, query) = (fields.text("query"), rule(&fields));
+    let search = Search {
+        query: query.clone(),
+        cursor: fields.given("cursor"),
+        limit: Some(PAGE_SIZE),
+        ..Search::default()
+    };
+    let (items, next, error) = match console.service.search(&permit, &search).await {
+        Ok(page) => (page.items, page.next, None),
+        Err(error) => (Vec::new(), None, Some(error)),
+    };
+    // Counting reads the whole fleet, so it waits to be asked for.
+    let total = if next.is_none() && search.cursor.is_none() {
+        Some(items.len() as u64)
+    } else if fields.has("count")
+        || !console
+            .service
+            .has_more_nodes_than(&permit, super::policy::SMALL_FLEET)
+            .await?
+    {
+        let counting = Counting {
+            query: query.clone(),
+            ..Counting::default()
+        };
+        console
+            .service
+            .count(&permit, &counting)
+            .await
+            .ok()
+            .map(|counts| counts.total)
+    } else {
+        None
+    };
+    let kept = [("query", typed)];
+    let page = Page {
+        typed,
+        rule: query.unwrap_or_else(|| "name ~ '.'".to_owned()),
+        examples: EXAMPLES.map(|rule| (rule, search_link(rule))),
+        done: fields
+            .number("pinned")?
+            .map(|count| Number(count).of("node")),
+        notice: error.as_ref().map(Notice::of),
+        rows: items
+            .into_iter()
+            .map(|node| Row::new(node, permit.now()))
+            .collect(),
+        total: total.map(Number),
+        count_href: link("/console/nodes", &[("query", typed), ("count", "1")]),
+        csv_href: link("/console/nodes.csv", &kept),
+        pager: Pager::new(
+            "/console/nodes",
+            &kept,
+            search.cursor.is_some(),
+            next.as_deref(),
+        ),
+        pin: match permit.may::<Operate>() {
+            true => Some(PinFields::blank(&console, &permit).await?),
+            false => None,
+        },
+    };
+    Ok(refused(
+        Frame::new(&permit, "Nodes", "Nodes").around(&page)?,
+        error,
+    ))
+}

@@ -1,0 +1,274 @@
+//! Where the fleet is, how it has moved, and what needs attention.
+
+use std::cmp::Reverse;
+
+use askama::Template;
+use axum::extract::State;
+use axum::response::Response;
+use chrono::{DateTime, TimeDelta, Utc};
+
+use super::charts::{Meter, MovesChart};
+use super::fields::{Fields, link, search_for, search_link};
+use super::frame::Frame;
+use super::parts::{Env, Number};
+use super::visitor::Visitor;
+use super::{Console, audit};
+use crate::engine::classify::Source;
+use crate::engine::names::NodeName;
+use crate::formats::wording::time;
+use crate::service::{Few, Overview, PIN_ENDS_SOON, PIN_IS_OLD, Result};
+use crate::wire::events::EventFilter;
+
+const MOST_BARS: usize = 10;
+const RECENT_CHANGES: usize = 5;
+/// What people do, and holds. Whole kinds can be read from an index.
+const NOTABLE_KINDS: &str = "policy.applied,pin.set,pin.removed,pin.expired,assignment.set,assignment.removed,node.held,node.released,node.forgotten,environments.synced";
+
+struct Period {
+    key: &'static str,
+    label: &'static str,
+    step: TimeDelta,
+    steps: u16,
+}
+
+static PERIODS: [Period; 3] = [
+    Period {
+        key: "30m",
+        label: "30 minutes",
+        step: TimeDelta::minutes(1),
+        steps: 30,
+    },
+    Period {
+        key: "24h",
+        label: "24 hours",
+        step: TimeDelta::hours(1),
+        steps: 24,
+    },
+    Period {
+        key: "30d",
+        label: "30 days",
+        step: TimeDelta::days(1),
+        steps: 30,
+    },
+];
+
+struct Bar {
+    env: Env,
+    href: String,
+    count: Number,
+    share: String,
+    meter: Meter,
+}
+
+struct Concern {
+    title: &'static str,
+    advice: String,
+    tone: &'static str,
+    count: Number,
+    href: String,
+    /// Each with a remark, which may be empty.
+    examples: Vec<(NodeName, String)>,
+}
+
+#[derive(Template)]
+#[template(path = "overview.html", config = "src/console/askama.toml")]
+struct Page {
+    nodes: Number,
+    policy_version: i64,
+    /// Each with its number and address.
+    figures: Vec<(&'static str, Number, String)>,
+    bars: Vec<Bar>,
+    moves: MovesChart,
+    moves_href: String,
+    period: &'static Period,
+    periods: &'static [Period],
+    concerns: Vec<Concern>,
+    all_clear: String,
+    recent: Vec<audit::Entry>,
+}
+
+fn bars(overview: &Overview) -> Vec<Bar> {
+    let mut all = Vec::from_iter(&overview.environments);
+    all.sort_by_key(|(_, count)| Reverse(**count));
+    let largest = all.first().map_or(0, |(_, count)| **count);
+    let bar = |env, href, count: u64| {
+        let share = match count * 100 / overview.nodes.max(1) {
+            0 => "<1%".to_owned(),
+            whole => format!("{whole}%"),
+        };
+        Bar {
+            env,
+            href,
+            count: Number(count),
+            share,
+            meter: Meter::new(count, largest),
+        }
+    };
+    let (shown, rest) = all.split_at(if all.len() > MOST_BARS {
+        MOST_BARS - 1
+    } else {
+        all.len()
+    });
+    let mut bars: Vec<_> = shown
+        .iter()
+        .map(|(name, count)| match name {
+            Some(name) => bar(
+                Env::of(Some(name)),
+                search_for("served", name.as_str()),
+                **count,
+            ),
+            None => bar(
+                Env::grey("none yet"),
+                search_link("served is null"),
+                **count,
+            ),
+        })
+        .collect();
+    if !rest.is_empty() {
+        let named: Vec<_> = shown.iter().filter_map(|(name, _)| name.as_ref()).collect();
+        let has_unserved = named.len() < shown.len();
+        let rule = format!(
+            "not served in {}{}",
+            serde_json::json!(named),
+            if has_unserved {
+                " and served is not null"
+            } else {
+                ""
+            }
+        );
+        let label = Env::grey(format!("{} others", Number(rest.len() as u64)));
+        bars.push(bar(
+            label,
+            search_link(&rule),
+            rest.iter().map(|(_, count)| **count).sum(),
+        ));
+    }
+    bars
+}
+
+fn concerns(overview: &Overview, now: DateTime<Utc>) -> Vec<Concern> {
+    let concern = |few: &Few, title, tone, href, advice: &str| {
+        let examples = few.examples.iter().map(|(name, pin)| {
+            let remark = pin.as_ref().map(|pin| {
+                match pin.expires_at.filter(|end| *end - now < PIN_ENDS_SOON) {
+                    Some(end) => format!("{}, ends {}", pin.owner, time::relative(end, now)),
+                    None => format!("{}, {}", pin.owner, time::relative(pin.created_at, now)),
+                }
+            });
+            (name.clone(), remark.unwrap_or_default())
+        });
+        Concern {
+            title,
+            advice: advice.to_owned(),
+            tone,
+            count: Number(few.count),
+            href,
+            examples: examples.collect(),
+        }
+    };
+    let warned = |kind| search_for("warning", kind);
+    let pins = || search_for("source", "pin");
+    let old = format!(
+        "Set more than {} days ago. Unpin, or make it an assignment.",
+        PIN_IS_OLD.num_days()
+    );
+    vec![
+        concern(
+            &overview.held,
+            "Held",
+            "bad",
+            search_for("source", "hold"),
+            "Rules would send these in circles. Make the facts agree, then release.",
+        ),
+        concern(
+            &overview.undeployed,
+            "In a deleted environment",
+            "bad",
+            warned("undeployed"),
+            "The environment is no longer deployed. Move them, or deploy it again.",
+        ),
+        concern(
+            &overview.silent,
+            "Silent",
+            "warn",
+            search_for("status", "silent"),
+            "Not seen for a day. Check the agent, or forget the node.",
+        ),
+        concern(
+            &overview.without_facts,
+            "Without facts",
+            "warn",
+            warned("no_facts"),
+            "Rules on facts cannot match. Run holdfast doctor on the compiler.",
+        ),
+        concern(
+            &overview.ending_pins,
+            "Expiring pins",
+            "info",
+            pins(),
+            "These end within a day, and the nodes fall back to their rules.",
+        ),
+        concern(&overview.old_pins, "Old pins", "info", pins(), &old),
+    ]
+}
+
+pub async fn show(
+    State(console): State<Console>,
+    Visitor(permit): Visitor,
+    fields: Fields,
+) -> Result<Response> {
+    let (service, now) = (&console.service, permit.now());
+    let overview = service.overview(&permit).await?;
+    let [shortest, usual, _] = &PERIODS;
+    let is_young = overview
+        .first_event
+        .is_some_and(|at| now - at < shortest.step * shortest.steps.into());
+    let asked = PERIODS
+        .iter()
+        .find(|period| period.key == fields.text("period"));
+    let period = asked.unwrap_or(if is_young { shortest } else { usual });
+    let moves = service.moves(&permit, period.step, period.steps).await?;
+    let notable = EventFilter {
+        kind: Some(NOTABLE_KINDS.to_owned()),
+        limit: Some(RECENT_CHANGES),
+        ..EventFilter::default()
+    };
+    let recent = service.events(&permit, &notable).await?.items;
+
+    let by_source = |label, source: Source| {
+        let count = overview.sources.get(&source).copied().unwrap_or(0);
+        (label, Number(count), search_for("source", source.as_str()))
+    };
+    let (concerns, clear): (Vec<_>, Vec<_>) = concerns(&overview, now)
+        .into_iter()
+        .partition(|concern| concern.count.0 > 0);
+    let page = Page {
+        nodes: Number(overview.nodes),
+        policy_version: overview.policy_version,
+        figures: vec![
+            ("Nodes", Number(overview.nodes), search_link("")),
+            by_source("By default", Source::Default),
+            by_source("By a rule", Source::Rule),
+            by_source("Assigned", Source::Assignment),
+            by_source("Pinned", Source::Pin),
+            by_source("Held", Source::Hold),
+        ],
+        bars: bars(&overview),
+        moves: MovesChart::new(&moves),
+        moves_href: link(
+            "/console/audit",
+            &[("kind", "node.moved"), ("since", period.key)],
+        ),
+        period,
+        periods: &PERIODS,
+        concerns,
+        all_clear: crate::formats::wording::words::joined(
+            clear.iter().map(|concern| concern.title.to_lowercase()),
+        ),
+        recent: recent
+            .iter()
+            .map(|event| audit::Entry::new(event, now))
+            .collect(),
+    };
+    Frame::new(&permit, "Overview", "Overview").around(&page)
+}

@@ -1,0 +1,272 @@
+//! Pinning one node or many, unpinning, and releasing a hold.
+
+use std::collections::BTreeMap;
+
+use askama::Template;
+use askama::filters::HtmlSafe;
+use axum::extract::{Request, State};
+use axum::response::{IntoResponse, Redirect, Response};
+
+use super::fields::{Fields, Named, link};
+use super::frame::{Frame, refused};
+use super::parts::{Env, Notice, Number};
+use super::visitor::Visitor;
+use super::{BodySize, Console};
+use crate::engine::names::{EnvName, NodeName};
+use crate::formats::wording::words;
+use crate::service::{Caller, Error, ErrorKind, Operate, Permit, Read, Result};
+use crate::wire::Paging;
+use crate::wire::changes::{Action, ChangeRequest, NewPin, NodeChange};
+
+const DURATIONS: [(&str, &str); 6] = [
+    ("3600", "1 hour"),
+    ("14400", "4 hours"),
+    ("86400", "1 day"),
+    ("604800", "7 days"),
+    ("2592000", "30 days"),
+    ("", "No end"),
+];
+const USUAL_DURATION: &str = "86400";
+const MOST_SUGGESTIONS: usize = 500;
+const EXAMPLES: usize = 4;
+
+/// The inputs of every form that pins.
+#[derive(Template)]
+#[template(path = "pin_fields.html", config = "src/console/askama.toml")]
+pub struct PinFields {
+    pub environment: String,
+    reason: String,
+    /// Each with its label, and whether it is chosen.
+    durations: [(&'static str, &'static str, bool); 6],
+    deployed: Vec<EnvName>,
+}
+
+impl HtmlSafe for PinFields {}
+
+impl PinFields {
+    pub async fn blank(console: &Console, permit: &Permit<Read>) -> Result<Self> {
+        let paging = Paging {
+            limit: Some(MOST_SUGGESTIONS),
+            cursor: None,
+        };
+        let deployed = console.service.environments(permit, &paging).await?.items;
+        Ok(Self {
+            environment: String::new(),
+            reason: String::new(),
+            durations: durations(USUAL_DURATION),
+            deployed: deployed
+                .into_iter()
+                .map(|environment| environment.name)
+                .collect(),
+        })
+    }
+
+    fn filled(self, fields: &Fields) -> Self {
+        Self {
+            environment: fields.text("environment").to_owned(),
+            reason: fields.text("reason").to_owned(),
+            durations: durations(fields.text("seconds")),
+            ..self
+        }
+    }
+}
+
+fn durations(chosen: &str) -> [(&'static str, &'static str, bool); 6] {
+    DURATIONS.map(|(seconds, label)| (seconds, label, seconds == chosen))
+}
+
+struct Route {
+    from: Env,
+    to: Env,
+    stays: bool,
+    count: String,
+    examples: String,
+}
+
+/// What a pin would do, or why it cannot be done.
+#[derive(Template)]
+#[template(path = "pin.html", config = "src/console/askama.toml")]
+struct Review<'a> {
+    heading: String,
+    fields: &'a Fields,
+    /// Once reviewed, the nodes go by name, so that exactly those are pinned.
+    names: String,
+    rule: &'a str,
+    back_href: String,
+    inputs: PinFields,
+    routes: Vec<Route>,
+    notice: Option<Notice>,
+    offers_replace: bool,
+}
+
+fn request(fields: &Fields) -> Result<ChangeRequest> {
+    let is_by_rule = fields.text("scope") == "all";
+    let names = fields
+        .all("name")
+        .flat_map(str::split_whitespace)
+        .filter(|_| !is_by_rule);
+    let names = names
+        .map(str::parse)
+        .collect::<std::result::Result<Vec<NodeName>, _>>()?;
+    let pin = NewPin {
+        environment: fields
+            .parsed("environment")?
+            .ok_or_else(|| Error::invalid("the pin needs an environment"))?,
+        reason: None,
+        expires_at: None,
+        expires_in: fields.number("seconds")?,
+    };
+    if names.is_empty() && !is_by_rule {
+        return Err(Error::invalid("no node is selected")
+            .remedy("go back and tick some, or choose every match"));
+    }
+    Ok(ChangeRequest {
+        action: Some(Action::Pin(pin)),
+        names,
+        query: is_by_rule.then(|| fields.text("rule").to_owned()),
+        reason: fields.given("reason"),
+        dry_run: !fields.has("confirm"),
+        replace: fields.has("replace"),
+        ..ChangeRequest::default()
+    })
+}
+
+fn routes(items: &[NodeChange]) -> Vec<Route> {
+    let mut routes: BTreeMap<_, Vec<&NodeName>> = BTreeMap::new();
+    for item in items {
+        routes
+            .entry((&item.before.environment, &item.after.environment))
+            .or_default()
+            .push(&item.name);
+    }
+    let route =
+        |((from, to), names): ((&Option<EnvName>, &Option<EnvName>), Vec<&NodeName>)| Route {
+            from: Env::of(from.as_ref()),
+            to: Env::of(to.as_ref()),
+            stays: from == to,
+            count: Number(names.len() as u64).of("node"),
+            examples: words::first_few(&names, EXAMPLES, names.len() as u64),
+        };
+    routes.into_iter().map(route).collect()
+}
+
+/// The service's remedies name the command line's flags.
+fn for_pages(error: Error) -> Error {
+    match error.remedy.as_deref() {
+        Some(remedy) if remedy.contains("--replace") => {
+            error.remedy("ask them, or tick the box below to replace their pin")
+        }
+        Some(remedy) if remedy.contains("--allow-new") => {
+            error.remedy("if it really is a new node, use `holdfast pin --allow-new`")
+        }
+        _ => error,
+    }
+}
+
+pub async fn pin(
+    State(console): State<Console>,
+    Visitor(permit): Visitor,
+    sent: Request,
+) -> Result<Response> {
+    let operator = Caller::clone(&permit).permit::<Operate>()?;
+    let (fields, _room) = Fields::posted(&console, sent, BodySize::Large).await?;
+    let origin = fields
+        .parsed::<NodeName>("node")?
+        .map(|name| format!("/console/nodes/{name}"));
+    let changing = async {
+        console
+            .service
+            .change_nodes(&operator, request(&fields)?)
+            .await
+    };
+    let (items, error) = match changing.await {
+        Ok(report) if !report.dry_run => {
+            let target = match origin {
+                Some(node) => link(&node, &[("done", "pin")]),
+                None => link(
+                    "/console/nodes",
+                    &[
+                        ("query", fields.text("query")),
+                        ("pinned", &report.items.len().to_string()),
+                    ],
+                ),
+            };
+            return Ok(Redirect::to(&target).into_response());
+        }
+        Ok(report) if report.items.is_empty() => (
+            Vec::new(),
+            Some(Error::invalid("no node matches any more").remedy("go back and search again")),
+        ),
+        Ok(report) => (report.items, None),
+        Err(error) => (Vec::new(), Some(for_pages(error))),
+    };
+    let names: Vec<&str> = match &error {
+        None => items.iter().map(|item| item.name.as_str()).collect(),
+        Some(_) => fields.all("name").collect(),
+    };
+    let review = Review {
+        heading: match &error {
+            None => format!("Pin {}", Number(items.len() as u64).of("node")),
+            Some(_) => "Nothing was pinned".to_owned(),
+        },
+        fields: &fields,
+        names: names.join(" "),
+        rule: if error.is_some() && fields.text("scope") == "all" {
+            fields.text("rule")
+        } else {
+            ""
+        },
+        back_href: origin.unwrap_or_else(|| super::fields::search_link(fields.text("query"))),
+        inputs: PinFields::blank(&console, &permit).await?.filled(&fields),
+        routes: routes(&items),
+        notice: error.as_ref().map(Notice::of),
+        offers_replace: fields.has("replace")
+            || error
+                .as_ref()
+                .is_some_and(|error| error.kind == ErrorKind::Conflict),
+    };
+    Ok(refused(
+        Frame::new(&permit, "Nodes", &review.heading).around(&review)?,
+        error,
+    ))
+}
+
+async fn undo(
+    console: &Console,
+    permit: Permit<Read>,
+    name: NodeName,
+    sent: Request,
+    action: Action,
+) -> Result<Redirect> {
+    let operator = Caller::clone(&permit).permit::<Operate>()?;
+    let (fields, _room) = Fields::posted(console, sent, BodySize::Small).await?;
+    let done = if action == Action::Unpin {
+        "unpin"
+    } else {
+        "release"
+    };
+    let change = console
+        .service
+        .change_node(&operator, name.as_str(), action, fields.given("reason"))
+        .await?;
+    let done = if change.changed { done } else { "nothing" };
+    Ok(Redirect::to(&format!("/console/nodes/{name}?done={done}")))
+}
+
+pub async fn unpin(
+    State(console): State<Console>,
+    Visitor(permit): Visitor,
+    Named(name): Named,
+    sent: Request,
+) -> Result<Redirect> {
+    undo(&console, permit, name, sent, Action::Unpin).await
+}
+
+pub async fn release(
+    State(console): State<Console>,
+    Visitor(permit): Visitor,
+    Named(name): Named,
+    sent: Request,
+) -> Result<Redirect> {
+    undo(&console, permit, name, sent, Action::Release).await
+}

@@ -1,0 +1,247 @@
+//! Edit, plan, apply. What is applied is the text that was planned, and only over the version it was planned against.
+
+use askama::Template;
+use axum::extract::{Request, State};
+use axum::response::{IntoResponse, Redirect, Response};
+
+use super::Heading;
+use crate::console::fields::Fields;
+use crate::console::frame::{Frame, refused};
+use crate::console::parts::{Diff, Env, Notice, Number, Sentence};
+use crate::console::visitor::Visitor;
+use crate::console::{BodySize, Console};
+use crate::engine::names::NodeName;
+use crate::formats::wording::words;
+use crate::service::{Caller, Deploy, Error, Permit, Proposal, Read, Result};
+use crate::wire::policy::{Effect, Plan, PlannedChange, PlannedMove, Tally};
+
+const MOST_ROWS: usize = 100;
+const EXAMPLES: usize = 3;
+
+#[derive(Template)]
+#[template(path = "policy_edit.html", config = "src/console/askama.toml")]
+struct Editor<'a> {
+    heading: Heading,
+    document: &'a str,
+    /// The version that the editing began with.
+    based_on: String,
+    is_redacted: bool,
+    notice: Option<Notice>,
+}
+
+struct Row {
+    count: Number,
+    route: Option<(Env, Env)>,
+    what: String,
+    examples: Vec<NodeName>,
+    more: Number,
+}
+
+impl Row {
+    fn new(nodes: &Tally, route: Option<(Env, Env)>, what: String) -> Self {
+        let examples: Vec<_> = nodes.examples.iter().take(EXAMPLES).cloned().collect();
+        Self {
+            count: Number(nodes.count),
+            more: Number(nodes.count.saturating_sub(examples.len() as u64)),
+            route,
+            what,
+            examples,
+        }
+    }
+}
+
+struct Section {
+    title: &'static str,
+    rows: Vec<Row>,
+    left_out: usize,
+}
+
+fn sections(plan: &Plan) -> Vec<Section> {
+    fn section<T>(title: &'static str, all: &[T], row: impl Fn(&T) -> Row) -> Section {
+        Section {
+            title,
+            rows: all.iter().take(MOST_ROWS).map(row).collect(),
+            left_out: all.len().saturating_sub(MOST_ROWS),
+        }
+    }
+    let moving = |step: &PlannedMove, how| {
+        Row::new(
+            &step.nodes,
+            Some((Env::of(step.from.as_ref()), Env::of(step.to.as_ref()))),
+            how,
+        )
+    };
+    let changing = |change: &PlannedChange| {
+        let effect = match change.effect {
+            Effect::Added => "added",
+            Effect::Removed => "removed",
+            Effect::Changed => "changed",
+        };
+        Row::new(
+            &change.nodes,
+            None,
+            format!("{} {effect}", words::item(&change.item)),
+        )
+    };
+    let all = [
+        section("Moves", &plan.moves, |step| {
+            moving(
+                step,
+                format!("by {}", words::source(step.source, step.group.as_deref())),
+            )
+        }),
+        section("Classes, parameters and states", &plan.changes, changing),
+        section("Moves that do not happen", &plan.masks, |step| {
+            moving(step, format!("kept by {}", step.source.as_str()))
+        }),
+    ];
+    all.into_iter()
+        .filter(|section| !section.rows.is_empty())
+        .collect()
+}
+
+#[derive(Template)]
+#[template(path = "policy_plan.html", config = "src/console/askama.toml")]
+struct PlanPage<'a> {
+    heading: Heading,
+    document: &'a str,
+    restored: Option<i64>,
+    based_on: &'a str,
+    /// Someone applied another version during the editing.
+    is_overtaken: bool,
+    base_version: i64,
+    figures: [(&'static str, Number); 4],
+    sections: Vec<Section>,
+    warnings: Vec<Sentence>,
+    /// Absent if the document is the one in force.
+    diff: Option<Diff>,
+    may_deploy: bool,
+}
+
+fn document(fields: &Fields) -> &str {
+    fields.all("document").next().unwrap_or_default()
+}
+
+fn proposal(fields: &Fields) -> Result<Proposal> {
+    Ok(match fields.number("version")? {
+        Some(version) => Proposal::Version(version),
+        None => Proposal::Document(document(fields).to_owned().into()),
+    })
+}
+
+/// Hands the text back with the error, so that no work is lost.
+async fn back_to_editor(
+    console: &Console,
+    permit: &Permit<Read>,
+    fields: &Fields,
+    error: Error,
+) -> Result<Response> {
+    if fields.has("version") {
+        return Err(error);
+    }
+    let editor = Editor {
+        heading: Heading::new("Edit", console.service.policy_version(permit).await?),
+        document: document(fields),
+        based_on: fields.text("based_on").to_owned(),
+        is_redacted: false,
+        notice: Some(Notice::of(&error)),
+    };
+    Ok(refused(
+        Frame::new(permit, "Policy", "Edit the policy").around(&editor)?,
+        Some(error),
+    ))
+}
+
+pub async fn edit(State(console): State<Console>, Visitor(permit): Visitor) -> Result<Response> {
+    let policy = console.service.policy(&permit, None, false).await?;
+    let editor = Editor {
+        heading: Heading::new("Edit", policy.version),
+        document: &policy.text,
+        based_on: policy.version.to_string(),
+        is_redacted: policy.is_redacted,
+        notice: None,
+    };
+    Frame::new(&permit, "Policy", "Edit the policy").around(&editor)
+}
+
+pub async fn plan(
+    State(console): State<Console>,
+    Visitor(permit): Visitor,
+    sent: Request,
+) -> Result<Response> {
+    let (fields, _room) = Fields::posted(&console, sent, BodySize::Large).await?;
+    let plan = match console
+        .service
+        .plan(&permit, proposal(&fields)?, None)
+        .await
+    {
+        Ok(plan) => plan,
+        Err(error) => return back_to_editor(&console, &permit, &fields, error).await,
+    };
+    let unmatched = &plan.unmatched_groups;
+    let unmatched = (!unmatched.is_empty()).then(|| {
+        let names = unmatched.iter().map(|name| format!("`{name}`"));
+        format!(
+            "no node matches {}",
+            words::first_few(names, 10, unmatched.len() as u64)
+        )
+    });
+    let restored = fields.number("version")?;
+    let page = PlanPage {
+        heading: Heading::new(
+            if restored.is_some() {
+                "History"
+            } else {
+                "Edit"
+            },
+            plan.base_version,
+        ),
+        document: document(&fields),
+        restored,
+        based_on: fields.text("based_on"),
+        is_overtaken: fields
+            .number("based_on")?
+            .is_some_and(|version: i64| version != plan.base_version),
+        base_version: plan.base_version,
+        figures: [
+            ("Would move", Number(plan.moved)),
+            ("Would stay, with other content", Number(plan.changed)),
+            ("Kept from moving", Number(plan.masked)),
+            ("Nodes examined", Number(plan.nodes)),
+        ],
+        sections: sections(&plan),
+        warnings: plan
+            .warnings
+            .iter()
+            .chain(&unmatched)
+            .map(|warning| Sentence::new(warning))
+            .collect(),
+        diff: (!plan.diff.is_empty()).then(|| Diff::of(&plan.diff)),
+        may_deploy: permit.may::<Deploy>(),
+    };
+    Frame::new(&permit, "Policy", "Plan").around(&page)
+}
+
+pub async fn apply(
+    State(console): State<Console>,
+    Visitor(permit): Visitor,
+    sent: Request,
+) -> Result<Response> {
+    let deployer = Caller::clone(&permit).permit::<Deploy>()?;
+    let (fields, _room) = Fields::posted(&console, sent, BodySize::Large).await?;
+    let planned_against = fields
+        .number("base_version")?
+        .ok_or_else(|| Error::malformed("there is no plan to apply").remedy("plan first"))?;
+    let applying = console.service.apply_policy(
+        &deployer,
+        proposal(&fields)?,
+        Some(planned_against),
+        fields.given("reason"),
+    );
+    match applying.await {
+        Ok(applied) => Ok(
+            Redirect::to(&format!("/console/policy?applied={}", applied.version)).into_response(),
+        ),
+        Err(error) => back_to_editor(&console, &permit, &fields, error).await,
+    }
+}

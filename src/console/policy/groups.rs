@@ -1,0 +1,145 @@
+//! The group tree, with how many nodes each group has.
+
+use askama::Template;
+use axum::extract::State;
+use axum::response::Response;
+
+use super::{Heading, SMALL_FLEET};
+use crate::console::charts::Meter;
+use crate::console::fields::{Fields, link, search_for};
+use crate::console::frame::Frame;
+use crate::console::parts::{Env, Number, Pager, tamed};
+use crate::console::visitor::Visitor;
+use crate::console::{Console, compute};
+use crate::engine::names::EnvName;
+use crate::engine::policy::{GroupDocument, PolicyDocument};
+use crate::formats::document;
+use crate::formats::wording::words;
+use crate::service::{Error, Proposal, Result};
+use crate::wire::policy::Plan;
+
+const PAGE_SIZE: usize = 200;
+const CLASSES_NAMED: usize = 3;
+
+struct Row {
+    name: String,
+    href: String,
+    depth: usize,
+    description: Option<String>,
+    rule: Option<String>,
+    percent: Option<f64>,
+    env: Option<Env>,
+    environment_from: Option<String>,
+    gives: String,
+    count: Option<(Number, Meter)>,
+}
+
+impl Row {
+    fn new(group: &GroupDocument, depth: usize, count: Option<(Number, Meter)>) -> Self {
+        let classes = &group.classes.0;
+        let counted = |count: usize, noun| (count > 0).then(|| words::count(count, noun));
+        let gives = [
+            (!classes.is_empty())
+                .then(|| words::first_few(classes.keys(), CLASSES_NAMED, classes.len() as u64)),
+            counted(group.parameters.len(), "parameter"),
+            counted(group.states.len(), "state"),
+        ];
+        Self {
+            name: group.name.to_string(),
+            href: search_for("group", group.name.as_str()),
+            depth: depth.min(4),
+            description: group.description.as_deref().map(tamed),
+            rule: group
+                .rule
+                .as_ref()
+                .map(|rule| tamed(&rule.lines().map(str::trim).collect::<Vec<_>>().join(" "))),
+            percent: group.percent,
+            env: group.environment.as_ref().map(|name| Env::of(Some(name))),
+            environment_from: group.environment_from.as_deref().map(tamed),
+            gives: gives.into_iter().flatten().collect::<Vec<_>>().join(" · "),
+            count,
+        }
+    }
+}
+
+#[derive(Template)]
+#[template(path = "policy.html", config = "src/console/askama.toml")]
+struct Page {
+    heading: Heading,
+    applied: Option<i64>,
+    default: Env,
+    rows: Vec<Row>,
+    /// Absent until the matches are counted.
+    nodes: Option<String>,
+    count_href: String,
+    pager: Pager,
+}
+
+fn flatten<'a>(
+    groups: &'a [GroupDocument],
+    depth: usize,
+    into: &mut Vec<(&'a GroupDocument, usize)>,
+) {
+    for group in groups {
+        into.push((group, depth));
+        flatten(&group.groups, depth + 1, into);
+    }
+}
+
+pub async fn groups(
+    State(console): State<Console>,
+    Visitor(permit): Visitor,
+    fields: Fields,
+) -> Result<Response> {
+    let service = &console.service;
+    let policy = service.policy(&permit, None, false).await?;
+    let version = policy.version;
+    let document = compute(move || document::parse::<PolicyDocument>(&policy.text))
+        .await?
+        .map_err(Error::internal)?;
+    // Counting runs the rules over the whole fleet.
+    let mut plan: Option<Plan> = None;
+    if fields.has("count") || !service.has_more_nodes_than(&permit, SMALL_FLEET).await? {
+        plan = Some(
+            service
+                .plan(&permit, Proposal::Version(version), None)
+                .await?,
+        );
+    }
+    let count = |index: usize| {
+        let plan = plan.as_ref()?;
+        let count = plan.groups.get(index)?.count;
+        Some((Number(count), Meter::new(count, plan.nodes)))
+    };
+    let (mut all, start) = (Vec::new(), fields.number::<usize>("cursor")?.unwrap_or(0));
+    flatten(&document.groups, 0, &mut all);
+    let next = Some(start.saturating_add(PAGE_SIZE))
+        .filter(|next| *next < all.len())
+        .map(|next| next.to_string());
+    let rows = all.iter().enumerate().skip(start).take(PAGE_SIZE);
+    let page = Page {
+        heading: Heading::new("Groups", version),
+        applied: fields.number("applied")?,
+        default: Env::of(Some(
+            &document
+                .default_environment
+                .clone()
+                .unwrap_or_else(EnvName::production),
+        )),
+        rows: rows
+            .map(|(index, (group, depth))| Row::new(group, *depth, count(index)))
+            .collect(),
+        nodes: plan.as_ref().map(|plan| Number(plan.nodes).of("node")),
+        count_href: link(
+            "/console/policy",
+            &[("count", "1"), ("cursor", fields.text("cursor"))],
+        ),
+        pager: Pager::new(
+            "/console/policy",
+            &[("count", fields.text("count"))],
+            start > 0,
+            next.as_deref(),
+        ),
+    };
+    Frame::new(&permit, "Policy", "Policy").around(&page)
+}

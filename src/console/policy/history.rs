@@ -1,0 +1,68 @@
+//! Earlier versions, and what each changed.
+
+use askama::Template;
+use axum::extract::State;
+use axum::response::Response;
+
+use super::Heading;
+use crate::console::Console;
+use crate::console::fields::Fields;
+use crate::console::frame::Frame;
+use crate::console::parts::{Diff, Pager, When, tamed};
+use crate::console::visitor::Visitor;
+use crate::service::{Deploy, Result};
+use crate::wire::Paging;
+use crate::wire::policy::PolicyVersion;
+
+const PAGE_SIZE: usize = 10;
+
+struct Version {
+    number: i64,
+    author: String,
+    reason: Option<String>,
+    when: When,
+    diff: Diff,
+    is_in_force: bool,
+}
+
+#[derive(Template)]
+#[template(path = "policy_history.html", config = "src/console/askama.toml")]
+struct Page {
+    heading: Heading,
+    versions: Vec<Version>,
+    may_deploy: bool,
+    pager: Pager,
+}
+
+pub async fn history(
+    State(console): State<Console>,
+    Visitor(permit): Visitor,
+    fields: Fields,
+) -> Result<Response> {
+    let paging = Paging {
+        limit: Some(PAGE_SIZE),
+        cursor: fields.given("cursor"),
+    };
+    let history = console.service.policy_history(&permit, &paging).await?;
+    let in_force = console.service.policy_version(&permit).await?;
+    let version = |version: PolicyVersion| Version {
+        number: version.version,
+        author: version.author,
+        reason: version.reason.as_deref().map(tamed),
+        when: When::new(version.applied_at, permit.now()),
+        diff: Diff::of(&version.diff),
+        is_in_force: version.version == in_force,
+    };
+    let page = Page {
+        heading: Heading::new("History", in_force),
+        versions: history.items.into_iter().map(version).collect(),
+        may_deploy: permit.may::<Deploy>(),
+        pager: Pager::new(
+            "/console/policy/history",
+            &[],
+            paging.cursor.is_some(),
+            history.next.as_deref(),
+        ),
+    };
+    Frame::new(&permit, "Policy", "Policy history").around(&page)
+}

@@ -1,0 +1,148 @@
+//! Exchanges a token for a session.
+
+use askama::Template;
+use axum::body::{Body, HttpBody};
+use axum::extract::{Request, State};
+use axum::http::header::{ORIGIN, SET_COOKIE};
+use axum::http::{Extensions, HeaderMap};
+use axum::response::{IntoResponse, Redirect, Response};
+
+use super::fields::Fields;
+use super::frame::{Frame, refused};
+use super::parts::Notice;
+use super::{BodySize, Console, HOME, visitor};
+use crate::service::{Caller, Error, ErrorKind, Presented, Read, Result};
+
+pub const PATH: &str = "/console/sign-in";
+/// Strangers get none of the memory that is set aside for large bodies.
+const LARGEST_FORM: usize = 128 << 10;
+
+#[derive(Template)]
+#[template(path = "sign_in.html", config = "src/console/askama.toml")]
+struct SignIn<'a> {
+    next: &'a str,
+    has_ended: bool,
+    notice: Option<Notice>,
+}
+
+fn page(fields: &Fields, error: Option<Error>) -> Result<Response> {
+    let form = SignIn {
+        next: destination(fields),
+        has_ended: fields.has("ended"),
+        notice: error.as_ref().map(Notice::of),
+    };
+    Ok(refused(Frame::bare("Sign in").around(&form)?, error))
+}
+
+/// Only ever a page of the console.
+fn destination(fields: &Fields) -> &str {
+    let next = fields.text("next");
+    let is_ours = next
+        .strip_prefix(HOME)
+        .is_some_and(|rest| rest.starts_with(['/', '?']));
+    let climbs = next
+        .split('?')
+        .next()
+        .is_some_and(|path| path.contains(['%', '\\']) || path.contains("/.."));
+    if is_ours && !climbs && next.bytes().all(|byte| byte.is_ascii_graphic()) {
+        next
+    } else {
+        HOME
+    }
+}
+
+/// Behind a proxy that ends TLS, the browser's own `Origin` tells.
+fn is_secure(console: &Console, headers: &HeaderMap, extensions: &Extensions) -> bool {
+    let origin = headers.get(ORIGIN);
+    console.guards.is_over_tls(extensions)
+        || origin.is_some_and(|origin| origin.as_bytes().starts_with(b"https://"))
+}
+
+async fn open_session(console: &Console, caller: Caller) -> Result<String> {
+    let role = caller.role().as_str();
+    if !caller.may::<Read>() {
+        return Err(Error::new(
+            ErrorKind::Forbidden,
+            format!("a token with the role `{role}` cannot sign in"),
+        )
+        .remedy("use one with the role `viewer`, `operator`, `deployer` or `admin`"));
+    }
+    let permit = caller.permit()?;
+    console
+        .service
+        .unless_outage(console.service.sign_in(&permit))
+        .await?
+}
+
+async fn admit(
+    console: &Console,
+    caller: Result<Caller>,
+    fields: &Fields,
+    sent: (&HeaderMap, &Extensions),
+) -> Result<Response> {
+    let secret = match caller {
+        Ok(caller) => open_session(console, caller).await,
+        Err(error) if error.kind == ErrorKind::Unauthenticated => {
+            let error =
+                error.remedy("sign in with a valid token; `holdfast token create` makes one");
+            Err(console.guards.count_failure(sent.1, error))
+        }
+        Err(error) => Err(error),
+    };
+    match secret {
+        Ok(secret) => {
+            let cookie = visitor::cookie(Some(&secret), is_secure(console, sent.0, sent.1));
+            Ok(([(SET_COOKIE, cookie)], Redirect::to(destination(fields))).into_response())
+        }
+        Err(error) => page(fields, Some(error)),
+    }
+}
+
+pub async fn show(
+    State(console): State<Console>,
+    fields: Fields,
+    headers: HeaderMap,
+    extensions: Extensions,
+) -> Result<Response> {
+    if visitor::caller_of(&console, &headers).await?.is_some() {
+        return Ok(Redirect::to(destination(&fields)).into_response());
+    }
+    let Some(ticket) = fields.given("ticket") else {
+        return page(&fields, None);
+    };
+    let caller = console
+        .service
+        .unless_outage(console.service.redeem_ticket(&ticket))
+        .await?;
+    admit(&console, caller, &fields, (&headers, &extensions)).await
+}
+
+pub async fn submit(State(console): State<Console>, request: Request) -> Result<Response> {
+    if request.body().size_hint().lower() > LARGEST_FORM as u64 {
+        return Err(Error::new(
+            ErrorKind::TooLarge,
+            "the form is larger than the limit of 128 KiB",
+        ));
+    }
+    let (headers, extensions) = (request.headers().clone(), request.extensions().clone());
+    let request = request.map(|body| Body::new(http_body_util::Limited::new(body, LARGEST_FORM)));
+    let (fields, _room) = Fields::posted(&console, request, BodySize::Small).await?;
+    let token = fields.text("token").trim_start_matches('\u{feff}');
+    let caller = console.service.authenticate(Presented::Token(token)).await;
+    admit(&console, caller, &fields, (&headers, &extensions)).await
+}
+
+pub async fn sign_out(
+    State(console): State<Console>,
+    headers: HeaderMap,
+    extensions: Extensions,
+) -> Result<Response> {
+    if let Some(secret) = visitor::session_secret(&headers) {
+        console
+            .service
+            .unless_outage(console.service.sign_out(secret))
+            .await??;
+    }
+    let cookie = visitor::cookie(None, is_secure(&console, &headers, &extensions));
+    Ok(([(SET_COOKIE, cookie)], Redirect::to(PATH)).into_response())
+}
