@@ -127,6 +127,9 @@ impl Replica {
         let problem = problem(&response);
         Err(match status {
             StatusCode::TOO_MANY_REQUESTS => Miss::NotHandled(self.failure(describe(&problem))),
+            _ if problem.kind.ends_with("overloaded") => {
+                Miss::NotHandled(self.failure(describe(&problem)))
+            }
             _ if status.is_client_error() => Miss::Refused(problem),
             StatusCode::INTERNAL_SERVER_ERROR if !problem.kind.is_empty() => Miss::Refused(problem),
             // The database, or a proxy's connection, can be lost after a commit.

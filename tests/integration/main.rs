@@ -14,3 +14,4 @@ mod cli;
 mod operations;
 mod replicas;
 mod layers;
+mod puppet;
