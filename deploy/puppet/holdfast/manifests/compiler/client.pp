@@ -3,9 +3,9 @@
 class holdfast::compiler::client {
   $owner = { owner => $holdfast::compiler::user, group => $holdfast::compiler::group }
 
+  # Its mode is left alone, since a holdfast server on this host keeps secrets there.
   file { $holdfast::compiler::config_dir:
     ensure => directory,
-    mode   => '0755',
   }
 
   file { $holdfast::compiler::cache_dir:

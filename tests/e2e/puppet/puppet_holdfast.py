@@ -1,0 +1,136 @@
+"""Real holdfast replicas inside a Puppet lab, and the module that wires them in."""
+
+import contextlib
+import json
+import os
+import signal
+import time
+
+from puppet_lab import CHECKOUT
+
+ADMIN_TOKEN = "puppet-tests-admin-token"
+# Nothing listens on the first, so every test also covers failover.
+COMPILER_URLS = ["https://localhost:8143", "https://localhost:8144"]
+
+
+def wait_for(what, probe, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not probe():
+        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        time.sleep(0.2)
+
+
+class Replica:
+    def __init__(self, lab, binary, url, *options):
+        self.lab = lab
+        self.url = url
+        port = url.rsplit(":", 1)[1]
+        self._command = [binary, "serve", "--listen", f"127.0.0.1:{port}", *options]
+        self._log = lab.dir / f"log/holdfast-{port}.log"
+        self._process = None
+
+    def start(self):
+        env = {"HOLDFAST_ADMIN_TOKEN": ADMIN_TOKEN}
+        self._process = self.lab.spawn(*self._command, log=self._log, env=env)
+        self.wait_until_ready()
+
+    def wait_until_ready(self):
+        def is_ready():
+            assert self._process.poll() is None, self._log.read_text()
+            ca = self.lab.ssldir / "certs/ca.pem"
+            probe = ["curl", "--fail", "--cacert", ca, f"{self.url}/readyz"]
+            return self.lab.run(*probe, check=False).returncode == 0
+
+        wait_for(self.url, is_ready)
+
+    def stop(self):
+        self._process.terminate()
+        self._process.wait(60)
+
+    @contextlib.contextmanager
+    def stopped(self):
+        self.stop()
+        try:
+            yield
+        finally:
+            self.start()
+
+    @contextlib.contextmanager
+    def frozen(self):
+        self._process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._process.send_signal(signal.SIGCONT)
+
+
+class Holdfast:
+    """`primary` owns Postgres and serves the admin; Puppet asks `replica`, over mTLS."""
+
+    def __init__(self, lab, binary):
+        self.lab = lab
+        self.binary = binary
+        data = lab.scratch / "holdfast"
+        database = f"postgres:///postgres?host={data}/postgres&user=holdfast"
+        self.primary = Replica(lab, binary, "http://localhost:8145", "--data-dir", data)
+        tls = ["--ssldir", lab.ssldir, "--database-url", database]
+        self.replica = Replica(lab, binary, COMPILER_URLS[-1], *tls)
+
+    def admin(self, *arguments):
+        env = {"HOLDFAST_URL": self.primary.url, "HOLDFAST_TOKEN": ADMIN_TOKEN}
+        return self.lab.run(self.binary, *arguments, env=env).stdout
+
+    def api(self, path):
+        token = f"Authorization: Bearer {ADMIN_TOKEN}"
+        url = f"{self.primary.url}/api/v1/{path}"
+        return json.loads(self.lab.run("curl", "--header", token, url).stdout)
+
+    def apply_policy(self, policy):
+        path = self.lab.scratch / "policy.json"
+        path.write_text(json.dumps(policy))
+        self.admin("policy", "apply", "--yes", path)
+
+    def doctor(self, *arguments):
+        lab = self.lab
+        return lab.run(
+            *(self.binary, "doctor", "--puppet-conf", lab.confdir / "puppet.conf"),
+            *("--vardir", lab.vardir, "--codedir", lab.codedir, *arguments),
+            check=False,
+        )
+
+    def apply_module(self, mode, *flags, token=None, **overrides):
+        """Apply `holdfast::compiler` to the lab's server."""
+        lab = self.lab
+        (lab.scratch / "units").mkdir(exist_ok=True)
+        parameters = {
+            "mode": mode,
+            "urls": COMPILER_URLS,
+            "timeout": 4,
+            "manage_services": False,
+            "binary": self.binary,
+            "user": str(os.getuid()),
+            "group": str(os.getgid()),
+            "confdir": lab.confdir,
+            "codedir": lab.codedir,
+            "ssldir": lab.ssldir,
+            "certname": "localhost",
+            "facts_dir": lab.vardir / "server_data/facts",
+            "config_dir": lab.scratch / "etc",
+            "cache_dir": lab.scratch / "answers",
+            "unit_dir": lab.scratch / "units",
+        } | overrides
+        listed = ", ".join(
+            f"{name} => {json.dumps(value, default=str)}"
+            for name, value in parameters.items()
+        )
+        if token:
+            listed += f", token => Sensitive('{token}')"
+        folders = ("confdir", "vardir", "codedir", "rundir", "logdir", "publicdir")
+        return lab.run(
+            *("puppet", "apply", "--detailed-exitcodes", "--color=false", *flags),
+            *(f"--{folder}={lab.scratch}/apply-{folder}" for folder in folders),
+            f"--ssldir={lab.scratch}/apply-ssldir",
+            f"--modulepath={CHECKOUT}/deploy/puppet",
+            *("--execute", f"class {{ 'holdfast::compiler': {listed} }}"),
+            check=False,
+        )
