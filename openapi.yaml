@@ -40,6 +40,14 @@ components:
           required:
             - patch
           type: object
+        - description: Makes the assignment's environment, classes and parameters those of these that the policy does not give.
+          properties:
+            adopt:
+              "$ref": "#/components/schemas/Adopted"
+              description: Makes the assignment's environment, classes and parameters those of these that the policy does not give.
+          required:
+            - adopt
+          type: object
         - enum:
             - unassign
           type: string
@@ -53,6 +61,42 @@ components:
         - enum:
             - forget
           type: string
+    Adopted:
+      additionalProperties: false
+      description: What another classifier tells Puppet about a node.
+      properties:
+        classes:
+          "$ref": "#/components/schemas/Classes"
+          default: {}
+        environment:
+          default: null
+          oneOf:
+            - "$ref": "#/components/schemas/EnvName"
+            - type: "null"
+        parameters:
+          type: object
+      type: object
+    AnswerRequest:
+      additionalProperties: false
+      properties:
+        names:
+          items:
+            "$ref": "#/components/schemas/NodeName"
+          maxItems: 1000
+          type: array
+      required:
+        - names
+      type: object
+    Answers:
+      properties:
+        items:
+          description: In order of name.
+          items:
+            "$ref": "#/components/schemas/WouldGet"
+          type: array
+      required:
+        - items
+      type: object
     Applied:
       properties:
         changed:
@@ -198,6 +242,23 @@ components:
       required:
         - warnings
         - environments
+      type: object
+    Choices:
+      additionalProperties: false
+      description: What people have chosen for one node.
+      properties:
+        assigned_by:
+          oneOf:
+            - "$ref": "#/components/schemas/Signature"
+            - type: "null"
+        assignment:
+          oneOf:
+            - "$ref": "#/components/schemas/Assignment"
+            - type: "null"
+        pin:
+          oneOf:
+            - "$ref": "#/components/schemas/Pin"
+            - type: "null"
       type: object
     Classes:
       description: A map of class to parameters, or a list of classes.
@@ -381,6 +442,25 @@ components:
       required:
         - names
       type: object
+    EnvironmentLists:
+      additionalProperties: false
+      description: Null stands for a list that is not kept.
+      properties:
+        puppet:
+          items:
+            "$ref": "#/components/schemas/EnvName"
+          type:
+            - array
+            - "null"
+          uniqueItems: true
+        salt:
+          items:
+            "$ref": "#/components/schemas/EnvName"
+          type:
+            - array
+            - "null"
+          uniqueItems: true
+      type: object
     EnvironmentSync:
       description: The effect of replacing a list.
       properties:
@@ -553,6 +633,39 @@ components:
             - now
           type: object
       description: What a node would get now, and why.
+    Export:
+      additionalProperties: false
+      description: All that people have told holdfast.
+      properties:
+        complete:
+          description: Always true. It comes last, so that a file that was cut short is refused.
+          type: boolean
+        environments:
+          "$ref": "#/components/schemas/EnvironmentLists"
+        holdfast_export:
+          description: "The version of this format: 1."
+          format: int32
+          minimum: 0
+          type: integer
+        nodes:
+          additionalProperties:
+            "$ref": "#/components/schemas/Choices"
+          propertyNames:
+            description: A certname or minion id, folded to lower case.
+            example: web01.example.com
+            pattern: "^[A-Za-z0-9_][A-Za-z0-9._-]{0,252}$"
+            type: string
+          type: object
+        policy:
+          description: The policy as it was written.
+          type: string
+      required:
+        - holdfast_export
+        - environments
+        - policy
+        - nodes
+        - complete
+      type: object
     FactChange:
       description: The old and new value of a path that rules read.
       properties:
@@ -564,6 +677,16 @@ components:
         - path
         - old
         - new
+      type: object
+    FactImport:
+      properties:
+        items:
+          description: One for each line, in order.
+          items:
+            "$ref": "#/components/schemas/Receipt"
+          type: array
+      required:
+        - items
       type: object
     FactReport:
       additionalProperties: false
@@ -633,6 +756,17 @@ components:
             - "null"
       required:
         - name
+      type: object
+    ForemanUpload:
+      description: What Foreman's `node.rb` uploads. Its `name` is the node's own word, and is not read.
+      properties:
+        certname:
+          "$ref": "#/components/schemas/NodeName"
+        facts:
+          type: object
+      required:
+        - certname
+        - facts
       type: object
     GrainReport:
       additionalProperties: false
@@ -865,6 +999,34 @@ components:
       required:
         - name
         - role
+      type: object
+    ImportedReport:
+      additionalProperties: false
+      description: One line of an import of facts.
+      properties:
+        name:
+          "$ref": "#/components/schemas/NodeName"
+        age:
+          description: Seconds since the facts were gathered, by the sender's clock.
+          format: double
+          minimum: 0
+          type: number
+        facts:
+          type: object
+        timestamp:
+          description: Used only to recognise a duplicate.
+          type:
+            - string
+            - "null"
+        trusted:
+          description: Data from the node's certificate.
+          type:
+            - object
+            - "null"
+      required:
+        - name
+        - facts
+        - age
       type: object
     Item:
       description: One class, parameter or state of an answer.
@@ -1674,6 +1836,31 @@ components:
             "$ref": "#/components/schemas/GroupDocument"
           type: array
       type: object
+    PolicyImport:
+      additionalProperties: false
+      description: A policy together with a label that its rules read.
+      properties:
+        dry_run:
+          type: boolean
+        label:
+          "$ref": "#/components/schemas/Title"
+        policy:
+          type: string
+        reason:
+          type:
+            - string
+            - "null"
+        replace:
+          description: Needed if another policy is in force.
+          type: boolean
+        values:
+          description: The label's value on each node. Other nodes lose the label.
+          type: object
+      required:
+        - policy
+        - label
+        - values
+      type: object
     PolicyVersion:
       properties:
         applied_at:
@@ -1739,6 +1926,70 @@ components:
       required:
         - before
         - events
+      type: object
+    Receipt:
+      description: "What became of one report: an `outcome`, or else an `error`."
+      properties:
+        error:
+          type:
+            - string
+            - "null"
+        moves:
+          description: The node has been served an environment, and this report gives it another.
+          type: boolean
+        outcome:
+          oneOf:
+            - "$ref": "#/components/schemas/ReportOutcome"
+            - type: "null"
+      required:
+        - moves
+      type: object
+    ReportOutcome:
+      description: What became of a report.
+      enum:
+        - stored
+        - older
+        - duplicate
+        - empty
+        - forgotten
+      type: string
+    Restored:
+      description: The effect of an import that covers both the policy and nodes.
+      properties:
+        changed:
+          description: The nodes whose pin or assignment changes.
+          items:
+            "$ref": "#/components/schemas/NodeName"
+          type: array
+        dry_run:
+          type: boolean
+        expired:
+          description: The nodes whose exported pin has run out since, and is left out.
+          items:
+            "$ref": "#/components/schemas/NodeName"
+          type: array
+        lists_changed:
+          items:
+            "$ref": "#/components/schemas/Tool"
+          type: array
+        policy_changed:
+          type: boolean
+        policy_version:
+          format: int64
+          type: integer
+        removed:
+          description: Those of them that lose a pin or an assignment.
+          items:
+            "$ref": "#/components/schemas/NodeName"
+          type: array
+      required:
+        - dry_run
+        - policy_version
+        - policy_changed
+        - lists_changed
+        - changed
+        - removed
+        - expired
       type: object
     Role:
       enum:
@@ -1933,6 +2184,29 @@ components:
         - default
         - refuse
       type: string
+    WouldGet:
+      description: What Puppet would be told about a node now.
+      properties:
+        name:
+          "$ref": "#/components/schemas/NodeName"
+        agent_environment:
+          description: The fact `agent_specified_environment`.
+          type:
+            - string
+            - "null"
+        answer:
+          type: object
+        runs_puppet:
+          description: False for a node that only Salt knows, and for a destroyed one.
+          type: boolean
+        source:
+          "$ref": "#/components/schemas/Source"
+      required:
+        - name
+        - source
+        - answer
+        - runs_puppet
+      type: object
   securitySchemes:
     token:
       scheme: bearer
@@ -1946,6 +2220,71 @@ info:
   version: "0.1.0"
 openapi: "3.1.0"
 paths:
+  /api/config_reports:
+    post:
+      operationId: foreman_report
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+        required: true
+      responses:
+        "204":
+          description: The report was dropped unread
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Accept and drop a run's report, so that Foreman's report processor does not fail
+      tags:
+        - classifier
+  /api/hosts/facts:
+    post:
+      operationId: foreman_facts
+      requestBody:
+        content:
+          application/json:
+            schema:
+              "$ref": "#/components/schemas/ForemanUpload"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Receipt"
+          description: What became of the report
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Store the facts that Foreman's `node.rb` uploads
+      tags:
+        - classifier
+  /api/v1/answers:
+    post:
+      operationId: answers
+      requestBody:
+        content:
+          application/json:
+            schema:
+              "$ref": "#/components/schemas/AnswerRequest"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Answers"
+          description: The answers
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: What Puppet would be told about these nodes now, secrets included; this is no check-in
+      tags:
+        - migration
   /api/v1/certificates:
     get:
       operationId: list_certificates
@@ -2277,6 +2616,129 @@ paths:
       summary: List audit events
       tags:
         - events
+  /api/v1/export:
+    get:
+      operationId: export
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Export"
+          description: The export
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: The policy, environment lists, pins and assignments, secrets included
+      tags:
+        - migration
+  /api/v1/import:
+    post:
+      operationId: restore
+      parameters:
+        - name: merge
+          description: Keeps the pins and assignments of nodes that the export does not name.
+          in: query
+          required: false
+          schema:
+            type: boolean
+        - name: reason
+          in: query
+          required: false
+          schema:
+            type: string
+        - name: dry_run
+          description: Reports the effect, and changes nothing.
+          in: query
+          required: false
+          schema:
+            type: boolean
+      requestBody:
+        content:
+          application/json:
+            schema:
+              "$ref": "#/components/schemas/Export"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Restored"
+          description: The effect
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Restore an export, all or nothing
+      tags:
+        - migration
+  /api/v1/import/facts:
+    post:
+      description: A bad report is skipped, and older facts never replace newer ones. This is no check-in.
+      operationId: import_facts
+      parameters:
+        - name: origin
+          description: Where the facts come from, for the audit trail.
+          in: query
+          required: false
+          schema:
+            type: string
+        - name: reason
+          in: query
+          required: false
+          schema:
+            type: string
+        - name: dry_run
+          description: Reports the effect, and changes nothing.
+          in: query
+          required: false
+          schema:
+            type: boolean
+      requestBody:
+        content:
+          application/x-ndjson:
+            schema:
+              "$ref": "#/components/schemas/ImportedReport"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/FactImport"
+          description: What became of each report
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: "Import Puppet facts: up to 1,000 reports, one on each line"
+      tags:
+        - migration
+  /api/v1/import/policy:
+    post:
+      operationId: import_policy
+      requestBody:
+        content:
+          application/json:
+            schema:
+              "$ref": "#/components/schemas/PolicyImport"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Restored"
+          description: The effect
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Apply a policy together with a label that its rules read, all or nothing
+      tags:
+        - migration
   /api/v1/nodes:
     get:
       operationId: search

@@ -146,7 +146,7 @@ fn unreadable(error: serde_json::Error) -> Error {
 
 impl<const MEBIBYTES: usize> Payload<MEBIBYTES> {
     /// Parses a large body off the threads that answer other requests.
-    async fn parse<T: Send + 'static>(
+    pub async fn parse<T: Send + 'static>(
         self,
         parse: impl FnOnce(Bytes) -> Result<T> + Send + 'static,
     ) -> Result<(T, Room)> {
@@ -191,22 +191,23 @@ impl<const MEBIBYTES: usize> Payload<MEBIBYTES> {
 
     /// A machine's JSON object, in which text that Postgres cannot hold is mended, not refused.
     pub async fn report<T: DeserializeOwned + Send + 'static>(self) -> Result<(T, Room)> {
-        self.parse(|bytes| {
-            // The report's own braces are no level of the facts.
-            let text = json::repair(&bytes, MAX_REPORT_DEPTH + 1).map_err(|_| {
-                Error::invalid(format!(
-                    "the report is nested deeper than the limit of {MAX_REPORT_DEPTH} levels"
-                ))
-            })?;
-            if !text.trim_start().starts_with('{') {
-                return Err(Error::malformed(
-                    "the body must be a JSON object, but line 1, column 1 does not start one",
-                ));
-            }
-            serde_json::from_str(&text).map_err(unreadable)
-        })
-        .await
+        self.parse(|bytes| read_report(&bytes)).await
     }
+}
+
+pub fn read_report<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    // The report's own braces are no level of the facts.
+    let text = json::repair(bytes, MAX_REPORT_DEPTH + 1).map_err(|_| {
+        Error::invalid(format!(
+            "the report is nested deeper than the limit of {MAX_REPORT_DEPTH} levels"
+        ))
+    })?;
+    if !text.trim_start().starts_with('{') {
+        return Err(Error::malformed(
+            "the body must be a JSON object, but line 1, column 1 does not start one",
+        ));
+    }
+    serde_json::from_str(&text).map_err(unreadable)
 }
 
 /// Closing a connection with unread data resets it, and a caller that is still sending would never see the refusal.

@@ -10,6 +10,7 @@ mod events;
 mod extract;
 mod gate;
 mod health;
+mod migration;
 mod nodes;
 mod openapi;
 mod peer;
@@ -50,6 +51,7 @@ fn outage_proof_routes() -> OpenApiRouter<App> {
         .routes(routes!(classify::get_node, classify::post_node))
         .routes(routes!(classify::last_answer))
         .routes(routes!(classify::get_minion, classify::post_minion))
+        .routes(routes!(migration::foreman_report))
         .routes(routes!(access::whoami))
         .routes(routes!(health::healthz))
         .routes(routes!(health::readyz))
@@ -80,6 +82,12 @@ fn database_routes() -> OpenApiRouter<App> {
         .routes(routes!(policy::plan))
         .routes(routes!(policy::versions))
         .routes(routes!(policy::rollback))
+        .routes(routes!(migration::foreman_facts))
+        .routes(routes!(migration::import_facts))
+        .routes(routes!(migration::import_policy))
+        .routes(routes!(migration::restore))
+        .routes(routes!(migration::export))
+        .routes(routes!(migration::answers))
         .routes(routes!(events::list_events, events::prune))
         .routes(routes!(environments::list_environments))
         .routes(routes!(environments::sync, environments::clear))

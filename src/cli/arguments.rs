@@ -12,7 +12,7 @@ use crate::engine::names::quoted;
 use crate::engine::rule::{Rule, RuleError, Scope, Symbols, parse_time};
 
 /// The size of the largest thing that a file can hold: a fact report.
-const MAX_FILE_BYTES: u64 = 32 << 20;
+const MAX_FILE_MEBIBYTES: u64 = 32;
 
 #[derive(clap::Args)]
 pub struct Reason {
@@ -120,16 +120,20 @@ pub fn file_name(path: &Path) -> String {
 
 /// Reads a file, or standard input for `-`.
 pub fn read_file(path: &Path) -> anyhow::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let mut read = |source: &mut dyn Read| source.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes);
+    read_file_within(path, MAX_FILE_MEBIBYTES)
+}
+
+pub fn read_file_within(path: &Path, mebibytes: u64) -> anyhow::Result<Vec<u8>> {
+    let (mut bytes, limit) = (Vec::new(), mebibytes << 20);
+    let mut read = |source: &mut dyn Read| source.take(limit + 1).read_to_end(&mut bytes);
     let size = match path.to_str() {
         Some("-") => read(&mut io::stdin()),
         _ => std::fs::File::open(path).and_then(|mut file| read(&mut file)),
     }
     .with_context(|| format!("cannot read {}", file_name(path)))?;
     ensure!(
-        size as u64 <= MAX_FILE_BYTES,
-        "{} is larger than the limit of 32 MiB",
+        size as u64 <= limit,
+        "{} is larger than the limit of {mebibytes} MiB",
         file_name(path)
     );
     Ok(bytes)

@@ -73,6 +73,11 @@ pub fn warn(message: impl Display) {
     say("warning", &message.to_string());
 }
 
+/// One of several errors, before the last line.
+pub fn complain(message: impl Display) {
+    say("error", &message.to_string());
+}
+
 fn point(pointer: Option<&str>) {
     for line in pointer.unwrap_or_default().lines() {
         let _ = writeln!(io::stderr(), "  {}", one_line(line));

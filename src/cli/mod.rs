@@ -6,6 +6,7 @@ mod backup;
 mod cache;
 mod cert;
 mod change;
+mod compare;
 mod compiler;
 mod credentials;
 mod database;
@@ -15,11 +16,14 @@ mod enc;
 mod env;
 mod events;
 mod exit;
+mod export;
 mod ext_nodes;
 mod facts;
 mod forget;
+mod import;
 mod manual;
 mod nodes;
+mod old_enc;
 mod output;
 mod pin;
 mod pins;
@@ -87,6 +91,12 @@ enum Command {
     /// Give roles to client certificates
     #[command(subcommand)]
     Cert(cert::Command),
+    /// Bring in facts, groups or assignments from another classifier, or restore an export
+    Import(import::Args),
+    /// Write the policy, environment lists, pins and assignments as text
+    Export(export::Args),
+    /// Run the old ENC and holdfast for every node, and show where they differ
+    Compare(compare::Args),
     /// Show who the server takes you to be
     Whoami(whoami::Args),
     /// Classify a minion for Salt's stock `ext_nodes` adapter
@@ -132,6 +142,9 @@ pub fn run() -> ExitCode {
         Command::Forget(args) => with_client(&connection, forget::run, args),
         Command::Env(args) => with_client(&connection, env::run, args),
         Command::Cert(args) => with_client(&connection, cert::run, args),
+        Command::Import(args) => block_on(import::run(args, &connection)),
+        Command::Export(args) => with_client(&connection, export::run, args),
+        Command::Compare(args) => with_client(&connection, compare::run, args),
         Command::Whoami(args) => with_client(&connection, whoami::run, args),
         Command::Policy(command) => block_on(policy::run(command, &connection)),
         Command::Token(command) => block_on(token::run(command, &connection)),

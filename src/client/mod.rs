@@ -3,6 +3,7 @@
 mod answer;
 mod cache;
 mod error;
+mod puppetdb;
 mod replica;
 mod request;
 mod settings;
@@ -15,6 +16,7 @@ use serde::de::DeserializeOwned;
 pub use answer::{Answer, Ask, Report};
 pub use cache::{Cache, Entry};
 pub use error::{Error, Failure};
+pub use puppetdb::{Fetched, PuppetDb, PuppetDbError};
 pub use request::{Request, Response};
 pub use reqwest::{Method, StatusCode};
 pub use settings::{Options, Settings};

@@ -224,6 +224,20 @@ pub fn present<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(
     T::deserialize(deserializer).map(Some)
 }
 
+/// `1.50` and `1.5` are one number to Puppet.
+pub fn respell_floats(value: &mut Value) {
+    match value {
+        Value::Number(number) if number.is_f64() => {
+            if let Some(shortest) = number.as_f64().and_then(serde_json::Number::from_f64) {
+                *number = shortest;
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(respell_floats),
+        Value::Object(map) => map.values_mut().for_each(respell_floats),
+        _ => {}
+    }
+}
+
 pub fn differences(old: &Value, new: &Value) -> Vec<Difference> {
     let (old, new) = (items(old), items(new));
     let all: BTreeSet<&Item> = old.keys().chain(new.keys()).collect();

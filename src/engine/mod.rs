@@ -12,6 +12,7 @@ pub mod policy;
 mod prune;
 pub mod redact;
 pub mod rule;
+pub mod secrets;
 pub mod transitions;
 
 #[cfg(test)]

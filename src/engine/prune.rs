@@ -16,10 +16,9 @@ impl Rules {
             let subject = trial.subject();
             Tool::BOTH.map(|tool| {
                 let decision = self.decide(&subject, tool);
-                (
-                    decision.winner.environment.clone(),
-                    self.answer(&subject, &decision),
-                )
+                let mut answer = self.answer(&subject, &decision);
+                super::answer::respell_floats(&mut answer);
+                (decision.winner.environment, answer)
             })
         };
         let places = |assignment: &Assignment, results: &mut dyn FnMut(&Assignment) -> [_; 2]| {

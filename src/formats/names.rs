@@ -56,7 +56,7 @@ fn at(line: usize, message: impl Display) -> Error {
 }
 
 /// Without the spaces and invisible marks that come with pasted or joined text.
-fn trimmed(text: &str) -> &str {
+pub(super) fn trimmed(text: &str) -> &str {
     text.trim_matches(|c: char| c.is_whitespace() || "\u{feff}\u{200b}\u{1a}".contains(c))
 }
 

@@ -6,6 +6,7 @@ mod database;
 mod listener;
 mod logs;
 mod process;
+mod puppetdb;
 pub mod token_file;
 
 use std::sync::Arc;
@@ -108,8 +109,17 @@ async fn serve(
 }
 
 async fn start_service(config: &Config, database: &Database) -> Result<Arc<Service>> {
+    let puppetdb = config
+        .puppetdb
+        .as_ref()
+        .map(puppetdb::connect)
+        .transpose()?;
     let store = Store::open(database.options(), config.pool_size).await?;
-    Ok(Service::start(store).await?)
+    let service = Service::start(store).await?;
+    if let Some(puppetdb) = puppetdb {
+        service.look_up_facts_in(puppetdb);
+    }
+    Ok(service)
 }
 
 fn cannot_listen(config: &Config) -> String {

@@ -10,7 +10,7 @@ use crate::engine::names::{EnvName, quoted};
 use crate::engine::node::{Assignment, Cause, Pin, Reported, Signature, Tool};
 use crate::engine::redact::{REDACTED_COPY, has_redactions};
 use crate::formats::yaml;
-use crate::wire::changes::{Action, NewPin};
+use crate::wire::changes::{Action, Adopted, NewPin};
 use crate::wire::events::EventDetail;
 use crate::wire::nodes::Placement;
 
@@ -47,6 +47,7 @@ impl NodeEdit<'_> {
                     by,
                 )
             }
+            Action::Adopt(answer) => self.assign(self.adopted(answer), by),
             Action::Unassign => self.assign(Assignment::default(), by),
             Action::Prune => self.assign(self.rules.pruned_assignment(&self.state), by),
             Action::Release => match self.state.node.hold().cloned() {
@@ -126,6 +127,23 @@ impl NodeEdit<'_> {
             assignment.environment.as_ref(),
             self.state.node.assigned_environment(),
         )?;
+        self.replace_assignment(assignment, by)
+    }
+
+    fn adopted(&self, answer: &Adopted) -> Assignment {
+        let mut trial = self.state.clone();
+        let assignment = trial.node.assignment.get_or_insert_default();
+        assignment.environment.clone_from(&answer.environment);
+        assignment.classes.clone_from(&answer.classes);
+        assignment.parameters.clone_from(&answer.parameters);
+        Assignment {
+            states: assignment.states.clone(),
+            ..self.rules.pruned_assignment(&trial)
+        }
+    }
+
+    /// Takes an environment whether or not it is deployed.
+    pub fn replace_assignment(&mut self, assignment: Assignment, by: &Signature) -> Result<()> {
         if has_redactions(&json!(assignment)) {
             return Err(Error::invalid(REDACTED_COPY));
         }

@@ -30,7 +30,7 @@ pub(super) struct Changing<'a> {
 }
 
 /// One error for all the nodes refused, with a line for each.
-fn combine(refusals: Vec<(NodeName, Error)>) -> Result<()> {
+pub(super) fn combine(refusals: Vec<(NodeName, Error)>) -> Result<()> {
     let Some((_, first)) = refusals.first() else {
         return Ok(());
     };
@@ -214,7 +214,7 @@ impl Changing<'_> {
     ) -> Result<Option<Error>> {
         let creates = matches!(
             actions.first(),
-            Some(Action::Pin(_) | Action::Assign(_) | Action::Patch(_))
+            Some(Action::Pin(_) | Action::Assign(_) | Action::Patch(_) | Action::Adopt(_))
         );
         if creates && self.allow_new {
             return Ok(None);

@@ -128,6 +128,7 @@ impl Service {
         name: &NodeName,
         question: &Question<'_>,
     ) -> Result<Reply> {
+        self.fetch_missing_facts(permit, name, question).await;
         let mut view = permit.view;
         // A pooled connection may have died unnoticed, so one failure is worth a second try.
         for is_last_try in [false, true] {

@@ -14,6 +14,7 @@ mod error;
 mod events;
 mod history;
 mod inputs;
+mod migration;
 mod nodes;
 mod overview;
 mod plan;
@@ -40,6 +41,7 @@ pub use access::{
 pub use classification::{Question, Reply};
 pub use error::{Error, ErrorKind};
 pub use overview::{Few, Moves, Overview, PIN_ENDS_SOON, PIN_IS_OLD};
+pub use migration::{FactSource, NamedReport};
 pub use policy::{PolicyText, Proposal};
 pub use replica::PackedAnswer;
 pub use reports::Report;
@@ -58,6 +60,7 @@ pub struct Service {
     replica: Arc<replica::Replica>,
     rules: Arc<rules::RulesCache>,
     check_ins: check_ins::CheckIns,
+    look_up: std::sync::OnceLock<migration::LookUp>,
     pub metrics: Metrics,
     _follower: tokio_util::task::AbortOnDropHandle<()>,
 }
@@ -72,6 +75,7 @@ impl Service {
             replica,
             rules: Arc::default(),
             check_ins: check_ins::CheckIns::default(),
+            look_up: std::sync::OnceLock::new(),
             metrics: Metrics::default(),
             _follower: follower,
         }))

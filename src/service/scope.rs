@@ -62,7 +62,7 @@ impl Caller {
             _ if self.is_admin() => false,
             Action::Forget => return Err(self.forbidden("forget nodes")),
             Action::Pin(pin) => return self.check_environment(Some(&pin.environment)),
-            Action::Prune => true,
+            Action::Prune | Action::Adopt(_) => true,
             Action::Assign(assignment) => !assignment.content().is_empty(),
             Action::Patch(patch) => patch
                 .keys()

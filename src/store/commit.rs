@@ -77,6 +77,19 @@ impl Batch {
         Ok(())
     }
 
+    /// Takes back the records saved so far, so that they can be changed further and saved again.
+    pub fn take_saved(&mut self) -> Result<HashMap<NodeName, Node>> {
+        let saved = self.nodes.extract_if(.., |write| write.record.is_some());
+        saved
+            .map(|write| {
+                Ok((
+                    write.name,
+                    serde_json::from_str(&write.record.unwrap_or_default())?,
+                ))
+            })
+            .collect()
+    }
+
     pub fn record(&mut self, event: NewEvent) -> Result<()> {
         let NewEvent {
             kind,

@@ -7,6 +7,7 @@ mod error;
 mod events;
 mod feed;
 mod history;
+mod migration;
 mod nodes;
 mod overview;
 mod policies;

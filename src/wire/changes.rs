@@ -52,6 +52,16 @@ impl NewAssignment {
     }
 }
 
+/// What another classifier tells Puppet about a node.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Adopted {
+    pub environment: Option<EnvName>,
+    pub classes: Classes,
+    #[schema(value_type = Object)]
+    pub parameters: Parameters,
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
@@ -62,6 +72,8 @@ pub enum Action {
     /// Alters the assignment by a JSON merge patch (RFC 7396), in which null removes a key.
     #[schema(value_type = Object)]
     Patch(Map<String, Value>),
+    /// Makes the assignment's environment, classes and parameters those of these that the policy does not give.
+    Adopt(Adopted),
     Unassign,
     /// Drops from the assignment what the policy would give anyway.
     Prune,

@@ -4,6 +4,7 @@ pub mod access;
 pub mod changes;
 pub mod environments;
 pub mod events;
+pub mod migration;
 pub mod nodes;
 pub mod policy;
 pub mod reports;

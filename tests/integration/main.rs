@@ -11,6 +11,8 @@ mod harness;
 
 mod api;
 mod cli;
+mod layers;
+mod migration;
 mod operations;
 mod replicas;
 mod layers;

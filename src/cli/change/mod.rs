@@ -1,6 +1,6 @@
 //! What `pin`, `unpin`, `assign`, `unassign`, `release` and `forget` share: choosing nodes, and changing all or none.
 
-mod report;
+pub(super) mod report;
 
 use std::path::PathBuf;
 

@@ -57,7 +57,7 @@ pub fn summary(action: &Action, report: &ChangeReport) -> String {
     let (done, would, untouched) = match action {
         Action::Pin(_) => ("Pinned", "pin", "already had this pin"),
         Action::Unpin => ("Unpinned", "unpin", "had no pin"),
-        Action::Assign(_) | Action::Patch(_) => (
+        Action::Assign(_) | Action::Patch(_) | Action::Adopt(_) => (
             "Changed the assignment of",
             "change the assignment of",
             "needed no change",

@@ -1,7 +1,7 @@
 //! The facts that Puppet Server saves before it calls a classifier, and the output of `facter` and `puppet facts`.
 
 mod folders;
-mod psych;
+pub(super) mod psych;
 #[cfg(test)]
 mod tests;
 

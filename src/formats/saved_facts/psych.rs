@@ -14,12 +14,16 @@ pub fn to_json(yaml: &str) -> Result<String, Error> {
     if !matches!(root.content, Content::Map(_)) {
         return Err(Error::NotFacts);
     }
-    Ok(value(&root)?.to_string())
+    Ok(value(&root, unquoted)?.to_string())
 }
 
-fn value(node: &Node<'_>) -> Result<Value, tree::Error> {
+/// `plain` reads the scalars that are not quoted.
+pub(in crate::formats) fn value(
+    node: &Node<'_>,
+    plain: fn(&str) -> Value,
+) -> Result<Value, tree::Error> {
     match &node.content {
-        Content::Scalar(text, Style::Plain) => Ok(unquoted(text)),
+        Content::Scalar(text, Style::Plain) => Ok(plain(text)),
         Content::Scalar(text, Style::Binary) => {
             let encoded: String = text.split_ascii_whitespace().collect();
             let bytes = STANDARD
@@ -28,22 +32,22 @@ fn value(node: &Node<'_>) -> Result<Value, tree::Error> {
             Ok(String::from_utf8_lossy(&bytes).into())
         }
         Content::Scalar(text, _) => Ok(text.as_ref().into()),
-        Content::List(items) => items.iter().map(value).collect(),
+        Content::List(items) => items.iter().map(|item| value(item, plain)).collect(),
         Content::Map(entries) => entries
             .iter()
-            .map(|(name, item)| Ok((key(name)?, value(item)?)))
+            .map(|(name, item)| Ok((key(name)?, value(item, plain)?)))
             .collect(),
     }
 }
 
 fn key(node: &Node<'_>) -> Result<String, tree::Error> {
-    Ok(match value(node)? {
+    Ok(match value(node, unquoted)? {
         Value::String(text) => text,
         _ => node.text().unwrap_or_default().to_owned(),
     })
 }
 
-fn unquoted(text: &str) -> Value {
+pub(in crate::formats) fn unquoted(text: &str) -> Value {
     let is_any = |words: &[&str]| words.iter().any(|word| text.eq_ignore_ascii_case(word));
     if is_any(&["", "~", "null"]) {
         Value::Null

@@ -1,0 +1,55 @@
+//! What `import csv` and `import enc` share: changing assignments, all or none.
+
+use super::{DRY_RUN, Terms};
+use crate::cli::change::report;
+use crate::cli::output::{self, progress, say, words};
+use crate::client::{self, Client, Method, Request};
+use crate::wire::changes::{Action, ChangeReport, ChangeRequest, NodeAction};
+
+/// Past this many nodes, only a dry run lists them.
+const LONGEST_TABLE: usize = 50;
+
+pub async fn change(
+    client: &Client,
+    terms: &Terms,
+    usual_reason: &str,
+    each: Vec<NodeAction>,
+    allow_new: bool,
+) -> Result<ChangeReport, client::Error> {
+    let request = ChangeRequest {
+        each,
+        reason: terms.reason_or(usual_reason),
+        dry_run: terms.dry_run,
+        allow_new,
+        ..ChangeRequest::default()
+    };
+    let request = Request::api(Method::POST, &["changes"])?.json(&request)?;
+    progress::during("changing the assignments", client.json(request)).await
+}
+
+pub fn print(mut outcome: ChangeReport, terms: &Terms) -> anyhow::Result<()> {
+    if terms.json {
+        return output::json(&outcome);
+    }
+    let total = outcome.items.len();
+    outcome.items.retain(|item| item.changed);
+    let changed = outcome.items.len();
+    if terms.dry_run || changed <= LONGEST_TABLE {
+        report::table(&Action::Patch(Default::default()), &outcome)?;
+    }
+    let (verb, end) = if terms.dry_run {
+        ("Would change", DRY_RUN)
+    } else {
+        ("Changed", "")
+    };
+    let nodes = words::count(changed, "node");
+    match total - changed {
+        _ if changed == 0 => say!(
+            "Nothing to change: {} needed no change.",
+            words::count(total, "node")
+        )?,
+        0 => say!("{verb} the assignment of {nodes}.{end}")?,
+        others => say!("{verb} the assignment of {nodes}; {others} needed no change.{end}")?,
+    }
+    Ok(())
+}

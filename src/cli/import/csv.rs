@@ -1,0 +1,110 @@
+//! `holdfast import csv`: environments and labels from a spreadsheet.
+
+use std::path::PathBuf;
+
+use serde_json::{Map, json};
+
+use super::{Terms, assignments, refuse};
+use crate::cli::arguments;
+use crate::cli::exit::{Exit, warn};
+use crate::cli::output::words;
+use crate::client::{self, Client};
+use crate::formats::spreadsheet::{self, Hints, Sheet};
+use crate::wire::changes::{Action, NodeAction};
+
+const EXAMPLES: &str =
+    "One column names the node, one may name its environment, and each other one is a label.
+An empty cell leaves that part of the assignment as it is. One bad row stops the whole import.
+
+Examples:
+  holdfast import csv nodes.csv --dry-run
+  holdfast import csv inventory.csv --name-column FQDN --ignore-column Notes";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The spreadsheet, saved as CSV; `-` is standard input
+    file: PathBuf,
+    /// The heading of the node names [default: name, certname, fqdn, host or the like]
+    #[arg(long, value_name = "HEADING")]
+    name_column: Option<String>,
+    /// The heading of the environments [default: environment or env]
+    #[arg(long, value_name = "HEADING")]
+    environment_column: Option<String>,
+    /// Make no label of this column; may be repeated
+    #[arg(long, value_name = "HEADING")]
+    ignore_column: Vec<String>,
+    /// Accept a new name that looks like the short form of a known node
+    #[arg(long)]
+    allow_new: bool,
+}
+
+pub async fn run(args: Args, terms: &Terms, client: &Client) -> anyhow::Result<Exit> {
+    let hints = Hints {
+        name: args.name_column,
+        environment: args.environment_column,
+        ignored: args.ignore_column,
+    };
+    let file = arguments::file_name(&args.file);
+    let refuse_file = |complaints: Vec<String>| {
+        refuse(&Vec::from_iter(
+            complaints
+                .iter()
+                .map(|complaint| format!("{file}: {complaint}")),
+        ))
+    };
+    let sheet =
+        spreadsheet::read(&arguments::read_file(&args.file)?, &hints).map_err(refuse_file)?;
+    sheet.doubts.iter().for_each(warn);
+    let each = sheet.nodes.iter().map(|(name, row)| {
+        let mut patch = Map::from_iter([("labels".to_owned(), json!(row.labels))]);
+        patch.extend(
+            row.environment
+                .as_ref()
+                .map(|name| ("environment".to_owned(), json!(name))),
+        );
+        NodeAction {
+            name: name.clone(),
+            action: Action::Patch(patch),
+        }
+    });
+    match assignments::change(client, terms, "import csv", each.collect(), args.allow_new).await {
+        Ok(outcome) => assignments::print(outcome, terms)?,
+        Err(error @ client::Error::Refused(_)) => {
+            let message = error.to_string();
+            return Err(refuse_file(
+                message
+                    .lines()
+                    .map(|line| with_rows(line, &sheet))
+                    .collect(),
+            ));
+        }
+        Err(error) => return Err(error.into()),
+    }
+    Ok(Exit::Success)
+}
+
+/// Says where in the file the node, or else the environment, that a refusal is about stands.
+fn with_rows(refusal: &str, sheet: &Sheet) -> String {
+    let subject = refusal.split('`').nth(1).unwrap_or_default();
+    let mut lines: Vec<u64> = match sheet.nodes.get(subject) {
+        Some(row) => vec![row.line],
+        None => (sheet.nodes.values())
+            .filter(|row| {
+                row.environment
+                    .as_ref()
+                    .is_some_and(|name| name.as_str() == subject)
+            })
+            .map(|row| row.line)
+            .collect(),
+    };
+    lines.sort_unstable();
+    match lines[..] {
+        [] => refusal.to_owned(),
+        [line] => format!("line {line}: {refusal}"),
+        _ => format!(
+            "lines {}: {refusal}",
+            words::first_few(&lines, 100, lines.len() as u64)
+        ),
+    }
+}

@@ -1,0 +1,105 @@
+//! `holdfast import`: facts, groups and assignments from other tools, or an export.
+
+mod assignments;
+mod csv;
+mod enc;
+mod facts;
+mod pe;
+mod puppetdb;
+mod restore;
+mod upload;
+
+use std::collections::BTreeSet;
+
+use super::exit::{self, Exit};
+use super::output::words;
+use crate::client::{self, Client, Settings};
+
+const EXAMPLES: &str =
+    "Every import has a dry run, is audited, and changes nothing when it is run again.
+
+Examples:
+  holdfast import facts /opt/puppetlabs/server/data/puppetserver
+  holdfast import puppetdb https://puppetdb.example.com:8081
+  holdfast import pe groups.json --dry-run
+  holdfast import csv nodes.csv
+  holdfast import enc /etc/puppet/enc.sh
+  holdfast import holdfast.yaml";
+
+const DRY_RUN: &str = " This was a dry run, so nothing changed.";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, arg_required_else_help = true)]
+pub struct Args {
+    #[command(subcommand)]
+    source: Option<Source>,
+    #[command(flatten)]
+    restore: restore::Args,
+    #[command(flatten)]
+    terms: Terms,
+}
+
+#[derive(clap::Subcommand)]
+enum Source {
+    /// Load the facts that Puppet Server has saved
+    Facts(facts::Args),
+    /// Load the facts of every active node in PuppetDB
+    Puppetdb(puppetdb::Args),
+    /// Turn Puppet Enterprise's node groups into the policy
+    Pe(pe::Args),
+    /// Assign environments and labels from a spreadsheet
+    Csv(csv::Args),
+    /// Run the old ENC for each node, and assign what the policy does not give
+    Enc(enc::Args),
+}
+
+/// What every import takes.
+#[derive(clap::Args)]
+struct Terms {
+    /// Why, for the audit trail
+    #[arg(long, short = 'm', global = true, value_name = "TEXT")]
+    reason: Option<String>,
+    /// Show what would happen, and change nothing
+    #[arg(long, short = 'n', global = true)]
+    dry_run: bool,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+impl Terms {
+    fn reason_or(&self, usual: &str) -> Option<String> {
+        Some(self.reason.clone().unwrap_or_else(|| usual.to_owned()))
+    }
+}
+
+pub async fn run(args: Args, connection: &client::Options) -> anyhow::Result<Exit> {
+    let settings = Settings::load(connection)?;
+    let (client, terms) = (&Client::new(&settings)?, &args.terms);
+    match args.source {
+        None => restore::run(args.restore, terms, client).await,
+        Some(_) if args.restore.is_given() => Err(exit::usage(
+            "an export, `--merge` and `--yes` do not go with another kind of import",
+        )),
+        Some(Source::Facts(args)) => facts::run(args, terms, client, &settings).await,
+        Some(Source::Puppetdb(args)) => puppetdb::run(args, terms, client, &settings).await,
+        Some(Source::Pe(args)) => pe::run(args, terms, client).await,
+        Some(Source::Csv(args)) => csv::run(args, terms, client).await,
+        Some(Source::Enc(args)) => enc::run(args, terms, client).await,
+    }
+}
+
+/// Prints each complaint, and returns the error that ends the import.
+fn refuse(complaints: &[String]) -> anyhow::Error {
+    complaints.iter().for_each(exit::complain);
+    anyhow::anyhow!("nothing was imported")
+}
+
+fn warn_of_secrets(names: &BTreeSet<String>) {
+    if !names.is_empty() {
+        exit::warn(format!(
+            "these look like secrets, and every viewer can read them: {}; list them under `sensitive` in the policy, or move them to Hiera",
+            words::joined(names.iter().map(|name| format!("`{name}`")))
+        ));
+    }
+}

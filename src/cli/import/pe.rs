@@ -1,0 +1,133 @@
+//! `holdfast import pe`: Puppet Enterprise's node groups as the policy.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use serde_json::json;
+
+use super::{DRY_RUN, Terms, warn_of_secrets};
+use crate::cli::exit::{Exit, warn};
+use crate::cli::output::{self, progress, say, words};
+use crate::cli::{arguments, export};
+use crate::client::{Client, Method, Request};
+use crate::engine::answer::items;
+use crate::engine::content::Data;
+use crate::engine::policy::Policy;
+use crate::engine::secrets;
+use crate::formats;
+use crate::formats::pe::{self, Conversion, PIN_LABEL};
+use crate::wire::migration::{PolicyImport, Restored};
+
+const EXAMPLES: &str = "Whatever cannot be carried over is listed, and the exit code is then 3.
+
+Examples:
+  holdfast import pe groups.json --dry-run
+  holdfast import pe groups.json --output policy.yaml";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The reply of `GET /classifier-api/v1/groups`; `-` is standard input
+    file: PathBuf,
+    /// Also write the policy to this file, even in a dry run
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Replace the policy that is in force, which stays in the history
+    #[arg(long)]
+    replace: bool,
+}
+
+pub async fn run(args: Args, terms: &Terms, client: &Client) -> anyhow::Result<Exit> {
+    let conversion = pe::convert(&arguments::read_file(&args.file)?);
+    let conversion = conversion.with_context(|| arguments::file_name(&args.file))?;
+    let file = formats::policy::read(conversion.policy.as_bytes())
+        .context("the groups make no valid policy")?;
+    conversion.remarks.iter().for_each(warn);
+    for loss in &conversion.losses {
+        warn(format!("not carried over: {loss}"));
+    }
+    warn_of_secrets(&likely_secrets(&file.policy));
+    match args
+        .output
+        .as_deref()
+        .filter(|path| *path != Path::new("-"))
+    {
+        Some(path) => export::write_privately(path, &conversion.policy)?,
+        None if (terms.dry_run || args.output.is_some()) && !terms.json => {
+            output::document(&conversion.policy)?
+        }
+        None => {}
+    }
+    let pins = conversion.pins.iter();
+    let import = PolicyImport {
+        policy: conversion.policy.clone(),
+        label: PIN_LABEL.parse()?,
+        values: pins
+            .map(|(name, groups)| (name.clone(), Data(json!(groups))))
+            .collect(),
+        replace: args.replace,
+        reason: terms.reason_or("import pe"),
+        dry_run: terms.dry_run,
+    };
+    let request = Request::api(Method::POST, &["import", "policy"])?.json(&import)?;
+    let outcome: Restored = progress::during("importing", client.json(request)).await?;
+    if terms.json {
+        let Conversion {
+            policy,
+            losses,
+            remarks,
+            ..
+        } = &conversion;
+        output::json(
+            &json!({"policy": policy, "not_carried_over": losses, "remarks": remarks, "outcome": outcome}),
+        )?;
+    } else if terms.dry_run || args.output.as_deref() == Some(Path::new("-")) {
+        // Standard output may be the policy.
+        output::note(summary(&conversion, &outcome));
+    } else {
+        say!("{}", summary(&conversion, &outcome))?;
+    }
+    Ok(if conversion.losses.is_empty() {
+        Exit::Success
+    } else {
+        Exit::Findings
+    })
+}
+
+fn likely_secrets(policy: &Policy) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    for group in policy.groups() {
+        let content = json!(group.written.content());
+        let exposed = items(&content)
+            .into_iter()
+            .filter(|(item, value)| secrets::is_exposed(item, value, &policy.sensitive));
+        names.extend(exposed.map(|(item, _)| item.name));
+    }
+    names
+}
+
+fn summary(conversion: &Conversion, outcome: &Restored) -> String {
+    let (groups, version) = (
+        words::count(conversion.groups, "group"),
+        outcome.policy_version,
+    );
+    if !outcome.policy_changed && outcome.changed.is_empty() {
+        return format!(
+            "Nothing to change: {groups} already in force, as policy version {version}."
+        );
+    }
+    let (verb, end) = if outcome.dry_run {
+        ("Would import", DRY_RUN)
+    } else {
+        ("Imported", "")
+    };
+    let labels = match outcome.changed.len() {
+        0 => String::new(),
+        nodes => format!(
+            ", with changes to the label `{PIN_LABEL}` of {}",
+            words::count(nodes, "node")
+        ),
+    };
+    format!("{verb} {groups} as policy version {version}{labels}.{end}")
+}

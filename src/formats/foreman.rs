@@ -1,0 +1,17 @@
+//! What Foreman's `node.rb` sends.
+
+use std::collections::BTreeMap;
+
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+
+/// The script adds these even to a node that reported nothing.
+const ADDITIONS: [&str; 2] = ["puppetmaster_fqdn", "environment"];
+/// More than the additions can take up, so that real reports are not read twice.
+const LONGEST_ADDITIONS: usize = 2048;
+
+pub fn has_only_additions(facts: &RawValue) -> bool {
+    facts.get().len() <= LONGEST_ADDITIONS
+        && serde_json::from_str::<BTreeMap<String, IgnoredAny>>(facts.get())
+            .is_ok_and(|facts| facts.keys().all(|name| ADDITIONS.contains(&name.as_str())))
+}

@@ -1,0 +1,56 @@
+//! What nodes would be told now, to hold against another classifier. Looking never counts as a check-in.
+
+use std::collections::BTreeMap;
+
+use crate::engine::names::NodeName;
+use crate::engine::node::Tool;
+use crate::engine::rule::{Path, Root, Step};
+use crate::service::{Administer, Error, ErrorKind, Permit, Result, Service, compute};
+use crate::store::{Projection, StoredNode};
+use crate::wire::migration::{Answers, MAX_ANSWERS_A_REQUEST, WouldGet};
+
+impl Service {
+    pub async fn answers(
+        &self,
+        permit: &Permit<Administer>,
+        names: Vec<NodeName>,
+    ) -> Result<Answers> {
+        if names.len() > MAX_ANSWERS_A_REQUEST {
+            let detail = format!("there are more names than the limit of {MAX_ANSWERS_A_REQUEST}");
+            return Err(Error::new(ErrorKind::TooLarge, detail));
+        }
+        let current = self.current(permit).await?;
+        let agents_choice = Path {
+            root: Root::Facts,
+            steps: vec![Step::Key("agent_specified_environment".to_owned())],
+        };
+        let paths = current.rules.policy.paths().iter();
+        let projection = Projection::of(paths.chain([&agents_choice]));
+        let known = self.read().await?.nodes_named(&names, &projection).await?;
+        let blank = names.into_iter().map(StoredNode::unknown);
+        let mut nodes = BTreeMap::new();
+        for mut stored in blank.chain(known) {
+            self.freshen(&current, &mut stored, permit.now());
+            nodes.insert(stored.state.name.clone(), stored.state);
+        }
+        compute(move || {
+            let items = nodes.into_iter().map(|(name, state)| {
+                let subject = state.subject();
+                let decision = current.rules.decide(&subject, Tool::Puppet);
+                let chosen = subject.value(&agents_choice);
+                WouldGet {
+                    name,
+                    source: decision.winner.source,
+                    answer: current.rules.answer(&subject, &decision),
+                    agent_environment: chosen.and_then(|it| it.as_str()).map(str::to_owned),
+                    runs_puppet: state.node.main_tool() == Tool::Puppet
+                        && !state.node.is_destroyed(),
+                }
+            });
+            Answers {
+                items: items.collect(),
+            }
+        })
+        .await
+    }
+}

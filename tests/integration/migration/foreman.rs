@@ -1,0 +1,98 @@
+//! The requests of Foreman's `node.rb`, replayed.
+
+use serde_json::{Value, json};
+
+use super::{TIERS, cached, is_unknown};
+use crate::harness::{Api, Server};
+
+const HEADERS: [(&str, &str); 2] = [
+    ("accept", "*/*, application/json,version=2"),
+    ("content-type", "application/json"),
+];
+
+fn upload(compiler: &Api, mut facts: Value) -> Value {
+    facts["puppetmaster_fqdn"] = "puppet.example.test".into();
+    let body = json!({"facts": facts, "name": "other.example.test", "certname": "web1"});
+    compiler
+        .send("POST", "/api/hosts/facts", &HEADERS, body.to_string())
+        .ok()["outcome"]
+        .clone()
+}
+
+fn environment(compiler: &Api) -> String {
+    let reply = compiler.send("GET", "/node/web1?format=yml", &[("accept", "*/*")], "");
+    assert!(
+        reply.status == 200 && reply.text.starts_with("---\n"),
+        "{reply:?}"
+    );
+    let answer: Value = holdfast::formats::document::parse(&reply.text).unwrap();
+    answer["environment"].as_str().unwrap().to_owned()
+}
+
+#[test]
+fn an_upload_stores_facts_under_the_certname_and_only_the_question_is_served() {
+    let server = Server::with_policy(TIERS);
+    let compiler = server.as_role("compiler", "classifier");
+    assert_eq!(upload(&compiler, json!({"tier": "dev"})), "stored");
+    assert!(is_unknown(&server, "other.example.test"));
+    assert_eq!(server.node("web1")["served"], Value::Null);
+    assert_eq!(environment(&compiler), "development");
+
+    assert_eq!(upload(&compiler, json!({"environment": "test"})), "empty");
+    assert_eq!(cached(&server, "web1")["facts"]["tier"], "dev");
+    upload(&compiler, json!({"tier": "live"}));
+    assert_eq!(environment(&compiler), "production");
+    let moved = server.events("node=web1&kind=node.moved").pop().unwrap();
+    assert_eq!(
+        (&moved["cause"], &moved["facts"][0]["new"]),
+        (&json!("facts"), &json!("live"))
+    );
+
+    let report = json!({"config_report": {"host": "web1", "logs": []}}).to_string();
+    compiler
+        .send("POST", "/api/config_reports", &HEADERS, report)
+        .ok();
+}
+
+#[test]
+fn uploads_never_change_an_assignment() {
+    let server = Server::with_policy(TIERS);
+    server.assign("web1", json!({"environment": "canary"})).ok();
+    let before = server.node("web1")["assignment"].clone();
+    upload(
+        &server,
+        json!({"tier": "dev", "environment": "test", "agent_specified_environment": "test"}),
+    );
+    assert_eq!(environment(&server), "canary");
+    assert_eq!(server.node("web1")["assignment"], before);
+}
+
+#[test]
+fn a_loop_is_held_but_pushed_facts_alone_are_no_loop() {
+    let server = Server::with_policy(TIERS);
+    for tier in ["dev", "live", "dev", "live", "dev", "dev", "live"] {
+        upload(&server, json!({"tier": tier}));
+        assert_eq!(server.node("web1")["hold"], Value::Null);
+    }
+    // The fact `dev` exists only in production, which it makes the node leave.
+    let mut visited = vec![environment(&server)];
+    for _ in 0..5 {
+        let is_home = visited.last().unwrap() == "production";
+        upload(
+            &server,
+            json!({"tier": if is_home { "dev" } else { "none" }}),
+        );
+        visited.push(environment(&server));
+    }
+    assert_eq!(
+        visited[1..],
+        [
+            "development",
+            "production",
+            "production",
+            "production",
+            "production"
+        ]
+    );
+    assert_eq!(server.node("web1")["source"], "hold");
+}
