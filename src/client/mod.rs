@@ -3,6 +3,7 @@
 mod answer;
 mod cache;
 mod error;
+mod options;
 mod puppetdb;
 mod replica;
 mod request;
@@ -16,10 +17,11 @@ use serde::de::DeserializeOwned;
 pub use answer::{Answer, Ask, Report};
 pub use cache::{Cache, Entry};
 pub use error::{Error, Failure};
+pub use options::Options;
 pub use puppetdb::{Fetched, PuppetDb, PuppetDbError};
 pub use request::{Request, Response};
 pub use reqwest::{Method, StatusCode};
-pub use settings::{Options, Settings};
+pub use settings::Settings;
 
 use crate::wire::Page;
 use replica::{Miss, Replica};

@@ -1,0 +1,168 @@
+//! Client settings as they are written: in flags, variables or a file.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::Error;
+use crate::formats::text;
+
+/// One layer of settings: the flags, the environment or the file.
+#[derive(Clone, Default, Deserialize, clap::Args)]
+#[serde(default, deny_unknown_fields)]
+#[command(next_help_heading = "Connection", about = None, long_about = None)]
+pub struct Options {
+    /// The service; for several replicas, separate their URLs by commas [env: HOLDFAST_URL] [default: http://127.0.0.1:8144]
+    #[arg(long, global = true, value_name = "URL")]
+    #[serde(deserialize_with = "one_or_many")]
+    pub url: Vec<String>,
+    /// Not a flag, because other users can see a command line.
+    #[arg(skip)]
+    pub token: Option<String>,
+    /// A file that holds the token [env: HOLDFAST_TOKEN_FILE, or the token itself in HOLDFAST_TOKEN]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub token_file: Option<PathBuf>,
+    /// The settings file [env: HOLDFAST_CLIENT_CONFIG] [default: ~/.config/holdfast/client.toml, else /etc/holdfast/client.toml]
+    #[arg(long, global = true, value_name = "FILE")]
+    #[serde(skip)]
+    pub config: Option<PathBuf>,
+    /// Use this Puppet host's certificate and CA, from its ssldir or with `auto` [env: HOLDFAST_SSLDIR]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub ssldir: Option<PathBuf>,
+    /// Which certificate to use, if the ssldir holds several [env: HOLDFAST_CERTNAME]
+    #[arg(long, global = true, value_name = "NAME", hide_short_help = true)]
+    pub certname: Option<String>,
+    /// Trust only these authorities [env: HOLDFAST_CA_FILE]
+    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
+    pub ca_file: Option<PathBuf>,
+    /// Refuse a server that these lists revoke [env: HOLDFAST_CRL_FILE]
+    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
+    pub crl_file: Option<PathBuf>,
+    /// A client certificate [env: HOLDFAST_CERT_FILE]
+    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
+    pub cert_file: Option<PathBuf>,
+    /// The client certificate's key [env: HOLDFAST_KEY_FILE]
+    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
+    pub key_file: Option<PathBuf>,
+    /// How long to wait for each replica [env: HOLDFAST_TIMEOUT] [default: 5s for a classification, else 2m]
+    #[arg(long, global = true, value_name = "TIME")]
+    #[serde(deserialize_with = "number_or_text")]
+    pub timeout: Option<String>,
+    #[arg(skip)]
+    pub facts_dir: Option<PathBuf>,
+    #[arg(skip)]
+    pub cache_dir: Option<PathBuf>,
+}
+
+impl Options {
+    pub(super) fn from_environment(variable: &dyn Fn(&str) -> Option<String>) -> Self {
+        let path = |name| variable(name).map(PathBuf::from);
+        Self {
+            url: variable("HOLDFAST_URL").into_iter().collect(),
+            token: variable("HOLDFAST_TOKEN"),
+            token_file: path("HOLDFAST_TOKEN_FILE"),
+            config: path("HOLDFAST_CLIENT_CONFIG"),
+            ssldir: path("HOLDFAST_SSLDIR"),
+            certname: variable("HOLDFAST_CERTNAME"),
+            ca_file: path("HOLDFAST_CA_FILE"),
+            crl_file: path("HOLDFAST_CRL_FILE"),
+            cert_file: path("HOLDFAST_CERT_FILE"),
+            key_file: path("HOLDFAST_KEY_FILE"),
+            timeout: variable("HOLDFAST_TIMEOUT"),
+            facts_dir: path("HOLDFAST_FACTS_DIR"),
+            cache_dir: path("HOLDFAST_CACHE_DIR"),
+        }
+    }
+
+    pub(super) fn from_file(path: &Path) -> Result<Self, Error> {
+        let text = read_text(path)?;
+        let mut options: Self = toml::from_str(&text).map_err(|error| {
+            // Without the excerpt that `error` prints, since it could show the token.
+            let before = error
+                .span()
+                .and_then(|span| text.get(..span.start))
+                .unwrap_or_default();
+            let line = before.matches('\n').count() + 1;
+            Error::Invalid(format!(
+                "`{}`, line {line}: {}",
+                path.display(),
+                text::one_line(error.message())
+            ))
+        })?;
+        let paths = [
+            &mut options.token_file,
+            &mut options.ssldir,
+            &mut options.ca_file,
+            &mut options.crl_file,
+            &mut options.cert_file,
+            &mut options.key_file,
+            &mut options.facts_dir,
+            &mut options.cache_dir,
+        ];
+        for relative in paths
+            .into_iter()
+            .flatten()
+            .filter(|setting| *setting != Path::new("auto"))
+        {
+            *relative = path.parent().unwrap_or(path).join(&relative);
+        }
+        Ok(options)
+    }
+
+    /// Takes from `lower` what this layer leaves open.
+    pub fn or(self, lower: Self) -> Self {
+        let has_token = self.token.is_some() || self.token_file.is_some();
+        Self {
+            url: if self.url.is_empty() {
+                lower.url
+            } else {
+                self.url
+            },
+            token: if has_token { self.token } else { lower.token },
+            token_file: if has_token {
+                self.token_file
+            } else {
+                lower.token_file
+            },
+            config: self.config.or(lower.config),
+            ssldir: self.ssldir.or(lower.ssldir),
+            certname: self.certname.or(lower.certname),
+            ca_file: self.ca_file.or(lower.ca_file),
+            crl_file: self.crl_file.or(lower.crl_file),
+            cert_file: self.cert_file.or(lower.cert_file),
+            key_file: self.key_file.or(lower.key_file),
+            timeout: self.timeout.or(lower.timeout),
+            facts_dir: self.facts_dir.or(lower.facts_dir),
+            cache_dir: self.cache_dir.or(lower.cache_dir),
+        }
+    }
+}
+
+fn one_or_many<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    match toml::Value::deserialize(deserializer)? {
+        toml::Value::String(url) => Ok(vec![url]),
+        list => list
+            .try_into()
+            .map_err(|_| serde::de::Error::custom("expected a URL or a list of URLs")),
+    }
+}
+
+fn number_or_text<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<String>, D::Error> {
+    let value = toml::Value::deserialize(deserializer)?;
+    Ok(Some(
+        value
+            .as_str()
+            .map_or_else(|| value.to_string(), String::from),
+    ))
+}
+
+pub(super) fn read_text(path: &Path) -> Result<String, Error> {
+    let unreadable =
+        |cause: String| Error::Invalid(format!("cannot read `{}`: {cause}", path.display()));
+    let bytes = std::fs::read(path).map_err(|error| unreadable(error.kind().to_string()))?;
+    Ok(text::decode(&bytes)
+        .map_err(|error| unreadable(error.to_string()))?
+        .into_owned())
+}
