@@ -2674,6 +2674,29 @@ paths:
       summary: Restore an export, all or nothing
       tags:
         - migration
+  /api/v1/import/assignments:
+    post:
+      operationId: import_assignments
+      requestBody:
+        content:
+          application/json:
+            schema:
+              "$ref": "#/components/schemas/ChangeRequest"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/ChangeReport"
+          description: The effect on each node
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: As `/api/v1/changes`, with room for a whole fleet's classes and parameters
+      tags:
+        - migration
   /api/v1/import/facts:
     post:
       description: A bad report is skipped, and older facts never replace newer ones. This is no check-in.

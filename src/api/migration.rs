@@ -10,6 +10,7 @@ use super::classify::ReportPayload;
 use super::extract::Query;
 use crate::formats::foreman;
 use crate::service::{Administer, Ask, Error, ErrorKind, NamedReport, Permit, Result};
+use crate::wire::changes::{ChangeReport, ChangeRequest};
 use crate::wire::migration::{
     AnswerRequest, Answers, Export, FactImport, FactImportOptions, ForemanUpload, ImportedReport,
     MAX_EXPORT_MEBIBYTES, MAX_REPORTS_A_BATCH, PolicyImport, Receipt, RestoreOptions, Restored,
@@ -64,6 +65,19 @@ pub async fn import_policy(
 ) -> Result<Json<Restored>> {
     let (import, _room) = body.document().await?;
     app.service.import_policy(&permit, import).await.map(Json)
+}
+
+/// As `/api/v1/changes`, with room for a whole fleet's classes and parameters
+#[utoipa::path(post, path = "/api/v1/import/assignments", tag = "migration", request_body = ChangeRequest,
+    responses((status = 200, description = "The effect on each node", body = ChangeReport)))]
+pub async fn import_assignments(
+    State(app): State<App>,
+    permit: Permit<Administer>,
+    body: Payload<MAX_EXPORT_MEBIBYTES>,
+) -> Result<Json<ChangeReport>> {
+    let (request, _room) = body.document().await?;
+    let permit = (*permit).clone().permit()?;
+    app.service.change_nodes(&permit, request).await.map(Json)
 }
 
 /// The policy, environment lists, pins and assignments, secrets included

@@ -85,6 +85,7 @@ fn database_routes() -> OpenApiRouter<App> {
         .routes(routes!(migration::foreman_facts))
         .routes(routes!(migration::import_facts))
         .routes(routes!(migration::import_policy))
+        .routes(routes!(migration::import_assignments))
         .routes(routes!(migration::restore))
         .routes(routes!(migration::export))
         .routes(routes!(migration::answers))

@@ -1,6 +1,10 @@
 //! Finds what of an assignment the policy would give anyway.
 
+use serde_json::Value;
+
+use super::answer::respell_floats;
 use super::classify::Rules;
+use super::content::Data;
 use super::node::{Assignment, Tool};
 use super::transitions::NodeState;
 
@@ -17,7 +21,7 @@ impl Rules {
             Tool::BOTH.map(|tool| {
                 let decision = self.decide(&subject, tool);
                 let mut answer = self.answer(&subject, &decision);
-                super::answer::respell_floats(&mut answer);
+                respell_floats(&mut answer);
                 (decision.winner.environment, answer)
             })
         };
@@ -38,35 +42,36 @@ impl Rules {
             &mut results,
         ) == places(&original, &mut results);
 
-        let (wanted, mut kept) = (results(&original), original.clone());
-        let mut try_without = |remove: &dyn Fn(&mut Assignment)| {
+        // The assignment is the last layer, so a value can go exactly if the policy alone gives the same.
+        let [(_, by_policy), _] = results(&Assignment {
+            classes: Default::default(),
+            parameters: Default::default(),
+            ..original.clone()
+        });
+        let mut kept = original.clone();
+        kept.parameters
+            .retain(|name, data| differs(data, by_policy["parameters"].get(name.as_str())));
+        kept.classes.0.retain(|class, parameters| {
+            let Some(given) = by_policy["classes"].get(class.as_str()) else {
+                return true;
+            };
+            parameters.retain(|name, data| differs(data, given.get(name.as_str())));
+            !parameters.is_empty()
+        });
+        for state in &original.states {
             let mut smaller = kept.clone();
-            remove(&mut smaller);
-            if results(&smaller) == wanted {
+            smaller.states.retain(|other| other != state);
+            if results(&smaller) == results(&kept) {
                 kept = smaller;
             }
-        };
-        for name in original.parameters.keys() {
-            try_without(&|assignment| drop(assignment.parameters.remove(name)));
-        }
-        for (class, parameters) in &original.classes.0 {
-            for name in parameters.keys() {
-                try_without(&|assignment| {
-                    drop(
-                        assignment
-                            .classes
-                            .0
-                            .get_mut(class)
-                            .and_then(|given| given.remove(name)),
-                    )
-                });
-            }
-            try_without(&|assignment| drop(assignment.classes.0.remove(class)));
-        }
-        for state in &original.states {
-            try_without(&|assignment| assignment.states.retain(|other| other != state));
         }
         kept.environment.take_if(|_| placed_by_policy);
         kept
     }
+}
+
+fn differs(own: &Data, by_policy: Option<&Value>) -> bool {
+    let mut own = own.0.clone();
+    respell_floats(&mut own);
+    Some(&own) != by_policy
 }

@@ -55,6 +55,16 @@ fn at(line: usize, message: impl Display) -> Error {
     }
 }
 
+pub(super) fn refuse_totals(name: &str) -> Result<(), String> {
+    match name.to_lowercase().as_str() {
+        "total" | "totals" | "sum" => Err(format!(
+            "{} looks like a row of totals; remove it",
+            quoted(name)
+        )),
+        _ => Ok(()),
+    }
+}
+
 /// Without the spaces and invisible marks that come with pasted or joined text.
 pub(super) fn trimmed(text: &str) -> &str {
     text.trim_matches(|c: char| c.is_whitespace() || "\u{feff}\u{200b}\u{1a}".contains(c))
@@ -129,12 +139,7 @@ impl Table {
             }
             let cells = cells(&row, self.separator).map_err(|message| at(line, message))?;
             let cell = cells.into_iter().nth(self.column).unwrap_or_default();
-            if ["total", "totals", "sum"].contains(&cell.to_lowercase().as_str()) {
-                return Err(at(
-                    line,
-                    format!("{} looks like a row of totals; remove it", quoted(&cell)),
-                ));
-            }
+            refuse_totals(&cell).map_err(|message| at(line, message))?;
             column.push((line, cell));
         }
         Ok(column)

@@ -40,8 +40,8 @@ pub use access::{
 };
 pub use classification::{Question, Reply};
 pub use error::{Error, ErrorKind};
-pub use overview::{Few, Moves, Overview, PIN_ENDS_SOON, PIN_IS_OLD};
 pub use migration::{FactSource, NamedReport};
+pub use overview::{Few, Moves, Overview, PIN_ENDS_SOON, PIN_IS_OLD};
 pub use policy::{PolicyText, Proposal};
 pub use replica::PackedAnswer;
 pub use reports::Report;

@@ -9,13 +9,23 @@ use crate::wire::changes::{Action, ChangeReport, ChangeRequest, NodeAction};
 /// Past this many nodes, only a dry run lists them.
 const LONGEST_TABLE: usize = 50;
 
+pub enum Origin {
+    Spreadsheet,
+    OldEnc,
+}
+
 pub async fn change(
     client: &Client,
     terms: &Terms,
-    usual_reason: &str,
+    origin: Origin,
     each: Vec<NodeAction>,
     allow_new: bool,
 ) -> Result<ChangeReport, client::Error> {
+    // An operator may set environments and labels, and so may import a spreadsheet.
+    let (usual_reason, route) = match origin {
+        Origin::Spreadsheet => ("import csv", &["changes"][..]),
+        Origin::OldEnc => ("import enc", &["import", "assignments"][..]),
+    };
     let request = ChangeRequest {
         each,
         reason: terms.reason_or(usual_reason),
@@ -23,7 +33,7 @@ pub async fn change(
         allow_new,
         ..ChangeRequest::default()
     };
-    let request = Request::api(Method::POST, &["changes"])?.json(&request)?;
+    let request = Request::api(Method::POST, route)?.json(&request)?;
     progress::during("changing the assignments", client.json(request)).await
 }
 

@@ -68,7 +68,15 @@ pub async fn run(args: Args, terms: &Terms, client: &Client) -> anyhow::Result<E
             action: Action::Patch(patch),
         }
     });
-    match assignments::change(client, terms, "import csv", each.collect(), args.allow_new).await {
+    match assignments::change(
+        client,
+        terms,
+        assignments::Origin::Spreadsheet,
+        each.collect(),
+        args.allow_new,
+    )
+    .await
+    {
         Ok(outcome) => assignments::print(outcome, terms)?,
         Err(error @ client::Error::Refused(_)) => {
             let message = error.to_string();

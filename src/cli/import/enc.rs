@@ -66,8 +66,14 @@ pub async fn run(args: Args, terms: &Terms, client: &Client) -> anyhow::Result<E
     failures
         .iter()
         .for_each(|failure| warn(format!("skipped {failure}")));
-    let mut outcome =
-        assignments::change(client, terms, "import enc", each, args.allow_new).await?;
+    let mut outcome = assignments::change(
+        client,
+        terms,
+        assignments::Origin::OldEnc,
+        each,
+        args.allow_new,
+    )
+    .await?;
     warn_of_leftovers(&outcome, &leftovers);
     warn_of_secrets(&hide_secrets(&mut outcome, &sensitive));
     assignments::print(outcome, terms)?;

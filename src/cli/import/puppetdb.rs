@@ -12,6 +12,7 @@ use crate::cli::exit::{Exit, warn};
 use crate::cli::output::progress::Progress;
 use crate::client::{Client, Fetched, Options, PuppetDb, Settings};
 use crate::engine::rule::parse_time;
+use crate::tls;
 
 const EXAMPLES: &str = "Over HTTPS it shows this host's Puppet certificate, or the one that `--ssldir` or `--cert-file` names.
 
@@ -60,8 +61,14 @@ impl Args {
             key_file,
             ..Options::default()
         };
-        if self.puppetdb_ssldir.is_none() && (shared.ssldir.is_some() || shared.cert_file.is_some())
-        {
+        let is_puppet_host = || {
+            !matches!(
+                tls::HostFiles::from_ssldir("auto", None),
+                Err(tls::Error::NoSsldir { .. })
+            )
+        };
+        let has_certificate = shared.ssldir.is_some() || shared.cert_file.is_some();
+        if self.puppetdb_ssldir.is_none() && (has_certificate || !is_puppet_host()) {
             return shared;
         }
         Options {

@@ -263,6 +263,7 @@ fn node(row: &Row, columns: &[Column]) -> Result<(NodeName, NodeRow), String> {
             }
         }
     }
+    super::names::refuse_totals(name)?;
     let name = NodeName::try_from(name.to_owned()).map_err(|error| error.0)?;
     let environment = environment.map(EnvName::try_from).transpose();
     let node = NodeRow {

@@ -48,6 +48,10 @@ fn an_ambiguous_file_is_refused_with_the_cause() {
         (b"PK\x03\x04", "workbook"),
         (b"web1,test\n", "found no heading"),
         (b"name,env\n", "no rows"),
+        (
+            b"name,cpus\na,2\nTotal,2",
+            "line 3: `Total` looks like a row",
+        ),
         (b"name,host,env\na,b,c", "both `name` and `host`"),
         (b"name,env,environment\na,b,c", "--environment-column"),
         (b"name,Role,role\na,b,c", "two columns are called `role`"),
