@@ -59,11 +59,16 @@ fn a_running_private_database_is_restored_with_its_tokens_and_events() {
 fn an_external_database_is_restored_wholly_or_not_at_all() {
     let (host, server, new) = (Host::new(), Server::start(), Database::new());
     fill(&server);
+    // Bulk that does not compress, so that the cut below falls among the rows.
+    let noise: Vec<u64> = (0..20_000_u64)
+        .map(|n| n.wrapping_mul(0x9e37_79b9_7f4a_7c15))
+        .collect();
+    server.report("bulk", json!({"noise": noise})).ok();
     let (from, to) = (server.database.url(), new.url());
     host.run(&["backup", "saved", "--database-url", &from]).ok();
     let saved = fs::read(host.path("saved")).unwrap();
 
-    fs::write(host.path("cut"), &saved[..saved.len() - 200]).unwrap();
+    fs::write(host.path("cut"), &saved[..saved.len() / 2]).unwrap();
     host.run(&["restore", "cut", "--database-url", &to])
         .fails(1, "nothing was changed");
     host.run(&["backup", "saved", "--database-url", &to])

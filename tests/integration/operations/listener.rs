@@ -60,12 +60,12 @@ fn slow_and_silent_callers_are_cut_off() {
 fn huge_headers_are_refused() {
     let server = Server::start();
     let mut stream = connect(&server);
-    write!(
-        stream,
+    let request = format!(
         "GET /healthz HTTP/1.1\r\nHuge: {}\r\n\r\n",
         "a".repeat(66_000)
-    )
-    .unwrap();
+    );
+    // The refusal may come before all of it is sent.
+    let _ = stream.write_all(request.as_bytes());
     assert!(rest(stream).starts_with("HTTP/1.1 431"));
 }
 
