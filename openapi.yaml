@@ -128,14 +128,20 @@ components:
             - "$ref": "#/components/schemas/EnvName"
             - type: "null"
         labels:
-          type: object
+          type:
+            - object
+            - "null"
         parameters:
-          type: object
+          type:
+            - object
+            - "null"
         states:
           default: []
           items:
             "$ref": "#/components/schemas/State"
-          type: array
+          type:
+            - array
+            - "null"
       type: object
     Candidate:
       description: A source that names an environment for the node.
@@ -206,12 +212,16 @@ components:
           description: Further actions, each on its own node, in order.
           items:
             "$ref": "#/components/schemas/NodeAction"
-          type: array
+          type:
+            - array
+            - "null"
         names:
           default: []
           items:
             "$ref": "#/components/schemas/NodeName"
-          type: array
+          type:
+            - array
+            - "null"
         query:
           default: null
           type:
@@ -273,6 +283,7 @@ components:
               - string
               - object
           type: array
+        - type: "null"
     ComparisonTrace:
       description: A comparison, with the value that the node really has.
       properties:
@@ -855,7 +866,9 @@ components:
           type: string
         parameters:
           description: Puppet's top-scope variables and Salt's pillar.
-          type: object
+          type:
+            - object
+            - "null"
         percent:
           description: Keeps this share of the matching nodes. Raising it only adds nodes.
           format: double
@@ -865,12 +878,16 @@ components:
         states:
           items:
             "$ref": "#/components/schemas/State"
-          type: array
+          type:
+            - array
+            - "null"
         groups:
           description: Children match only where this group does, and come right after it.
           items:
             "$ref": "#/components/schemas/GroupDocument"
-          type: array
+          type:
+            - array
+            - "null"
       required:
         - name
       type: object
@@ -1820,12 +1837,16 @@ components:
           description: Salt's name for each environment; `*` stands for all others.
           propertyNames:
             type: string
-          type: object
+          type:
+            - object
+            - "null"
         sensitive:
           description: Patterns for the parameters and facts that only classification answers and admins see.
           items:
             type: string
-          type: array
+          type:
+            - array
+            - "null"
         without_facts:
           oneOf:
             - "$ref": "#/components/schemas/WithoutFacts"
@@ -1834,7 +1855,9 @@ components:
           description: "In order: a later group wins."
           items:
             "$ref": "#/components/schemas/GroupDocument"
-          type: array
+          type:
+            - array
+            - "null"
       type: object
     PolicyImport:
       additionalProperties: false
@@ -1884,6 +1907,9 @@ components:
         - author
         - applied_at
         - diff
+      type: object
+    PolicyYaml:
+      description: A `PolicyDocument` in YAML, where a name such as `2026_01` or `12` needs no quotes to be text.
       type: object
     Problem:
       description: An error, after RFC 9457.
@@ -2108,6 +2134,7 @@ components:
           type: object
     StateName:
       description: A Salt state, such as `role.web`.
+      pattern: "^[A-Za-z0-9_./*+@-]{1,253}$"
       type: string
     StateNames:
       description: One state, or several.
@@ -2158,6 +2185,7 @@ components:
       type: object
     Title:
       description: "The name of a label or a group: any short line of text."
+      minLength: 1
       type: string
     Tool:
       description: Who asks about a node.
@@ -2347,7 +2375,7 @@ paths:
           in: path
           required: true
           schema:
-            type: string
+            "$ref": "#/components/schemas/NodeName"
         - name: reason
           description: Why, for the audit trail.
           in: query
@@ -3201,7 +3229,7 @@ paths:
                 "$ref": "#/components/schemas/PolicyDocument"
             application/yaml:
               schema:
-                "$ref": "#/components/schemas/PolicyDocument"
+                "$ref": "#/components/schemas/PolicyYaml"
           description: The document
           headers:
             ETag:
@@ -3233,9 +3261,8 @@ paths:
           in: header
           required: false
           schema:
-            type:
-              - string
-              - "null"
+            pattern: '^(\*|(W/)?"?[0-9]+"?)$'
+            type: string
       requestBody:
         content:
           application/json:
@@ -3243,7 +3270,7 @@ paths:
               "$ref": "#/components/schemas/PolicyDocument"
           application/yaml:
             schema:
-              "$ref": "#/components/schemas/PolicyDocument"
+              "$ref": "#/components/schemas/PolicyYaml"
         required: true
       responses:
         "200":
@@ -3296,7 +3323,7 @@ paths:
       operationId: plan
       parameters:
         - name: version
-          description: Plans a rollback to this version; the body is then ignored.
+          description: Plans a rollback to this version, instead of a document in the body.
           in: query
           required: false
           schema:
@@ -3317,8 +3344,8 @@ paths:
               "$ref": "#/components/schemas/PolicyDocument"
           application/yaml:
             schema:
-              "$ref": "#/components/schemas/PolicyDocument"
-        required: true
+              "$ref": "#/components/schemas/PolicyYaml"
+        required: false
       responses:
         "200":
           content:
@@ -3342,9 +3369,8 @@ paths:
           in: header
           required: false
           schema:
-            type:
-              - string
-              - "null"
+            pattern: '^(\*|(W/)?"?[0-9]+"?)$'
+            type: string
       requestBody:
         content:
           application/json:

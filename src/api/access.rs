@@ -93,7 +93,7 @@ pub async fn grant_certificate(
 }
 
 /// Take a certificate's role away
-#[utoipa::path(delete, path = "/api/v1/certificates/{name}", tag = "access", params(("name" = String, Path), Reason), responses((status = 204, description = "Revoked")))]
+#[utoipa::path(delete, path = "/api/v1/certificates/{name}", tag = "access", params(("name" = crate::engine::names::NodeName, Path), Reason), responses((status = 204, description = "Revoked")))]
 pub async fn revoke_certificate(
     State(app): State<App>,
     permit: Permit<Administer>,

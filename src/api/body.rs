@@ -145,6 +145,10 @@ fn unreadable(error: serde_json::Error) -> Error {
 }
 
 impl<const MEBIBYTES: usize> Payload<MEBIBYTES> {
+    pub fn is_empty(&self) -> bool {
+        self.bytes.is_empty()
+    }
+
     /// Parses a large body off the threads that answer other requests.
     pub async fn parse<T: Send + 'static>(
         self,

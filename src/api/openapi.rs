@@ -32,6 +32,8 @@ pub fn openapi_yaml() -> &'static str {
             .merge(super::database_routes());
         let mut document = json!(routes.into_openapi());
         add_what_all_routes_share(&mut document);
+        // utoipa cannot call a body optional without also allowing null in it.
+        document["paths"]["/api/v1/policy/plan"]["post"]["requestBody"]["required"] = json!(false);
         yaml::to_readable(&document)
     });
     &TEXT

@@ -6,7 +6,7 @@ use axum::http::HeaderMap;
 use axum::http::header::{CONTENT_TYPE, ETAG, IF_MATCH};
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use serde::Deserialize;
-use utoipa::IntoParams;
+use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::body::Payload;
@@ -17,6 +17,11 @@ use crate::wire::policy::{Applied, Plan, PlanOptions, PolicyVersion, REDACTED_HE
 use crate::wire::{Page, Paging, Reason};
 
 type PolicyPayload = Payload<{ MAX_POLICY_BYTES >> 20 }>;
+
+/// A `PolicyDocument` in YAML, where a name such as `2026_01` or `12` needs no quotes to be text.
+#[derive(ToSchema)]
+#[schema(value_type = Object)]
+struct PolicyYaml(());
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -46,7 +51,7 @@ fn expected_version(headers: &HeaderMap) -> Result<Option<i64>> {
     });
     version.map(Some).ok_or_else(|| {
         Error::new(
-            ErrorKind::PolicyChanged,
+            ErrorKind::Malformed,
             "`If-Match` names no version of the policy",
         )
         .remedy("send the policy's `ETag`")
@@ -55,7 +60,7 @@ fn expected_version(headers: &HeaderMap) -> Result<Option<i64>> {
 
 /// Read the policy as it was written, comments included
 #[utoipa::path(get, path = "/api/v1/policy", tag = "policy", params(ShowOptions), responses(
-    (status = 200, description = "The document", content((PolicyDocument = "application/yaml"), (PolicyDocument = "application/json")), headers(
+    (status = 200, description = "The document", content((PolicyYaml = "application/yaml"), (PolicyDocument = "application/json")), headers(
         ("ETag" = String, description = "The version, in quotes"),
         ("Holdfast-Redacted" = String, description = "`true` if sensitive values, and the comments, were removed")))))]
 pub async fn show(
@@ -89,8 +94,8 @@ pub async fn show(
 
 /// Put a policy in force
 #[utoipa::path(put, path = "/api/v1/policy", tag = "policy",
-    params(Reason, ("If-Match" = Option<String>, Header, description = "Fail with 412 unless this version is in force")),
-    request_body(content((PolicyDocument = "application/json"), (PolicyDocument = "application/yaml"))),
+    params(Reason, ("If-Match" = Option<String>, Header, nullable = false, pattern = r#"^(\*|(W/)?"?[0-9]+"?)$"#, description = "Fail with 412 unless this version is in force")),
+    request_body(content((PolicyDocument = "application/json"), (PolicyYaml = "application/yaml"))),
     responses((status = 200, description = "The version now in force", body = Applied)))]
 pub async fn apply(
     State(app): State<App>,
@@ -114,7 +119,7 @@ pub async fn apply(
 
 /// Show what a policy would do to the known nodes
 #[utoipa::path(post, path = "/api/v1/policy/plan", tag = "policy", params(PlanOptions),
-    request_body(content((PolicyDocument = "application/json"), (PolicyDocument = "application/yaml"))),
+    request_body(content((PolicyDocument = "application/json"), (PolicyYaml = "application/yaml"))),
     responses((status = 200, description = "The plan", body = Plan)))]
 pub async fn plan(
     State(app): State<App>,
@@ -122,9 +127,10 @@ pub async fn plan(
     Query(options): Query<PlanOptions>,
     body: PolicyPayload,
 ) -> Result<Response> {
-    let (proposal, _room) = match options.version {
-        Some(version) => (Proposal::Version(version), None),
-        None => body
+    let (proposal, _room) = match (options.version, body.is_empty()) {
+        (Some(version), true) => (Proposal::Version(version), None),
+        (Some(_), false) => return Err(Error::invalid("give a document or `version`, not both")),
+        (None, _) => body
             .checked()
             .await
             .map(|(document, room)| (Proposal::Document(document), Some(room)))?,
@@ -146,7 +152,7 @@ pub async fn versions(
 
 /// Put an earlier version's document in force, as a new version
 #[utoipa::path(post, path = "/api/v1/policy/rollback", tag = "policy", request_body = Rollback,
-    params(("If-Match" = Option<String>, Header, description = "Fail with 412 unless this version is in force")),
+    params(("If-Match" = Option<String>, Header, nullable = false, pattern = r#"^(\*|(W/)?"?[0-9]+"?)$"#, description = "Fail with 412 unless this version is in force")),
     responses((status = 200, description = "The version now in force", body = Applied)))]
 pub async fn rollback(
     State(app): State<App>,

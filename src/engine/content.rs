@@ -83,6 +83,7 @@ impl utoipa::PartialSchema for Classes {
             .description(Some("A map of class to parameters, or a list of classes."))
             .item(ObjectBuilder::new().additional_properties(Some(parameters)))
             .item(ArrayBuilder::new().items(item))
+            .item(ObjectBuilder::new().schema_type(Type::Null))
             .into()
     }
 }

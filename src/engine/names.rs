@@ -131,11 +131,13 @@ name_type!(
 );
 name_type!(
     /// A Puppet class, such as `role::web`.
+    #[schema(pattern = "^[a-z][A-Za-z0-9_]*(::[a-z][A-Za-z0-9_]*)*$", max_length = 253)]
     ClassName,
     check_class
 );
 name_type!(
     /// A parameter of a Puppet class.
+    #[schema(pattern = "^[a-z_][A-Za-z0-9_]{0,252}$")]
     ClassParameterName,
     check_class_parameter
 );
@@ -146,11 +148,13 @@ name_type!(
 );
 name_type!(
     /// A Salt state, such as `role.web`.
+    #[schema(pattern = "^[A-Za-z0-9_./*+@-]{1,253}$")]
     StateName,
     check_state
 );
 name_type!(
     /// The name of a label or a group: any short line of text.
+    #[schema(min_length = 1)]
     Title,
     check_title
 );

@@ -91,13 +91,14 @@ pub struct Pin {
 pub struct Assignment {
     pub environment: Option<EnvName>,
     #[serde(deserialize_with = "null_as_default")]
-    #[schema(value_type = Object)]
+    #[schema(value_type = Option<Object>)]
     pub labels: BTreeMap<Title, Data>,
     pub classes: Classes,
     #[serde(deserialize_with = "null_as_default")]
-    #[schema(value_type = Object)]
+    #[schema(value_type = Option<Object>)]
     pub parameters: Parameters,
     #[serde(deserialize_with = "null_as_default")]
+    #[schema(nullable)]
     pub states: Vec<State>,
 }
 

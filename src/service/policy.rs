@@ -208,11 +208,7 @@ impl Service {
             let text = match redacted {
                 Some(shown) if is_json => format!("{shown:#}\n"),
                 Some(shown) => yaml::to_readable(&shown),
-                None if is_json && !was_json => format!(
-                    "{:#}\n",
-                    document::parse::<serde_json::Value>(&stored.document)
-                        .map_err(Error::internal)?
-                ),
+                None if is_json && !was_json => format!("{:#}\n", as_value(&stored.document)?),
                 None => stored.document,
             };
             Ok(PolicyText {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
@@ -68,9 +68,11 @@ pub enum Action {
     Pin(NewPin),
     Unpin,
     /// Replaces the assignment.
+    #[serde(deserialize_with = "present")]
     Assign(Assignment),
     /// Alters the assignment by a JSON merge patch (RFC 7396), in which null removes a key.
     #[schema(value_type = Object)]
+    #[serde(deserialize_with = "present")]
     Patch(Map<String, Value>),
     /// Makes the assignment's environment, classes and parameters those of these that the policy does not give.
     Adopt(Adopted),
@@ -79,6 +81,12 @@ pub enum Action {
     Prune,
     Release,
     Forget,
+}
+
+/// Documents read null as an empty map, but here a script's missing value would wipe an assignment.
+fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<T, D::Error> {
+    Option::deserialize(deserializer)?
+        .ok_or_else(|| de::Error::custom("expected a map, found null"))
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -94,9 +102,11 @@ pub struct NodeAction {
 pub struct ChangeRequest {
     /// Done to the nodes in `names` and those that match `query`.
     pub action: Option<Action>,
+    #[schema(nullable)]
     pub names: Vec<NodeName>,
     pub query: Option<String>,
     /// Further actions, each on its own node, in order.
+    #[schema(nullable)]
     pub each: Vec<NodeAction>,
     pub reason: Option<String>,
     /// Reports the effect, and changes nothing.

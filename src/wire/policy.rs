@@ -44,7 +44,7 @@ pub struct Rollback {
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct PlanOptions {
-    /// Plans a rollback to this version; the body is then ignored.
+    /// Plans a rollback to this version, instead of a document in the body.
     pub version: Option<i64>,
     /// How many affected nodes to list in `items`. Default: none.
     #[param(maximum = 100000)]

@@ -24,6 +24,7 @@ pub struct PolicyDocument {
         deserialize_with = "null_as_default",
         skip_serializing_if = "BTreeMap::is_empty"
     )]
+    #[schema(nullable)]
     pub saltenvs: BTreeMap<String, EnvName>,
     /// Patterns for the parameters and facts that only classification answers and admins see.
     #[serde(
@@ -31,11 +32,13 @@ pub struct PolicyDocument {
         deserialize_with = "null_as_default",
         skip_serializing_if = "Vec::is_empty"
     )]
+    #[schema(nullable)]
     pub sensitive: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub without_facts: Option<WithoutFacts>,
     /// In order: a later group wins.
     #[serde(default, deserialize_with = "null_as_default")]
+    #[schema(nullable)]
     pub groups: Vec<GroupDocument>,
 }
 
@@ -95,13 +98,14 @@ pub struct GroupDocument {
         deserialize_with = "null_as_default",
         skip_serializing_if = "BTreeMap::is_empty"
     )]
-    #[schema(value_type = Object)]
+    #[schema(value_type = Option<Object>)]
     pub parameters: Parameters,
     #[serde(
         default,
         deserialize_with = "null_as_default",
         skip_serializing_if = "Vec::is_empty"
     )]
+    #[schema(nullable)]
     pub states: Vec<State>,
     /// Children match only where this group does, and come right after it.
     #[serde(
@@ -109,7 +113,7 @@ pub struct GroupDocument {
         deserialize_with = "null_as_default",
         skip_serializing_if = "Vec::is_empty"
     )]
-    #[schema(no_recursion)]
+    #[schema(no_recursion, nullable)]
     pub groups: Vec<GroupDocument>,
 }
 

@@ -25,6 +25,10 @@ def borrow_dependencies(target):
     (target / "debug").mkdir(parents=True)
     built = [CHECKOUT / "target/debug" / x for x in ("build", "deps", ".fingerprint")]
     run("cp", "--archive", "--link", *built, target / "debug")
+    # Cargo would take the checkout's own build for this one.
+    run(
+        "find", target, "-name", "*holdfast-*", "-prune", "-exec", "rm", "-r", "{}", "+"
+    )
 
 
 def test_cargo_install_from_git_classifies_a_node(tmp_path):

@@ -6,15 +6,6 @@ from pathlib import Path
 
 from installed import ADMIN_TOKEN, CHECKOUT, call, run
 
-CHECKS = [
-    "not_a_server_error",
-    "status_code_conformance",
-    "content_type_conformance",
-    "response_headers_conformance",
-    "response_schema_conformance",
-    "ignored_auth",
-    "unsupported_method",
-]
 POLICY = {
     "sensitive": ["*password*"],
     "groups": [
@@ -22,13 +13,22 @@ POLICY = {
         {"name": "web", "rule": "facts.tier = 'web'", "environment": "canary"},
     ],
 }
-# Generated names match no node, so half of the requests are about one that exists.
 SETTINGS = """
+# No schema can say that a rule must parse, or that an expiry must lie ahead.
+[checks.positive_data_acceptance]
+enabled = false
+
+# Generated names match no node, so half of the requests are about one that exists.
 [dictionaries.nodes]
 values = ["web1", "mill1"]
 
 [parameters]
 "path.name" = { dictionary = "nodes", probability = 0.5 }
+
+# Or it would find its own token in the list, and revoke it.
+[[operations]]
+include-path = "/api/v1/tokens/{name}"
+parameters = { name = "spare" }
 """
 
 
@@ -37,12 +37,13 @@ def test_the_server_keeps_to_its_specification(url, tmp_path):
     call("POST", f"{url}/node/web1", {"facts": {"tier": "web"}})
     call("POST", f"{url}/minion/web1", {"grains": {"os": "Debian"}})
     call("PUT", f"{url}/api/v1/nodes/mill1/pin", {"environment": "test"})
+    call("POST", f"{url}/api/v1/tokens", {"name": "spare", "role": "viewer"})
     (tmp_path / "schemathesis.toml").write_text(SETTINGS)
     report = run(
         Path(sys.executable).with_name("schemathesis"),
         *("run", CHECKOUT / "openapi.yaml", "--url", url, "--no-color"),
         *("--header", f"Authorization: Bearer {ADMIN_TOKEN}"),
-        *("--checks", ",".join(CHECKS), "--suppress-health-check", "all"),
+        *("--continue-on-failure", "--suppress-health-check", "all"),
         *("--phases", os.environ.get("FUZZ_PHASES", "coverage,fuzzing")),
         *("--max-examples", os.environ.get("FUZZ_EXAMPLES", "10")),
         *("--seed", os.environ.get("FUZZ_SEED", "1")),
