@@ -314,12 +314,14 @@ def imports(rig: Rig, nodes: int) -> None:
     rows.write_text(
         "".join(f"{number}\t{fleet.facts(number)}\n" for number in range(nodes))
     )
-    copies = {}
-    for method in ["pglz", "lz4"]:
+
+    def copy(method: str) -> float:
         rig.settle()
-        copies[method] = seconds(
+        return seconds(
             lambda: rig.sql(f"\\copy facts_{method} FROM '{rows}'", "baseline")
-        )  # noqa: B023
+        )
+
+    copies = {method: copy(method) for method in ["pglz", "lz4"]}
     rig.settle()
     peaks: list[float] = []
     ours = seconds(lambda: peaks.append(_import(rig, folder)))
