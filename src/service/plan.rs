@@ -237,18 +237,18 @@ impl Planner {
         for (nodes, lack) in [
             (
                 &self.without_trusted,
-                "lack `trusted`, which rules read; only the native terminus and PuppetDB supply it",
+                "rules read `trusted`, which only the native terminus and PuppetDB supply; nodes without it",
             ),
             (
                 &self.without_facts,
-                "have no cached facts, so the plan cannot tell what rules on facts will do to them",
+                "the plan cannot tell what rules on facts will do to nodes that have not reported; nodes without facts",
             ),
         ] {
             self.plan.warnings.extend(
                 nodes
                     .examples
                     .first()
-                    .map(|name| format!("{} of the nodes, such as `{name}`, {lack}", nodes.count)),
+                    .map(|name| format!("{lack}: {}, such as `{name}`", nodes.count)),
             );
         }
         Plan {

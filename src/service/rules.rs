@@ -90,7 +90,7 @@ impl Service {
         &self,
         session: &mut Session,
     ) -> Result<(Arc<Current>, chrono::DateTime<chrono::Utc>)> {
-        let head = session.head().await?;
-        Ok((self.rules.load(session, head.rules_stamp).await?, head.now))
+        let (stamp, now) = session.rules_stamp().await?;
+        Ok((self.rules.load(session, stamp).await?, now))
     }
 }

@@ -278,7 +278,7 @@ async fn policy_cause(
         }
         None => (
             "environments.synced",
-            system_signature(session.head().await?.now, None),
+            system_signature(session.rules_stamp().await?.1, None),
         ),
     };
     Ok(Cause {

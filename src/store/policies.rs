@@ -46,6 +46,15 @@ pub struct NewPolicy<'a> {
 }
 
 impl Session {
+    /// The stamp of the rules in force, and the database's time.
+    pub async fn rules_stamp(&mut self) -> Result<(i64, chrono::DateTime<chrono::Utc>)> {
+        Ok(
+            sqlx::query_as("SELECT rules_stamp, clock_timestamp() FROM head")
+                .fetch_one(self.connection())
+                .await?,
+        )
+    }
+
     /// The policy in force and the environment lists, with the stamp that identifies the two.
     pub async fn rules(&mut self) -> Result<(i64, StoredPolicy, Deployed)> {
         let sql = "SELECT rules_stamp, version, document, author, applied_at, reason, sensitive,

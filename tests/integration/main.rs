@@ -15,4 +15,5 @@ mod layers;
 mod migration;
 mod operations;
 mod puppet;
+mod operations;
 mod replicas;
