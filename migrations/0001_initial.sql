@@ -13,18 +13,24 @@ CREATE TABLE policies (
 );
 INSERT INTO policies (version, document, author) VALUES (0, E'groups: []\n', 'holdfast');
 
--- One row, which tells a replica in one read whether anything it keeps in memory has changed.
--- Writers lock it last, so revisions and event ids rise in the order of commits.
+-- One row. With `stripes`, it tells a replica in one read whether anything it keeps in memory has changed.
 CREATE TABLE head (
     only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
-    revision bigint NOT NULL DEFAULT 0,
     policy_version bigint NOT NULL DEFAULT 0,
     -- Stamps are random, not counters, so that a restored backup cannot reuse one for other content.
     rules_stamp bigint NOT NULL DEFAULT (random() * 9e18)::bigint,
     access_stamp bigint NOT NULL DEFAULT (random() * 9e18)::bigint,
     pruned_before timestamptz
-) WITH (fillfactor = 10);
+);
 INSERT INTO head DEFAULT VALUES;
+
+-- Each node belongs to a stripe, whose row a writer holds until it commits. So a stripe's revisions rise in the
+-- order of commits, and a replica that follows them misses nothing. With one stripe, every commit would wait for the disk alone.
+CREATE TABLE stripes (
+    stripe integer PRIMARY KEY,
+    revision bigint NOT NULL DEFAULT 0
+) WITH (fillfactor = 10);
+INSERT INTO stripes (stripe) SELECT generate_series(0, 31);
 
 CREATE TABLE environment_lists (
     tool text PRIMARY KEY CHECK (tool IN ('puppet', 'salt')),
@@ -37,7 +43,8 @@ CREATE TABLE nodes (
     -- `engine::node::Node`. Null for a forgotten node, whose row stays to keep older reports out.
     record json,
     forgotten_at timestamptz,
-    -- The head's revision when something last changed that a replica keeps in memory.
+    stripe integer NOT NULL DEFAULT floor(random() * 32),
+    -- The stripe's revision when something last changed that a replica keeps in memory.
     revision bigint NOT NULL DEFAULT 0,
     -- Copied from the record, to be found without reading it.
     pinned boolean NOT NULL DEFAULT false,
@@ -54,7 +61,7 @@ CREATE TABLE nodes (
     destroyed boolean NOT NULL DEFAULT false,
     seen_at timestamptz
 ) WITH (fillfactor = 70, autovacuum_vacuum_scale_factor = 0.05);
-CREATE INDEX nodes_by_revision ON nodes (revision, name);
+CREATE INDEX nodes_by_revision ON nodes (stripe, revision, name);
 CREATE INDEX nodes_by_pin_expiry ON nodes (pin_expires_at) WHERE pinned;
 CREATE INDEX nodes_held ON nodes (name) WHERE held;
 CREATE INDEX nodes_by_chosen_environment ON nodes (chosen_environment) WHERE chosen_environment IS NOT NULL;

@@ -112,6 +112,13 @@ pub(super) trait Observer {
 
 impl Observer for () {}
 
+/// Whether the group takes its environment from a path that is not known yet.
+fn is_open(group: &Group, operands: &[Operand<'_>]) -> bool {
+    group
+        .environment_slot
+        .is_some_and(|slot| operands.get(slot) == Some(&Operand::Unknown))
+}
+
 impl Rules {
     pub fn select(&self, subject: &Subject<'_>) -> Selection {
         self.select_observed(subject, &mut ())
@@ -122,12 +129,7 @@ impl Rules {
         subject: &Subject<'_>,
         observer: &mut impl Observer,
     ) -> Selection {
-        let operands: Vec<Operand<'_>> = self
-            .policy
-            .paths()
-            .iter()
-            .map(|path| subject.value(path).into())
-            .collect();
+        let operands = self.operands(subject, |_| false);
         let mut selection = Selection::default();
         self.walk(subject, &operands, observer, |index, group, _| {
             selection.matched.push(index);
@@ -206,28 +208,52 @@ impl Rules {
 
     /// A group that could change the environment once `tool` reports for the first time.
     fn awaiting_group(&self, subject: &Subject<'_>, tool: Tool) -> Option<String> {
+        let operands = self.operands(subject, |root| subject.awaits(tool, root));
+        let mut certain = self.default_for(tool).clone();
+        let mut awaiting = None;
+        self.walk(
+            subject,
+            &operands,
+            &mut (),
+            |_, group, is_certain| match self.environment_of(group, subject, &operands) {
+                Some(name) if is_certain => (certain, awaiting) = (name, None),
+                Some(name) if name != certain => awaiting = Some(group.name().to_owned()),
+                None if is_open(group, &operands) => awaiting = Some(group.name().to_owned()),
+                _ => {}
+            },
+        );
+        awaiting
+    }
+
+    /// Whether the node lacks trusted data that could change the groups it matches.
+    pub fn misses_trusted(&self, subject: &Subject<'_>) -> bool {
+        if subject.node.trusted.is_some()
+            || !subject.node.contact.puppet.exists()
+            || !self.policy.reads(Root::Trusted)
+        {
+            return false;
+        }
+        let operands = self.operands(subject, |root| root == Root::Trusted);
+        let mut matters = false;
+        self.walk(subject, &operands, &mut (), |_, group, is_certain| {
+            matters |= !is_certain || is_open(group, &operands)
+        });
+        matters
+    }
+
+    fn operands<'a>(
+        &self,
+        subject: &'a Subject<'_>,
+        is_unknown: impl Fn(Root) -> bool,
+    ) -> Vec<Operand<'a>> {
         let operand = |path: &Path| {
-            if subject.awaits(tool, path.root) {
+            if is_unknown(path.root) {
                 Operand::Unknown
             } else {
                 subject.value(path).into()
             }
         };
-        let operands: Vec<Operand<'_>> = self.policy.paths().iter().map(operand).collect();
-        let mut certain = self.default_for(tool).clone();
-        let mut awaiting = None;
-        self.walk(subject, &operands, &mut (), |_, group, is_certain| {
-            let is_open = group
-                .environment_slot
-                .is_some_and(|slot| operands.get(slot) == Some(&Operand::Unknown));
-            match self.environment_of(group, subject, &operands) {
-                Some(name) if is_certain => (certain, awaiting) = (name, None),
-                Some(name) if name != certain => awaiting = Some(group.name().to_owned()),
-                None if is_open => awaiting = Some(group.name().to_owned()),
-                _ => {}
-            }
-        });
-        awaiting
+        self.policy.paths().iter().map(operand).collect()
     }
 
     fn default_for(&self, tool: Tool) -> &EnvName {

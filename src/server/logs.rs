@@ -12,6 +12,7 @@ use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 use tracing_subscriber::{Layer, fmt};
 
+use super::json_line::JsonLine;
 use crate::config::{Log, LogFormat};
 
 /// Beyond this, lines are dropped and counted: a stuck log reader must not stop classification.
@@ -28,11 +29,7 @@ impl Logs {
         let terminal = io::stderr().is_terminal();
         let layer = fmt::layer().with_writer(Arc::clone(&queue));
         let layer = match (settings.format, terminal) {
-            (LogFormat::Json, _) | (LogFormat::Auto, false) => layer
-                .json()
-                .flatten_event(true)
-                .with_span_list(false)
-                .boxed(),
+            (LogFormat::Json, _) | (LogFormat::Auto, false) => layer.event_format(JsonLine).boxed(),
             (_, true) => layer.with_target(false).boxed(),
             (_, false) => layer.with_target(false).with_ansi(false).boxed(),
         };

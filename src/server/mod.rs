@@ -3,6 +3,7 @@
 pub mod backup;
 mod console;
 mod database;
+mod json_line;
 mod listener;
 mod logs;
 mod process;

@@ -295,6 +295,24 @@ impl Service {
                 &by,
             )?;
         }
+        let version = (permit.view.epoch, stored.revision);
+        // A routine report, which changes no result, needs no answer built.
+        if !edit.concerns_replicas
+            && !question.dry_run
+            && outcome == Some(ReportOutcome::Stored)
+            && let Some(known) = self
+                .replica
+                .mirror
+                .confirmed(name, tool, version, current.stamp)
+        {
+            edit.state.node.seen_at = Some(now);
+            session.commit_quietly(name, &edit.state.node).await?;
+            return Ok(Reply {
+                known,
+                is_stale: false,
+                report: outcome,
+            });
+        }
         let prepared = Prepared::new(
             &current.rules,
             &edit.state,

@@ -66,7 +66,7 @@ impl Service {
         if request.dry_run == Some(true) {
             return Ok(pruned);
         }
-        // The record commits first. The deleting can be long, and must not hold the head's lock.
+        // The record commits first. The deleting can be long, and must not hold up other writers.
         session.allow_pruning(before).await?;
         let mut batch = Batch::default();
         let detail = EventDetail {

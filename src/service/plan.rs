@@ -7,7 +7,6 @@ use std::sync::Arc;
 use super::policy::{Proposal, check_deployed, diff};
 use super::rules::Current;
 use super::scan::{Scan, Visitor};
-use super::warnings::lacks_trusted;
 use super::{Caller, Deploy, Error, Permit, Read, Result, Service, compute};
 use crate::engine::answer::{Difference, Item, differences};
 use crate::engine::classify::{Candidate, Decision, Rules, Selection, Source};
@@ -299,7 +298,7 @@ impl Visitor for Planner {
                 .into_iter()
                 .for_each(|group| group.count += 1);
         }
-        if lacks_trusted(&self.proposed, &state.node) {
+        if self.proposed.misses_trusted(&state.subject()) {
             tally(&mut self.without_trusted, &state.name);
         }
         let main = state.node.main_tool();

@@ -4,8 +4,7 @@ use super::{Ask, Error, Permit, Result, Service};
 use crate::engine::classify::{Decision, Rules, Source};
 use crate::engine::holds::Hold;
 use crate::engine::names::quoted;
-use crate::engine::node::{Node, SILENT_AFTER, Tool};
-use crate::engine::rule::Root;
+use crate::engine::node::{SILENT_AFTER, Tool};
 use crate::engine::transitions::NodeState;
 use crate::wire::nodes::Warning;
 use crate::wire::reports::Checks;
@@ -31,10 +30,6 @@ fn describe_hold(hold: &Hold) -> String {
         "held in `{}`: its rules loop through {refused}{because}",
         hold.environment
     )
-}
-
-pub(super) fn lacks_trusted(rules: &Rules, node: &Node) -> bool {
-    node.trusted.is_none() && node.contact.puppet.exists() && rules.policy.reads(Root::Trusted)
 }
 
 pub(super) fn warnings(
@@ -77,7 +72,7 @@ pub(super) fn warnings(
             ),
         );
     }
-    if lacks_trusted(rules, node) {
+    if rules.misses_trusted(&state.subject()) {
         warn("no_trusted", "rules read `trusted`, which this node lacks; only the native terminus and PuppetDB supply it".to_owned());
     }
     if let Some(at) = node

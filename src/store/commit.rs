@@ -137,19 +137,26 @@ fn column<'a, T, U>(rows: &'a [T], field: impl Fn(&'a T) -> U) -> Vec<U> {
     rows.iter().map(field).collect()
 }
 
-/// One statement, to hold the head's lock briefly. Every part reads from `bump`, so none runs before the lock is granted.
+/// One statement, to hold its locks briefly. Every part reads from `moment`, so no event gets its id
+/// before the shared lock is granted, which [`Session::events`] relies on.
 const PUBLISH: &str = "
-    WITH bump AS (
-        UPDATE head SET revision = revision + 1,
-            rules_stamp = CASE WHEN $1 THEN (random() * 9e18)::bigint ELSE rules_stamp END,
+    WITH moment AS MATERIALIZED (
+        SELECT policy_version, clock_timestamp() AS at FROM head, pg_advisory_xact_lock_shared(8144, 3)
+    ), stamped AS (
+        UPDATE head SET rules_stamp = CASE WHEN $1 THEN (random() * 9e18)::bigint ELSE rules_stamp END,
             access_stamp = CASE WHEN $2 THEN (random() * 9e18)::bigint ELSE access_stamp END
-        RETURNING revision, policy_version, clock_timestamp() AS at
+        FROM moment WHERE $1 OR $2
+    ), bump AS (
+        UPDATE stripes SET revision = revision + 1 FROM moment
+        WHERE stripe IN (SELECT stripe FROM nodes WHERE name = ANY($3::text[])) RETURNING stripe, revision
     ), saved AS (
         INSERT INTO nodes AS n (name, record, pinned, pin_expires_at, held, chosen_environment, revision, forgotten_at,
             pinned_at, main_tool, served_environment, served_source, lacks_facts, destroyed, seen_at)
-        SELECT w.name, w.record::json, w.pinned, w.expires, w.held, w.chosen, bump.revision, CASE WHEN w.record IS NULL THEN bump.at END,
+        SELECT w.name, w.record::json, w.pinned, w.expires, w.held, w.chosen,
+            (SELECT revision FROM bump WHERE stripe = (SELECT stripe FROM nodes WHERE name = w.name)),
+            CASE WHEN w.record IS NULL THEN moment.at END,
             w.pinned_at, w.tool, w.served, w.source, w.lacks_facts, w.destroyed, w.seen_at
-        FROM bump, unnest($3::text[], $4::text[], $5::bool[], $6::timestamptz[], $7::bool[], $8::text[],
+        FROM moment, unnest($3::text[], $4::text[], $5::bool[], $6::timestamptz[], $7::bool[], $8::text[],
                 $21::timestamptz[], $22::text[], $23::text[], $24::text[], $25::bool[], $26::bool[], $27::timestamptz[])
             AS w (name, record, pinned, expires, held, chosen, pinned_at, tool, served, source, lacks_facts, destroyed, seen_at)
         ON CONFLICT (name) DO UPDATE SET record = excluded.record, pinned = excluded.pinned, pin_expires_at = excluded.pin_expires_at,
@@ -159,21 +166,22 @@ const PUBLISH: &str = "
             lacks_facts = excluded.lacks_facts, destroyed = excluded.destroyed, seen_at = excluded.seen_at
     ), recorded AS (
         INSERT INTO events (at, policy_version, kind, actor, node, from_environment, to_environment, detail)
-        SELECT bump.at, bump.policy_version, e.kind, e.actor, e.node, e.was, e.becomes, e.detail::json
-        FROM bump, unnest($9::text[], $10::text[], $11::text[], $12::text[], $13::text[], $14::text[])
+        SELECT moment.at, moment.policy_version, e.kind, e.actor, e.node, e.was, e.becomes, e.detail::json
+        FROM moment, unnest($9::text[], $10::text[], $11::text[], $12::text[], $13::text[], $14::text[])
             AS e (kind, actor, node, was, becomes, detail)
     ), remembered AS (
         INSERT INTO history (since, policy_version, node, tool, answer, placement)
-        SELECT bump.at, bump.policy_version, h.node, h.tool, h.answer, h.placement::json
-        FROM bump, unnest($15::text[], $16::text[], $17::bytea[], $18::text[]) AS h (node, tool, answer, placement)
+        SELECT moment.at, moment.policy_version, h.node, h.tool, h.answer, h.placement::json
+        FROM moment, unnest($15::text[], $16::text[], $17::bytea[], $18::text[]) AS h (node, tool, answer, placement)
     ), kept AS (
-        INSERT INTO answers (id, body) SELECT a.id, a.body::json FROM bump, unnest($19::bytea[], $20::text[]) AS a (id, body)
+        INSERT INTO answers (id, body) SELECT a.id, a.body::json FROM moment, unnest($19::bytea[], $20::text[]) AS a (id, body)
         ON CONFLICT DO NOTHING
     )
-    SELECT revision FROM bump";
+    SELECT coalesce(max(revision), 0) FROM bump";
 
 impl Session {
-    /// Writes the batch under a new revision, which every replica sees before its next answer, and commits.
+    /// Writes the batch so that every replica sees it before its next answer, and commits.
+    /// For a batch of one node, returns that node's new revision.
     pub async fn publish(mut self, batch: &Batch) -> Result<i64> {
         let Batch {
             nodes,
@@ -231,7 +239,7 @@ impl Session {
         Ok(revision)
     }
 
-    /// Saves a record in which nothing changed that replicas keep, and commits. Routine reports thus never queue for the head.
+    /// Saves a record in which nothing changed that replicas keep, and commits. Routine reports thus never queue for a stripe.
     pub async fn commit_quietly(mut self, name: &NodeName, node: &Node) -> Result<()> {
         sqlx::query("UPDATE nodes SET record = $2::text::json, lacks_facts = $3, seen_at = $4 WHERE name = $1")
             .bind(name.as_str())

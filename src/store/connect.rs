@@ -32,8 +32,15 @@ fn quiet(options: &PgConnectOptions) -> PgConnectOptions {
         .disable_statement_logging()
 }
 
-async fn prepare(connection: &mut PgConnection) -> sqlx::Result<()> {
-    connection.execute(SESSION_SETTINGS).await.map(drop)
+/// Classification and the feed only ever look rows up by key. Planning each statement anew would cost more than running it.
+const LOOKUP_SETTINGS: &str = "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off";
+
+async fn prepare(connection: &mut PgConnection, only_looks_up: bool) -> sqlx::Result<()> {
+    connection.execute(SESSION_SETTINGS).await?;
+    if only_looks_up {
+        connection.execute(LOOKUP_SETTINGS).await?;
+    }
+    Ok(())
 }
 
 /// Every reconnection checks the pooler anew, since its mode can change.
@@ -53,14 +60,14 @@ async fn connect(options: &PgConnectOptions) -> Result<PgConnection> {
 
 pub(super) async fn single(options: &PgConnectOptions) -> Result<PgConnection> {
     let mut connection = connect(options).await?;
-    prepare(&mut connection).await?;
+    prepare(&mut connection, true).await?;
     // Behind a table lock, each abandoned connection would otherwise wait on and use up a slot.
     connection.execute("SET lock_timeout = '3s'").await?;
     Ok(connection)
 }
 
 pub(super) fn pools(options: &PgConnectOptions, size: u32) -> (PgPool, PgPool) {
-    let pool = |size| {
+    let pool = |size, only_looks_up| {
         PgPoolOptions::new()
             .max_connections(size)
             .acquire_timeout(CONNECT_TIMEOUT)
@@ -70,10 +77,10 @@ pub(super) fn pools(options: &PgConnectOptions, size: u32) -> (PgPool, PgPool) {
                     Ok(idle.idle_for < PING_AFTER_IDLE || connection.ping().await.is_ok())
                 })
             })
-            .after_connect(|connection, _| Box::pin(prepare(connection)))
+            .after_connect(move |connection, _| Box::pin(prepare(connection, only_looks_up)))
             .connect_lazy_with(quiet(options))
     };
-    (pool(size), pool(ADMINISTRATION_CONNECTIONS))
+    (pool(size, true), pool(ADMINISTRATION_CONNECTIONS, false))
 }
 
 /// Replicas that start together take turns under sqlx's advisory lock, so each migration runs once.

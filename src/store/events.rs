@@ -39,10 +39,17 @@ fn decode(row: &PgRow) -> Result<Event> {
 }
 
 impl Session {
+    /// Waits for the writers that have taken ids, so that no event can later appear among those returned.
     pub async fn events(&mut self, query: &EventQuery<'_>) -> Result<Vec<Event>> {
+        let last =
+            "SELECT pg_sequence_last_value('events_id_seq') FROM pg_advisory_xact_lock(8144, 3)";
+        let last: Option<i64> = sqlx::query_scalar(last)
+            .fetch_one(self.connection())
+            .await?;
         let mut sql = QueryBuilder::new(
-            "SELECT id, at, kind, actor, node, policy_version, detail::text FROM events WHERE true",
+            "SELECT id, at, kind, actor, node, policy_version, detail::text FROM events WHERE id <= ",
         );
+        sql.push_bind(last);
         if let Some(node) = query.node {
             sql.push(" AND node = ").push_bind(node.as_str());
         }

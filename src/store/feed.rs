@@ -1,5 +1,6 @@
 //! What a replica reads to keep its memory current.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
@@ -14,23 +15,40 @@ use crate::engine::node::Node;
 
 /// A database that sends nothing for this long counts as down, which leaves time to answer stale within 2 s.
 const SILENCE: Duration = Duration::from_millis(1500);
+/// Requests wait for a whole read, so a large change is read in several.
+const NODES_A_STRIPE: usize = 16;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Head {
+    /// The sum of the stripes' revisions.
     pub revision: i64,
     pub rules_stamp: i64,
     pub access_stamp: i64,
     pub now: DateTime<Utc>,
 }
 
-/// A place in the order of changes. Many nodes may share a revision.
+/// For each stripe that has been read from, the revision and the name of the last node read.
 #[derive(Debug, Clone, Default)]
-pub struct FeedCursor {
-    pub revision: i64,
-    pub name: String,
+pub struct FeedCursor(BTreeMap<i32, (i64, String)>);
+
+impl FeedCursor {
+    /// Moves past the nodes, and says whether they were the last of every stripe.
+    pub fn advance(&mut self, changed: &[ChangedNode]) -> bool {
+        let mut is_complete = true;
+        for of_stripe in changed.chunk_by(|one, next| one.stripe == next.stripe) {
+            is_complete &= of_stripe.len() < NODES_A_STRIPE;
+            self.0.extend(
+                of_stripe
+                    .last()
+                    .map(|last| (last.stripe, (last.revision, last.name.to_string()))),
+            );
+        }
+        is_complete
+    }
 }
 
 pub struct ChangedNode {
+    stripe: i32,
     pub name: NodeName,
     pub revision: i64,
     /// Blank if the node was forgotten.
@@ -55,7 +73,8 @@ pub(super) async fn unless_silent(
 
 impl Session {
     pub async fn head(&mut self) -> Result<Head> {
-        let sql = "SELECT revision, rules_stamp, access_stamp, clock_timestamp(), pg_is_in_recovery() FROM head";
+        let sql = "SELECT (SELECT sum(revision) FROM stripes)::bigint,
+            rules_stamp, access_stamp, clock_timestamp(), pg_is_in_recovery() FROM head";
         let rows = unless_silent(sqlx::query(sql).fetch(self.connection())).await?;
         let row = rows
             .first()
@@ -73,16 +92,31 @@ impl Session {
         })
     }
 
-    pub async fn changed_nodes(
-        &mut self,
-        after: &FeedCursor,
-        count: usize,
-    ) -> Result<Vec<ChangedNode>> {
-        let sql = "SELECT name, revision, record::text FROM nodes WHERE (revision, name) > ($1, $2) ORDER BY revision, name LIMIT $3";
+    pub async fn changed_nodes(&mut self, after: &FeedCursor) -> Result<Vec<ChangedNode>> {
+        let sql = "SELECT n.name, n.revision, n.record::text, s.stripe FROM stripes s
+            LEFT JOIN unnest($1::int[], $2::bigint[], $3::text[]) AS c (stripe, revision, name) USING (stripe),
+            LATERAL (
+                SELECT name, revision, record FROM nodes
+                WHERE stripe = s.stripe AND (revision, name) > (coalesce(c.revision, 0), coalesce(c.name, ''))
+                ORDER BY revision, name LIMIT $4
+            ) n ORDER BY s.stripe, n.revision, n.name";
         let rows = sqlx::query(sql)
-            .bind(after.revision)
-            .bind(&after.name)
-            .bind(limit(count))
+            .bind(after.0.keys().copied().collect::<Vec<_>>())
+            .bind(
+                after
+                    .0
+                    .values()
+                    .map(|(revision, _)| *revision)
+                    .collect::<Vec<_>>(),
+            )
+            .bind(
+                after
+                    .0
+                    .values()
+                    .map(|(_, name)| name.as_str())
+                    .collect::<Vec<_>>(),
+            )
+            .bind(limit(NODES_A_STRIPE))
             .fetch(self.connection());
         let decode = |row: PgRow| {
             let node = row
@@ -91,6 +125,7 @@ impl Session {
                 .transpose()?
                 .unwrap_or_default();
             Ok(ChangedNode {
+                stripe: row.try_get(3)?,
                 name: row.try_get::<String, _>(0)?.try_into()?,
                 revision: row.try_get(1)?,
                 node,

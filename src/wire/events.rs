@@ -12,7 +12,7 @@ use crate::engine::node::{FactChange, Tool};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Event {
-    /// Ids rise in the order of commits.
+    /// No event ever appears with a lower id than one already listed.
     pub id: i64,
     pub at: DateTime<Utc>,
     /// Such as `pin.set` or `node.moved`.

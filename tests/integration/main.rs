@@ -14,6 +14,6 @@ mod cli;
 mod layers;
 mod migration;
 mod operations;
-mod puppet;
 mod operations;
+mod puppet;
 mod replicas;

@@ -15,8 +15,6 @@ const RETRY_PAUSE: Duration = Duration::from_millis(20);
 /// For replacing a connection that failed at once; requests are waiting meanwhile.
 const QUICK_RECONNECT: Duration = Duration::from_millis(1200);
 const SLOW_RECONNECT: Duration = Duration::from_secs(3);
-/// Requests wait for a whole round, so a large change is applied over several.
-const NODES_A_ROUND: usize = 250;
 
 pub(super) struct Follower {
     replica: Arc<Replica>,
@@ -144,7 +142,7 @@ impl Follower {
     /// Whether that was all of them.
     async fn apply_changes(&mut self, session: &mut Session, head: Head) -> Result<bool, Error> {
         let mirror = &self.replica.mirror;
-        let changed = session.changed_nodes(&self.cursor, NODES_A_ROUND).await?;
+        let changed = session.changed_nodes(&self.cursor).await?;
         let (mut answers, missing) = mirror.answers_for(changed.iter().map(|change| &change.node));
         if !missing.is_empty() {
             for (id, json) in session.answers(&missing).await? {
@@ -156,13 +154,7 @@ impl Follower {
         }
         // Until here, these references kept the sweep from dropping the answers.
         drop(answers);
-        if let Some(last) = changed.last() {
-            self.cursor = FeedCursor {
-                revision: last.revision,
-                name: last.name.to_string(),
-            };
-        }
-        let is_complete = changed.len() < NODES_A_ROUND;
+        let is_complete = self.cursor.advance(&changed);
         if is_complete && self.revision.replace(head.revision).is_none() {
             mirror.drop_older_than(self.epoch);
         }

@@ -54,6 +54,23 @@ impl Mirror {
         is_current.then(|| slot.known.clone())
     }
 
+    /// The answer, if [`Self::confirm`] was told of this very record and these rules.
+    pub fn confirmed(
+        &self,
+        name: &NodeName,
+        tool: Tool,
+        version: Version,
+        rules_stamp: i64,
+    ) -> Option<Known> {
+        let nodes = self.nodes.read();
+        let slot = nodes
+            .get(name)
+            .filter(|entry| entry.version == version)?
+            .slots[tool]
+            .as_ref()?;
+        (slot.checked_under == Some(rules_stamp)).then(|| slot.known.clone())
+    }
+
     /// The last answer served, unless that was provisional.
     pub fn last(&self, name: &NodeName, tool: Tool) -> Option<Known> {
         let known = self.nodes.read().get(name)?.slots[tool]

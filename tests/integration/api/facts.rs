@@ -133,6 +133,20 @@ fn rules_find_in_the_cache_exactly_what_the_report_held() {
 }
 
 #[test]
+fn missing_trusted_data_is_flagged_only_where_it_could_matter() {
+    let server = Server::with_policy(
+        "groups: [{name: web, rule: name ~ '^web' and trusted.certname = 'x'}]",
+    );
+    for (name, warnings) in [("web1", 1), ("db1", 0)] {
+        server.report(name, json!({"a": 1})).ok();
+        assert_eq!(
+            server.node(name)["warnings"].as_array().unwrap().len(),
+            warnings
+        );
+    }
+}
+
+#[test]
 fn trusted_comes_only_from_its_own_field_and_is_kept() {
     let server = Server::with_policy(
         "groups: [{name: web, rule: trusted.extensions.pp_role = 'web', environment: web}]",

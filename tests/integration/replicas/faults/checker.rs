@@ -155,7 +155,8 @@ pub fn check(history: &History, events: &[Value]) -> Vec<Violation> {
         if !visited.contains(&(format!("n{}", answer.node), answer.environment.clone())) {
             violations.push(Violation::UnrecordedMove(format!("{answer:?}")));
         }
-        if !answer.is_stale && !(is_current && sees(Register::Policy, Some(&answer.policy))) {
+        let is_current = is_current && sees(Register::Policy, Some(&answer.policy));
+        if !answer.is_stale && !is_current {
             violations.push(Violation::OutdatedAnswer(answer.clone()));
         }
     }
