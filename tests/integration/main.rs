@@ -14,6 +14,5 @@ mod cli;
 mod layers;
 mod migration;
 mod operations;
-mod operations;
 mod puppet;
 mod replicas;
