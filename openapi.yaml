@@ -504,7 +504,7 @@ components:
               format: date-time
               type: string
             id:
-              description: Ids rise in the order of commits.
+              description: No event ever appears with a lower id than one already listed.
               format: int64
               type: integer
             kind:
@@ -1443,7 +1443,7 @@ components:
                     format: date-time
                     type: string
                   id:
-                    description: Ids rise in the order of commits.
+                    description: No event ever appears with a lower id than one already listed.
                     format: int64
                     type: integer
                   kind:

@@ -98,7 +98,7 @@ fn imports_point_down_the_table() {
 #[test]
 fn the_engine_is_pure_and_only_the_store_has_sql() {
     let impure =
-        Regex::new(r"\basync\b|tokio::|std::(fs|io|net|env|process|thread)\b|::now\(|rand::")
+        Regex::new(r"\basync\b|tokio::|std::(fs|io|net|env|process|thread)\b|::now\(|\brand::")
             .unwrap();
     let sql = Regex::new(r"sqlx::(query|raw_sql)|QueryBuilder").unwrap();
     for (top, path, text) in sources() {
