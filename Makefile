@@ -1,5 +1,5 @@
 # Each target first installs what it needs and this machine lacks (see .ci/install).
-# ARGS is passed on: make run ARGS='--listen 127.0.0.1:9000', make e2e ARGS='-k pin'.
+# ARGS is passed on: make run ARGS='--listen 127.0.0.1:9000', make e2e ARGS=tests/e2e/salt.
 
 VENV := .venv/bin
 SOURCES = git ls-files --cached --others --exclude-standard
@@ -23,7 +23,7 @@ test:
 e2e:
 	@.ci/install e2e
 	cargo build --locked
-	$(VENV)/pytest tests/e2e $(ARGS)
+	$(VENV)/pytest $(or $(ARGS),tests/e2e)
 
 bench:
 	@.ci/install bench
