@@ -14,7 +14,7 @@ use super::frame::{Frame, refused};
 use super::parts::{Change, Changes, Env, Notice, Pager, When, tamed, tamed_value};
 use super::visitor::Visitor;
 use crate::engine::names::NodeName;
-use crate::formats::wording::events;
+use crate::formats::wording::{events, words};
 use crate::service::Result;
 use crate::wire::events::{Event, EventDetail, EventFilter};
 
@@ -91,12 +91,8 @@ impl Entry {
         let source = detail
             .source
             .filter(|_| matches!(event.kind.as_str(), "node.moved" | "node.changed"));
-        let source = source.map(|source| {
-            format!(
-                "by {}",
-                crate::formats::wording::words::source(source, detail.group.as_deref())
-            )
-        });
+        let source =
+            source.map(|source| format!("by {}", words::source(source, detail.group.as_deref())));
         let summary = source
             .into_iter()
             .chain([events::summary(&in_place)])

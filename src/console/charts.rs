@@ -11,7 +11,7 @@ use super::parts::{Env, Number};
 use crate::engine::names::EnvName;
 use crate::service::Moves;
 
-const PLOT_HEIGHT: f64 = 150.0;
+const PLOT_HEIGHT: f64 = 190.0;
 const MOST_SERIES: usize = 6;
 const TIME_LABELS: usize = 4;
 
@@ -95,7 +95,9 @@ impl MovesChart {
                 .unwrap_or(0),
         );
         let slot = 1.0 / moves.counts.len().max(1) as f64;
-        let pattern = if moves.step < TimeDelta::days(1) {
+        let pattern = if moves.step < TimeDelta::minutes(1) {
+            "%H:%M:%S"
+        } else if moves.step < TimeDelta::days(1) {
             "%H:%M"
         } else {
             "%b %-d"

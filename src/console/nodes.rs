@@ -11,7 +11,9 @@ use super::frame::{Frame, refused};
 use super::parts::{Env, Notice, Number, Pager, When, tamed};
 use super::pin::PinFields;
 use super::visitor::Visitor;
+use crate::engine::classify::Source;
 use crate::engine::names::NodeName;
+use crate::formats::wording::time;
 use crate::service::{Operate, Result};
 use crate::wire::nodes::{Counting, NodeSummary, Search};
 
@@ -41,14 +43,12 @@ impl Row {
     fn new(node: NodeSummary, now: DateTime<Utc>) -> Self {
         let because = match &node.pin {
             Some(pin) => {
-                let end = pin.expires_at.map(|end| {
-                    format!(
-                        ", ends {}",
-                        crate::formats::wording::time::relative(end, now)
-                    )
-                });
-                format!("{}{}", pin.owner, end.unwrap_or_default())
+                let end = pin
+                    .expires_at
+                    .map(|end| format!(", ends {}", time::relative(end, now)));
+                format!("by {}{}", pin.owner, end.unwrap_or_default())
             }
+            None if node.source == Source::Provisional => "until its facts arrive".to_owned(),
             None => node.group.unwrap_or_default(),
         };
         let leaving = node
@@ -58,6 +58,7 @@ impl Row {
         let warnings = node
             .warnings
             .into_iter()
+            .filter(|warning| warning.kind != "held")
             .map(|warning| (warning.kind.replace('_', " "), tamed(&warning.message)));
         Self {
             name: node.name,

@@ -10,17 +10,17 @@ use chrono::{DateTime, TimeDelta, Utc};
 use super::charts::{Meter, MovesChart};
 use super::fields::{Fields, link, search_for, search_link};
 use super::frame::Frame;
-use super::parts::{Env, Number};
+use super::parts::{Env, Number, Sentence};
 use super::visitor::Visitor;
 use super::{Console, audit};
 use crate::engine::classify::Source;
 use crate::engine::names::NodeName;
-use crate::formats::wording::time;
+use crate::formats::wording::{time, words};
 use crate::service::{Few, Overview, PIN_ENDS_SOON, PIN_IS_OLD, Result};
 use crate::wire::events::EventFilter;
 
 const MOST_BARS: usize = 10;
-const RECENT_CHANGES: usize = 5;
+const RECENT_CHANGES: usize = 6;
 /// What people do, and holds. Whole kinds can be read from an index.
 const NOTABLE_KINDS: &str = "policy.applied,pin.set,pin.removed,pin.expired,assignment.set,assignment.removed,node.held,node.released,node.forgotten,environments.synced";
 
@@ -31,11 +31,17 @@ struct Period {
     steps: u16,
 }
 
-static PERIODS: [Period; 3] = [
+static PERIODS: [Period; 4] = [
     Period {
-        key: "30m",
-        label: "30 minutes",
-        step: TimeDelta::minutes(1),
+        key: "5m",
+        label: "5 minutes",
+        step: TimeDelta::seconds(10),
+        steps: 30,
+    },
+    Period {
+        key: "60m",
+        label: "60 minutes",
+        step: TimeDelta::minutes(2),
         steps: 30,
     },
     Period {
@@ -62,7 +68,7 @@ struct Bar {
 
 struct Concern {
     title: &'static str,
-    advice: String,
+    advice: Sentence,
     tone: &'static str,
     count: Number,
     href: String,
@@ -159,7 +165,7 @@ fn concerns(overview: &Overview, now: DateTime<Utc>) -> Vec<Concern> {
         });
         Concern {
             title,
-            advice: advice.to_owned(),
+            advice: Sentence::new(advice),
             tone,
             count: Number(few.count),
             href,
@@ -199,7 +205,7 @@ fn concerns(overview: &Overview, now: DateTime<Utc>) -> Vec<Concern> {
             "Without facts",
             "warn",
             warned("no_facts"),
-            "Rules on facts cannot match. Run holdfast doctor on the compiler.",
+            "Rules on facts cannot match. Run `holdfast doctor` on the compiler.",
         ),
         concern(
             &overview.ending_pins,
@@ -219,14 +225,16 @@ pub async fn show(
 ) -> Result<Response> {
     let (service, now) = (&console.service, permit.now());
     let overview = service.overview(&permit).await?;
-    let [shortest, usual, _] = &PERIODS;
-    let is_young = overview
-        .first_event
-        .is_some_and(|at| now - at < shortest.step * shortest.steps.into());
+    // A new server starts with the shortest period that holds all its past.
+    let [young @ .., usual, _] = &PERIODS;
+    let age = overview.first_event.map_or(TimeDelta::MAX, |at| now - at);
+    let fitting = young
+        .iter()
+        .find(|period| age < period.step * (period.steps - 1).into());
     let asked = PERIODS
         .iter()
         .find(|period| period.key == fields.text("period"));
-    let period = asked.unwrap_or(if is_young { shortest } else { usual });
+    let period = asked.or(fitting).unwrap_or(usual);
     let moves = service.moves(&permit, period.step, period.steps).await?;
     let notable = EventFilter {
         kind: Some(NOTABLE_KINDS.to_owned()),
@@ -262,9 +270,7 @@ pub async fn show(
         period,
         periods: &PERIODS,
         concerns,
-        all_clear: crate::formats::wording::words::joined(
-            clear.iter().map(|concern| concern.title.to_lowercase()),
-        ),
+        all_clear: words::joined(clear.iter().map(|concern| concern.title.to_lowercase())),
         recent: recent
             .iter()
             .map(|event| audit::Entry::new(event, now))

@@ -83,8 +83,7 @@ async fn admit(
     let secret = match caller {
         Ok(caller) => open_session(console, caller).await,
         Err(error) if error.kind == ErrorKind::Unauthenticated => {
-            let error =
-                error.remedy("sign in with a valid token; `holdfast token create` makes one");
+            let error = error.remedy("enter a valid token below");
             Err(console.guards.count_failure(sent.1, error))
         }
         Err(error) => Err(error),

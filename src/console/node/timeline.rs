@@ -6,6 +6,7 @@ use chrono::{DateTime, Utc};
 
 use crate::console::charts::percent;
 use crate::console::parts::{Env, When, tamed};
+use crate::engine::classify::Source;
 use crate::engine::node::Tool;
 use crate::formats::wording::{reasons, time, words};
 use crate::wire::Page;
@@ -15,6 +16,10 @@ const MOST_STAYS: usize = 12;
 /// The part of the width that the bands share equally, so that a stay of seconds shows beside one of months.
 const EVEN_SHARE: f64 = 0.4;
 const MOST_FACTS: usize = 5;
+/// Rough widths of the chart and its letters, to leave out a label that would be cut.
+const WIDE_PIXELS: f64 = 800.0;
+const NARROW_PIXELS: f64 = 310.0;
+const LETTER_PIXELS: f64 = 7.0;
 
 struct Stay {
     env: Env,
@@ -22,7 +27,9 @@ struct Stay {
     width: String,
     since: When,
     length: String,
-    deed: String,
+    cause: String,
+    /// On a wide screen, and on a phone.
+    label_fits: [bool; 2],
     reason: Option<String>,
     facts: Vec<String>,
 }
@@ -86,19 +93,25 @@ impl Timeline {
                 let (placement, x) = (&entry.placement, percent(left));
                 let cause = &placement.placed_by;
                 left += width;
-                let by = placement.source.map(|source| {
-                    format!(" ({})", words::source(source, placement.group.as_deref()))
-                });
+                let by = match (placement.source, &placement.group) {
+                    (Some(Source::Rule), Some(group)) => format!("By the group “{group}”, after"),
+                    (Some(Source::Default), _) => "By default, after".to_owned(),
+                    _ => "After".to_owned(),
+                };
+                let env = match placement.source {
+                    Some(_) => Env::of(placement.environment.as_ref()),
+                    None => Env::grey("forgotten"),
+                };
+                let fits =
+                    |screen: f64| width * screen >= (env.name.len() + 2) as f64 * LETTER_PIXELS;
                 Stay {
-                    env: match placement.source {
-                        Some(_) => Env::of(placement.environment.as_ref()),
-                        None => Env::grey("forgotten"),
-                    },
+                    label_fits: [fits(WIDE_PIXELS), fits(NARROW_PIXELS)],
+                    env,
                     x,
                     width: percent(width),
                     since: When::new(entry.since, now),
                     length: time::span(length),
-                    deed: reasons::deed(cause) + &by.unwrap_or_default(),
+                    cause: format!("{by} {}", reasons::deed(cause)),
                     reason: cause.by.reason.as_deref().map(tamed),
                     facts: cause
                         .facts

@@ -7,7 +7,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use super::Heading;
 use crate::console::fields::Fields;
 use crate::console::frame::{Frame, refused};
-use crate::console::parts::{Diff, Env, Notice, Number, Sentence};
+use crate::console::parts::{Diff, Env, Notice, Number, Sentence, tamed};
 use crate::console::visitor::Visitor;
 use crate::console::{BodySize, Console};
 use crate::engine::names::NodeName;
@@ -129,6 +129,22 @@ fn proposal(fields: &Fields) -> Result<Proposal> {
     })
 }
 
+/// A text area has no line numbers, so this shows the line that a message names, with the two before it.
+fn excerpt(document: &str, message: &str) -> Option<String> {
+    let mut digits = message
+        .split_once("line ")?
+        .1
+        .split(|character: char| !character.is_ascii_digit());
+    let named: usize = digits.next()?.parse().ok()?;
+    let lines = (1..=named)
+        .zip(document.lines())
+        .skip(named.saturating_sub(3));
+    let shown: Vec<_> = lines
+        .map(|(number, line)| format!("{number:>4} | {}", tamed(line)))
+        .collect();
+    (!shown.is_empty()).then(|| shown.join("\n"))
+}
+
 /// Hands the text back with the error, so that no work is lost.
 async fn back_to_editor(
     console: &Console,
@@ -139,6 +155,11 @@ async fn back_to_editor(
     if fields.has("version") {
         return Err(error);
     }
+    let pointer = error
+        .pointer
+        .clone()
+        .or_else(|| excerpt(document(fields), &error.detail));
+    let error = Error { pointer, ..error };
     let editor = Editor {
         heading: Heading::new("Edit", console.service.policy_version(permit).await?),
         document: document(fields),
@@ -205,7 +226,7 @@ pub async fn plan(
         base_version: plan.base_version,
         figures: [
             ("Would move", Number(plan.moved)),
-            ("Would stay, with other content", Number(plan.changed)),
+            ("Would stay, but change", Number(plan.changed)),
             ("Kept from moving", Number(plan.masked)),
             ("Nodes examined", Number(plan.nodes)),
         ],
