@@ -11,6 +11,7 @@ mod harness;
 
 mod api;
 mod cli;
+mod console;
 mod layers;
 mod migration;
 mod operations;
