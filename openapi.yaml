@@ -74,7 +74,9 @@ components:
             - "$ref": "#/components/schemas/EnvName"
             - type: "null"
         parameters:
-          type: object
+          type:
+            - object
+            - "null"
       type: object
     AnswerRequest:
       additionalProperties: false
@@ -83,7 +85,9 @@ components:
           items:
             "$ref": "#/components/schemas/NodeName"
           maxItems: 1000
-          type: array
+          type:
+            - array
+            - "null"
       required:
         - names
       type: object
@@ -666,7 +670,9 @@ components:
             example: web01.example.com
             pattern: "^[A-Za-z0-9_][A-Za-z0-9._-]{0,252}$"
             type: string
-          type: object
+          type:
+            - object
+            - "null"
         policy:
           description: The policy as it was written.
           type: string
@@ -1878,7 +1884,9 @@ components:
           type: boolean
         values:
           description: The label's value on each node. Other nodes lose the label.
-          type: object
+          type:
+            - object
+            - "null"
       required:
         - policy
         - label
@@ -2254,9 +2262,8 @@ paths:
       requestBody:
         content:
           application/json:
-            schema:
-              type: object
-        required: true
+            schema: {}
+        required: false
       responses:
         "204":
           description: The report was dropped unread
@@ -2752,7 +2759,7 @@ paths:
           application/x-ndjson:
             schema:
               "$ref": "#/components/schemas/ImportedReport"
-        required: true
+        required: false
       responses:
         "200":
           content:

@@ -136,7 +136,7 @@ pub async fn foreman_facts(
 }
 
 /// Accept and drop a run's report, so that Foreman's report processor does not fail
-#[utoipa::path(post, path = "/api/config_reports", tag = "classifier", request_body = Object,
+#[utoipa::path(post, path = "/api/config_reports", tag = "classifier", request_body = serde_json::Value,
     responses((status = 204, description = "The report was dropped unread")))]
 pub async fn foreman_report(_permit: Permit<Ask>, _body: ReportPayload) -> StatusCode {
     StatusCode::NO_CONTENT

@@ -33,7 +33,13 @@ pub fn openapi_yaml() -> &'static str {
         let mut document = json!(routes.into_openapi());
         add_what_all_routes_share(&mut document);
         // utoipa cannot call a body optional without also allowing null in it.
-        document["paths"]["/api/v1/policy/plan"]["post"]["requestBody"]["required"] = json!(false);
+        for path in [
+            "/api/config_reports",
+            "/api/v1/import/facts",
+            "/api/v1/policy/plan",
+        ] {
+            document["paths"][path]["post"]["requestBody"]["required"] = json!(false);
+        }
         yaml::to_readable(&document)
     });
     &TEXT

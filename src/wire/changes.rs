@@ -58,7 +58,7 @@ impl NewAssignment {
 pub struct Adopted {
     pub environment: Option<EnvName>,
     pub classes: Classes,
-    #[schema(value_type = Object)]
+    #[schema(value_type = Option<Object>)]
     pub parameters: Parameters,
 }
 
@@ -75,6 +75,7 @@ pub enum Action {
     #[serde(deserialize_with = "present")]
     Patch(Map<String, Value>),
     /// Makes the assignment's environment, classes and parameters those of these that the policy does not give.
+    #[serde(deserialize_with = "present")]
     Adopt(Adopted),
     Unassign,
     /// Drops from the assignment what the policy would give anyway.

@@ -79,6 +79,7 @@ pub struct Export {
     /// The policy as it was written.
     pub policy: String,
     #[serde(deserialize_with = "null_as_default")]
+    #[schema(nullable)]
     pub nodes: BTreeMap<NodeName, Choices>,
     /// Always true. It comes last, so that a file that was cut short is refused.
     pub complete: bool,
@@ -123,6 +124,7 @@ pub struct PolicyImport {
     pub label: Title,
     /// The label's value on each node. Other nodes lose the label.
     #[schema(value_type = Object)]
+    #[schema(nullable)]
     pub values: BTreeMap<NodeName, Data>,
     /// Needed if another policy is in force.
     #[serde(default)]
@@ -150,7 +152,7 @@ pub struct Restored {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AnswerRequest {
-    #[schema(max_items = 1000)]
+    #[schema(max_items = 1000, nullable)]
     pub names: Vec<NodeName>,
 }
 

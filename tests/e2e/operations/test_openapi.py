@@ -13,10 +13,20 @@ POLICY = {
         {"name": "web", "rule": "facts.tier = 'web'", "environment": "canary"},
     ],
 }
+HOOKS = """
+import schemathesis
+schemathesis.serializer.alias("application/x-ndjson", "application/json")
+"""
 SETTINGS = """
+hooks = "hooks"
+
 # No schema can say that a rule must parse, or that an expiry must lie ahead.
 [checks.positive_data_acceptance]
 enabled = false
+
+# Its own list lacks 413, the answer to a list that is too long.
+[checks.negative_data_rejection]
+expected-statuses = ["4xx"]
 
 # Generated names match no node, so half of the requests are about one that exists.
 [dictionaries.nodes]
@@ -29,6 +39,11 @@ values = ["web1", "mill1"]
 [[operations]]
 include-path = "/api/v1/tokens/{name}"
 parameters = { name = "spare" }
+
+# An import succeeds, and lists the reports that it skipped.
+[[operations]]
+include-path = "/api/v1/import/facts"
+checks.negative_data_rejection.enabled = false
 """
 
 
@@ -39,6 +54,7 @@ def test_the_server_keeps_to_its_specification(url, tmp_path):
     call("PUT", f"{url}/api/v1/nodes/mill1/pin", {"environment": "test"})
     call("POST", f"{url}/api/v1/tokens", {"name": "spare", "role": "viewer"})
     (tmp_path / "schemathesis.toml").write_text(SETTINGS)
+    (tmp_path / "hooks.py").write_text(HOOKS)
     report = run(
         Path(sys.executable).with_name("schemathesis"),
         *("run", CHECKOUT / "openapi.yaml", "--url", url, "--no-color"),

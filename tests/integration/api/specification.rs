@@ -23,7 +23,7 @@ fn a_yaml_name_that_looks_like_a_number_is_text_in_json() {
 #[test]
 fn what_the_specification_rules_out_is_refused() {
     let server = Server::start();
-    for action in ["assign", "patch"] {
+    for action in ["adopt", "assign", "patch"] {
         let change = serde_json::json!({"names": ["n"], "action": {action: null}});
         server
             .json("POST", "/api/v1/changes", &change)
