@@ -86,7 +86,8 @@ fn over_tls_and_behind_a_tls_proxy_the_cookie_is_secure() {
 fn a_session_works_on_every_replica_and_ends_on_all_at_once() {
     let first = Server::start();
     let second = Server::on(&first.database, &[]);
-    let endings: [(&str, &dyn Fn(&Visitor)); 3] = [
+    type End<'a> = &'a dyn Fn(&Visitor);
+    let endings: [(&str, End); 3] = [
         ("leaves", &|visitor| {
             assert!(
                 visitor
