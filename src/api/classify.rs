@@ -3,8 +3,8 @@
 use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
-use axum::http::HeaderValue;
 use axum::http::header::CONTENT_TYPE;
+use axum::http::{HeaderName, HeaderValue};
 use axum::response::Response;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -60,7 +60,7 @@ fn respond(reply: &Reply, format: Format, text: String) -> Response {
         HeaderValue::from_static(format.content_type()),
     );
     headers.insert(
-        SOURCE_HEADER,
+        const { HeaderName::from_static(SOURCE_HEADER) },
         HeaderValue::from_static(reply.known.source.as_str()),
     );
     if reply.is_stale {

@@ -1,37 +1,36 @@
 //! What every request passes: its id, the limit on requests in flight, the log and the metrics.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use axum::extract::{Request, State};
 use axum::http::header::{CACHE_CONTROL, X_CONTENT_TYPE_OPTIONS};
-use axum::http::{HeaderValue, Method};
+use axum::http::{HeaderName, HeaderValue, Method};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use tower_http::request_id::{MakeRequestId, RequestId};
 
 use super::{App, Peer, body, problem};
 use crate::service::{Error, ErrorKind};
 use crate::wire::reports::SOURCE_HEADER;
 
+const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 /// What a caller sent is cut to this many bytes in the log.
 const LOGGED_BYTES: usize = 300;
 
 /// Counts up from a random start, which is unique enough across replicas and costs no system call.
-#[derive(Clone)]
-pub struct RequestIds(Arc<AtomicU64>);
+pub struct RequestIds(AtomicU64);
 
 impl Default for RequestIds {
     fn default() -> Self {
-        Self(Arc::new(AtomicU64::new(rand::random())))
+        Self(AtomicU64::new(rand::random::<u64>() >> 1))
     }
 }
 
-impl MakeRequestId for RequestIds {
-    fn make_request_id<B>(&mut self, _: &axum::http::Request<B>) -> Option<RequestId> {
-        let id = format!("{:016x}", self.0.fetch_add(1, Ordering::Relaxed));
-        HeaderValue::try_from(id).ok().map(RequestId::new)
+impl RequestIds {
+    /// The caller's own id, or else the next.
+    fn of(&self, request: &Request) -> HeaderValue {
+        let given = request.headers().get(REQUEST_ID).cloned();
+        given.unwrap_or_else(|| self.0.fetch_add(1, Ordering::Relaxed).into())
     }
 }
 
@@ -55,10 +54,7 @@ pub async fn admit(State(app): State<App>, request: Request, next: Next) -> Resp
         request.method().clone(),
         request.uri().clone(),
     );
-    let id = request
-        .extensions()
-        .get::<RequestId>()
-        .map(|id| id.header_value().clone());
+    let id = app.request_ids.of(&request);
     let peer = request
         .extensions()
         .get::<Peer>()
@@ -81,6 +77,7 @@ pub async fn admit(State(app): State<App>, request: Request, next: Next) -> Resp
     };
     drop(place);
     let headers = response.headers_mut();
+    headers.insert(REQUEST_ID, id.clone());
     headers
         .entry(CACHE_CONTROL)
         .or_insert(HeaderValue::from_static("no-store"));
@@ -91,7 +88,7 @@ pub async fn admit(State(app): State<App>, request: Request, next: Next) -> Resp
     let refusal = error.map(|error| problem::classify(error.kind).1);
     refusal.inspect(|word| app.service.metrics.refused(word));
     // Queries, bodies and the wording of refusals can hold secrets, and so are never logged.
-    let request_id = id.as_ref().and_then(|id| id.to_str().ok()).map(clipped);
+    let request_id = id.to_str().ok().map(clipped);
     let (method, path, status) = (
         method.as_str(),
         clipped(uri.path()),

@@ -24,7 +24,6 @@ use axum::extract::{Request, State};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
 use tower_http::catch_panic::CatchPanicLayer;
-use tower_http::request_id::{PropagateRequestIdLayer, SetRequestIdLayer};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -41,6 +40,7 @@ pub struct Shared {
     pub failed_logins: auth::FailedLogins,
     bodies: body::Budget,
     requests: tokio::sync::Semaphore,
+    request_ids: gate::RequestIds,
 }
 
 pub type App = Arc<Shared>;
@@ -120,13 +120,12 @@ pub fn router(
         service,
         failed_logins: auth::FailedLogins::default(),
         bodies: body::Budget::new(limits),
+        request_ids: gate::RequestIds::default(),
         requests: tokio::sync::Semaphore::new(limits.max_requests),
     });
     let routes = outage_proof_routes()
         .merge(database_routes().route_layer(from_fn_with_state(app.clone(), end_in_outage)));
     let layers = tower::ServiceBuilder::new()
-        .layer(SetRequestIdLayer::x_request_id(gate::RequestIds::default()))
-        .layer(PropagateRequestIdLayer::x_request_id())
         .layer(from_fn_with_state(app.clone(), gate::admit))
         .layer(CatchPanicLayer::custom(problem::panicked));
     Router::from(routes)

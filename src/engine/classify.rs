@@ -1,10 +1,13 @@
 //! Decides a node's environment: the groups it matches, then precedence.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::deployed::Deployed;
+use super::holds::Hold;
 use super::names::{EnvName, NodeName};
 use super::node::{Node, Reported, Tool};
 use super::policy::{Group, Policy, WithoutFacts};
@@ -195,7 +198,12 @@ impl Rules {
                 .iter()
                 .any(|&tool| subject.node.served_environment(tool) == Some(&name))
         };
-        (self.deployed.allows(&name, &self.policy) || stays()).then_some(name)
+        let is_deployed = match self.policy.paths().get(slot)?.root {
+            Root::Facts | Root::Trusted => !self.deployed.lacks(Tool::Puppet, &name),
+            Root::Grains => !self.deployed.lacks(Tool::Salt, self.policy.saltenv(&name)),
+            _ => self.deployed.allows(&name, &self.policy),
+        };
+        (is_deployed || stays()).then_some(name)
     }
 
     /// The environment that the groups select, or else Puppet's default.
@@ -256,6 +264,36 @@ impl Rules {
         self.policy.paths().iter().map(operand).collect()
     }
 
+    /// Whether the hold keeps the node in Puppet's default, which no group named. Its minion then keeps Salt's.
+    fn is_held_by_default(&self, hold: &Hold, selection: &Selection) -> bool {
+        let in_loop = self
+            .policy
+            .groups()
+            .iter()
+            .filter(|group| hold.groups.contains(group.name()));
+        let mut named = in_loop
+            .filter_map(|group| group.written.environment.as_ref())
+            .chain(selection.environments.iter().map(|(_, name)| name));
+        hold.environment == self.policy.default_environment
+            && !named.any(|name| *name == hold.environment)
+    }
+
+    /// The environments that groups name for the node, or may once it has reported.
+    pub fn possible_environments(&self, subject: &Subject<'_>) -> BTreeSet<EnvName> {
+        let tool = subject.node.main_tool();
+        let operands = self.operands(subject, |root| {
+            subject.reported[tool].is_none() && subject.awaits(tool, root)
+        });
+        let mut possible = BTreeSet::new();
+        self.walk(subject, &operands, &mut (), |_, group, is_certain| {
+            if let Some(name) = self.environment_of(group, subject, &operands) {
+                possible.retain(|_| !is_certain);
+                possible.insert(name);
+            }
+        });
+        possible
+    }
+
     fn default_for(&self, tool: Tool) -> &EnvName {
         match tool {
             Tool::Puppet => &self.policy.default_environment,
@@ -288,10 +326,12 @@ impl Rules {
             node.assigned_environment()
                 .map(|name| named(Source::Assignment, name)),
         )
-        .chain(
-            node.hold()
-                .map(|hold| named(Source::Hold, &hold.environment)),
-        )
+        .chain(node.hold().map(|hold| match tool {
+            Tool::Salt if self.is_held_by_default(hold, &selection) => {
+                named(Source::Default, self.default_for(tool))
+            }
+            _ => named(Source::Hold, &hold.environment),
+        }))
         .chain(awaiting.map(|group| Candidate {
             source: Source::Provisional,
             environment: None,

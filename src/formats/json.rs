@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 /// The most digits, and the largest exponent, of a number that stays one.
 pub(super) const NUMBER_LIMIT: usize = 400;
+/// Postgres writes numbers out in full. Past this sum of exponents, the rest are quoted, so that a report cannot swell.
+const EXPONENT_BUDGET: usize = 4 << 20;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -23,6 +25,7 @@ pub fn repair(bytes: &[u8], max_depth: usize) -> Result<Cow<'_, str>, Error> {
         at: 0,
         repaired: String::new(),
         copied: 0,
+        exponents: 0,
     };
     scan.document(max_depth)?;
     if scan.copied == 0 {
@@ -37,6 +40,7 @@ struct Scan<'a> {
     /// The repaired form of `text[..copied]`.
     repaired: String,
     copied: usize,
+    exponents: usize,
 }
 
 impl Scan<'_> {
@@ -99,7 +103,10 @@ impl Scan<'_> {
         let start = self.at - 1;
         self.at += number_length(self.rest());
         let number = &self.text[start..self.at];
-        if is_enormous(number) {
+        self.exponents = self
+            .exponents
+            .saturating_add(exponent_of(number).min(NUMBER_LIMIT));
+        if is_enormous(number) || (self.exponents > EXPONENT_BUDGET && exponent_of(number) > 0) {
             self.replace(start, &format!("\"{number}\""));
         }
     }
@@ -122,16 +129,21 @@ fn number_length(bytes: &[u8]) -> usize {
         .count()
 }
 
-pub(super) fn is_enormous(number: &str) -> bool {
-    let (mantissa, exponent) = number.split_once(['e', 'E']).unwrap_or((number, "0"));
-    let magnitude = exponent
+fn exponent_of(number: &str) -> usize {
+    let digits = number
         .bytes()
-        .filter(u8::is_ascii_digit)
-        .fold(0_usize, |sum, digit| {
-            sum.saturating_mul(10)
-                .saturating_add(usize::from(digit - b'0'))
-        });
-    magnitude > NUMBER_LIMIT || mantissa.bytes().filter(u8::is_ascii_digit).count() > NUMBER_LIMIT
+        .skip_while(|byte| !matches!(byte, b'e' | b'E'))
+        .filter(u8::is_ascii_digit);
+    digits.fold(0, |sum: usize, digit| {
+        sum.saturating_mul(10)
+            .saturating_add(usize::from(digit - b'0'))
+    })
+}
+
+pub(super) fn is_enormous(number: &str) -> bool {
+    let mantissa = number.split(['e', 'E']).next().unwrap_or(number);
+    exponent_of(number) > NUMBER_LIMIT
+        || mantissa.bytes().filter(u8::is_ascii_digit).count() > NUMBER_LIMIT
 }
 
 #[cfg(test)]

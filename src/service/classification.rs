@@ -2,7 +2,7 @@
 
 use super::edit::NodeEdit;
 use super::replica::Known;
-use super::reports::Report;
+use super::reports::{Clock, Report};
 use super::serving::Prepared;
 use super::{Ask, Error, ErrorKind, Permit, Result, Service};
 use crate::engine::names::{NodeName, quoted};
@@ -241,10 +241,14 @@ impl Service {
         } = session.lock_node(name).await?;
         question.check_spelling(name, &stored.state.node)?;
         let current = self.rules.load(&mut session, rules_stamp).await?;
+        let clock = Clock {
+            arrived: permit.now(),
+            now,
+        };
         let outcome = question
             .report
             .as_ref()
-            .map(|report| report.judge(&stored, tool, now));
+            .map(|report| report.judge(&stored, tool, clock));
         let accepted = question
             .report
             .as_ref()
@@ -265,15 +269,9 @@ impl Service {
             at: now,
             reason: None,
         };
-        let is_timely = matches!(
-            outcome,
-            Some(ReportOutcome::Stored | ReportOutcome::Empty | ReportOutcome::Duplicate)
-        );
-        if let Some(trusted) = question
-            .report
-            .as_ref()
-            .and_then(|report| report.trusted.clone())
-            .filter(|_| is_timely)
+        let judged = question.report.as_ref().zip(outcome);
+        if let Some(trusted) =
+            judged.and_then(|(report, outcome)| report.trusted_for(&original, outcome))
         {
             edit.take_trusted(trusted, &by)?;
         }
@@ -289,7 +287,7 @@ impl Service {
             edit.take_report(
                 tool,
                 values,
-                report.stamp(now),
+                report.stamp(clock.arrived),
                 (tool == Tool::Puppet).then_some(gathering),
                 tool.root().word(),
                 &by,
@@ -327,7 +325,16 @@ impl Service {
         if question.dry_run || (outcome == Some(ReportOutcome::Forgotten) && !stored.exists) {
             return Ok(reply);
         }
-        edit.note_return(&by)?;
+        let destroyed_at = original
+            .machine
+            .as_ref()
+            .and_then(|machine| machine.destroyed_at);
+        if !judged
+            .zip(destroyed_at)
+            .is_some_and(|((report, _), time)| report.predates(time, clock))
+        {
+            edit.note_return(&by)?;
+        }
         let has_moved = edit.serve(&mut session, &current, prepared, &by).await?;
 
         let (concerns_replicas, mut node) = (edit.concerns_replicas, edit.state.node);
@@ -346,9 +353,12 @@ impl Service {
             node.seen_at = Some(now);
             session.commit_quietly(name, &node).await?;
         }
-        self.replica
-            .mirror
-            .confirm(name, tool, (permit.view.epoch, revision), current.stamp);
+        // The next request of a destroyed node must come here, to be flagged.
+        if !node.is_destroyed() {
+            self.replica
+                .mirror
+                .confirm(name, tool, (permit.view.epoch, revision), current.stamp);
+        }
         Ok(reply)
     }
 }

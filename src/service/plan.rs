@@ -4,17 +4,18 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use super::policy::{Proposal, check_deployed, diff};
+use super::policy::{Proposal, check_deployed, content_size, diff};
 use super::rules::Current;
 use super::scan::{Scan, Visitor};
 use super::{Caller, Deploy, Error, Permit, Read, Result, Service, compute};
-use crate::engine::answer::{Difference, Item, differences};
+use crate::engine::answer::{Difference, Item, MAX_ANSWER_CHARACTERS, differences};
 use crate::engine::classify::{Candidate, Decision, Rules, Selection, Source};
 use crate::engine::names::{EnvName, NodeName, quoted};
 use crate::engine::node::Tool;
 use crate::engine::policy::{Group, Policy};
 use crate::engine::redact::Sensitive;
 use crate::engine::transitions::NodeState;
+use crate::formats::yaml;
 use crate::store::{Projection, StoredNode};
 use crate::wire::policy::{
     Effect, GroupCount, Plan, PlannedChange, PlannedMove, PlannedNode, Tally,
@@ -50,15 +51,20 @@ struct Planner {
     current: Arc<Current>,
     proposed: Rules,
     hidden: Sensitive,
+    /// Whether a secret's new value counts as a change. That confirms a guess, so only those who may apply it learn it.
+    compares_secrets: bool,
     list: usize,
     /// For each proposed group, the current group that has the same name and content.
     twins: Vec<Option<usize>>,
+    /// For each proposed group, the characters that it adds to an answer at most.
+    sizes: Vec<usize>,
     plan: Plan,
     moves: BTreeMap<Route, Tally>,
     masks: BTreeMap<Route, Tally>,
     changes: BTreeMap<(Item, Effect), Tally>,
     without_trusted: Tally,
     without_facts: Tally,
+    too_large: Tally,
 }
 
 impl Planner {
@@ -76,6 +82,12 @@ impl Planner {
                 .filter(|(_, old)| old.written.content() == group.written.content())
                 .map(|(index, _)| *index)
         };
+        let sizes = proposed
+            .policy
+            .groups()
+            .iter()
+            .map(|group| content_size(group.written.content()))
+            .collect();
         let twins = proposed.policy.groups().iter().map(twin).collect();
         let groups = proposed
             .policy
@@ -92,19 +104,22 @@ impl Planner {
             groups,
             ..Plan::default()
         };
-        let (moves, masks, changes, without_trusted, without_facts) = Default::default();
+        let (moves, masks, changes, without_trusted, without_facts, too_large) = Default::default();
         Self {
             current,
             proposed,
             hidden,
+            compares_secrets: false,
             list,
             twins,
+            sizes,
             plan,
             moves,
             masks,
             changes,
             without_trusted,
             without_facts,
+            too_large,
         }
     }
 
@@ -172,6 +187,10 @@ impl Planner {
                 &old_rules.answer(&old_subject, &old),
                 &new_rules.answer(&new_subject, &new),
             );
+            changes.retain_mut(|change| {
+                change.redact(&self.hidden);
+                self.compares_secrets || change.old != change.new
+            });
         }
         if route.is_none() && !is_masked && changes.is_empty() {
             return None;
@@ -197,6 +216,27 @@ impl Planner {
         ))
     }
 
+    /// The sum of the parts is an upper bound, which spares building nearly every answer.
+    fn is_too_large(&self, state: &NodeState, selection: &Selection, tool: Tool) -> bool {
+        let own = state
+            .node
+            .assignment
+            .as_ref()
+            .map_or(0, |assignment| content_size(assignment.content()));
+        let groups: usize = selection
+            .matched
+            .iter()
+            .filter_map(|index| self.sizes.get(*index))
+            .sum();
+        own + groups > MAX_ANSWER_CHARACTERS && {
+            let subject = state.subject();
+            let answer = self
+                .proposed
+                .answer(&subject, &self.proposed.decide(&subject, tool));
+            yaml::to_ruby(&answer).chars().count() > MAX_ANSWER_CHARACTERS
+        }
+    }
+
     fn add(&mut self, mut node: PlannedNode) {
         for Difference { item, old, new } in &node.changes {
             let effect = match (old, new) {
@@ -210,9 +250,6 @@ impl Planner {
             );
         }
         if self.plan.items.len() < self.list {
-            node.changes
-                .iter_mut()
-                .for_each(|change| change.redact(&self.hidden));
             self.hidden.hide_changes(&mut node.facts);
             self.plan.items.push(node);
         }
@@ -234,6 +271,10 @@ impl Planner {
             all
         };
         for (nodes, lack) in [
+            (
+                &self.too_large,
+                "requests will fail, since an answer may have at most 3,000,000 characters; nodes with more",
+            ),
             (
                 &self.without_trusted,
                 "rules read `trusted`, which only the native terminus and PuppetDB supply; nodes without it",
@@ -325,6 +366,9 @@ impl Visitor for Planner {
                 )
             }));
             changes |= !node.changes.is_empty();
+            if self.is_too_large(state, &new, tool) {
+                tally(&mut self.too_large, &state.name);
+            }
             self.add(node);
         }
         self.plan.changed += u64::from(changes && route.is_none());
@@ -342,6 +386,7 @@ impl Visitor for Planner {
 }
 
 /// A plan shows which nodes a rule matches, so a new rule on a sensitive path would give its values away.
+/// A deployer must be able to plan such rules, but not `environment_from`, which shows a value outright.
 fn check_probing(caller: &Caller, current: &Current, proposed: &Policy) -> Result<()> {
     let conditions = |group: &Group| {
         (
@@ -356,10 +401,13 @@ fn check_probing(caller: &Caller, current: &Current, proposed: &Policy) -> Resul
         .iter()
         .map(conditions)
         .collect();
+    let reveals =
+        |group: &&Group| !caller.may::<Deploy>() || group.written.environment_from.is_some();
     let new_groups = proposed
         .groups()
         .iter()
-        .filter(|group| !caller.may::<Deploy>() && !known.contains(&conditions(group)));
+        .filter(|group| !known.contains(&conditions(group)))
+        .filter(reveals);
     match new_groups
         .flat_map(|group| proposed.paths_of(group))
         .find(|path| caller.hidden(current).covers(path))
@@ -382,12 +430,17 @@ impl Service {
         let list = Some(list.unwrap_or(0)).filter(|list| *list <= MAX_LISTED);
         let list =
             list.ok_or_else(|| Error::malformed(format!("`list` must be at most {MAX_LISTED}")))?;
+        let mut patterns = match proposal {
+            Proposal::Version(_) => self.hidden_in_records(permit).await?.patterns().to_vec(),
+            Proposal::Document(_) => Vec::new(),
+        };
         let (file, current) = (
             self.read_proposal(proposal).await?,
             self.current(permit).await?,
         );
         check_probing(permit, &current, &file.policy)?;
-        let hidden = permit.hidden_with(&current, file.policy.sensitive.patterns());
+        patterns.extend_from_slice(file.policy.sensitive.patterns());
+        let hidden = permit.hidden_with(&current, &patterns);
         let proposed = Rules {
             policy: file.policy,
             deployed: current.rules.deployed.clone(),
@@ -402,14 +455,17 @@ impl Service {
                 .chain(proposed.policy.paths()),
         );
         let mut planner = Planner::new(current.clone(), proposed, hidden, list);
+        planner.compares_secrets = permit.may::<Deploy>();
         let planner = compute(move || {
             let stored = &planner.current.stored;
-            planner.plan.diff = diff(
-                &stored.document,
-                &file.text,
-                [&format!("version {}", stored.version), "proposed"],
-                &planner.hidden,
-            )?;
+            if !(planner.compares_secrets && stored.document == file.text) {
+                planner.plan.diff = diff(
+                    &stored.document,
+                    &file.text,
+                    [&format!("version {}", stored.version), "proposed"],
+                    &planner.hidden,
+                )?;
+            }
             Ok::<_, Error>(planner)
         })
         .await??;

@@ -11,6 +11,7 @@ use super::serving::answer_too_large;
 use super::{Caller, Deploy, Error, ErrorKind, Permit, Read, Result, Service, compute, inputs};
 use crate::engine::answer::{MAX_ANSWER_CHARACTERS, merge};
 use crate::engine::classify::Rules;
+use crate::engine::content::Content;
 use crate::engine::names::{NodeName, quoted};
 use crate::engine::node::{Signature, Tool};
 use crate::engine::policy::{Policy, PolicyDocument};
@@ -74,13 +75,21 @@ pub(super) fn diff(old: &str, new: &str, labels: [&str; 2], hidden: &Sensitive) 
                     .map(|value| yaml::to_readable(&value))
             };
             match unified(&render(old_shown, old)?, &render(new_shown, new)?) {
-                same if same.is_empty() && old != new => {
-                    Ok("(only sensitive values, comments or layout differ)\n".to_owned())
+                // Saying whether the secrets are the same would confirm a guess at them.
+                same if same.is_empty() => {
+                    Ok("(at most sensitive values, comments or layout differ)\n".to_owned())
                 }
                 text => Ok(text),
             }
         }
     }
+}
+
+/// The characters of an answer with only this content.
+pub(super) fn content_size(content: Content<'_>) -> usize {
+    yaml::to_ruby(&merge(Tool::Puppet, None, std::iter::once(content)))
+        .chars()
+        .count()
 }
 
 /// Refuses a policy that gives any node in some group, or every node, too large an answer.
@@ -98,7 +107,7 @@ fn check_answer_sizes(policy: &Policy) -> Result<()> {
     };
     let own: Vec<usize> = groups
         .iter()
-        .map(|group| size(&mut std::iter::once(group.written.content())))
+        .map(|group| content_size(group.written.content()))
         .collect();
     let universal: Vec<usize> = (0..groups.len()).filter(is_universal).collect();
     let baseline: usize = universal.iter().filter_map(|index| own.get(*index)).sum();
@@ -142,11 +151,14 @@ pub(super) fn check_deployed(old: &Policy, new: &Rules) -> Result<()> {
         .into_iter()
         .filter(|name| !known.contains(name))
         .chain(default);
-    let default_saltenv = Some(&policy.default_saltenv)
-        .filter(|name| **name != old.default_saltenv && new.deployed.lacks(Tool::Salt, name));
+    let known_to_salt = old.salt_environments();
+    let saltenvs = policy
+        .salt_environments()
+        .into_iter()
+        .filter(|name| !known_to_salt.contains(name) && new.deployed.lacks(Tool::Salt, name));
     let missing = brought_in
         .filter(|name| !new.deployed.allows(name, policy))
-        .chain(default_saltenv);
+        .chain(saltenvs);
     match missing
         .map(|name| new.deployed.refusal(name))
         .collect::<Vec<_>>()
@@ -198,7 +210,11 @@ impl Service {
             Some(version) => self.stored_policy(version).await?,
             None => current.stored.clone(),
         };
-        let hidden = permit.hidden_with(&current, &stored.sensitive);
+        let hidden = if stored.version == current.stored.version {
+            permit.hidden(&current).clone()
+        } else {
+            self.hidden_in_records(permit).await?
+        };
         compute(move || {
             let (redacted, was_json) = (
                 without_secrets(&stored.document, &hidden)?,
@@ -233,14 +249,12 @@ impl Service {
         let newest = inputs::numeric_cursor(paging.cursor.as_deref())?
             .unwrap_or(i64::MAX)
             .clamp(0, current.stored.version);
+        let hidden = self.hidden_in_records(permit).await?;
         let (mut items, mut bytes) = (Vec::new(), 0);
         let mut newer = self.stored_policy(newest).await?;
         while newer.version > 0 && items.len() < size && bytes < HISTORY_PAGE_BYTES {
             let older = self.stored_policy(newer.version - 1).await?;
-            let hidden = permit.hidden_with(
-                &current,
-                &[older.sensitive.as_slice(), &newer.sensitive].concat(),
-            );
+            let hidden = hidden.clone();
             let StoredPolicy {
                 version,
                 document,

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use super::{Error, ErrorKind, Result};
 use crate::engine::content::Data;
 use crate::engine::names::EnvName;
-use crate::engine::node::{ReportStamp, Tool};
+use crate::engine::node::{Node, ReportStamp, Tool};
 use crate::store::StoredNode;
 use crate::wire::reports::{FactReport, GrainReport, ReportOutcome};
 
@@ -105,35 +105,52 @@ fn age(seconds: Option<f64>) -> Result<TimeDelta> {
 }
 
 impl Report {
-    pub(super) fn stamp(&self, now: DateTime<Utc>) -> ReportStamp {
+    pub(super) fn stamp(&self, arrived: DateTime<Utc>) -> ReportStamp {
         ReportStamp {
-            gathered_at: now - self.age,
+            gathered_at: arrived - self.age,
             timestamp: self.timestamp.clone(),
         }
     }
 
-    /// `now` is the database's time once the node is locked.
-    pub(super) fn judge(
-        &self,
-        stored: &StoredNode,
-        tool: Tool,
-        now: DateTime<Utc>,
-    ) -> ReportOutcome {
+    /// Whether the report was gathered before `time`. It counts from its arrival, so that no wait makes it look newer.
+    pub(super) fn predates(&self, time: DateTime<Utc>, clock: Clock) -> bool {
+        // After a failover the clock may be behind what it stamped, which must not shut out fresh reports.
+        time <= clock.now && clock.arrived - self.age < time
+    }
+
+    pub(super) fn judge(&self, stored: &StoredNode, tool: Tool, clock: Clock) -> ReportOutcome {
         let cached = stored.state.node.contact[tool].report.as_ref();
-        // After a failover the clock may be behind what it stamped, and must not shut out fresh reports.
-        let predates = |time: DateTime<Utc>| now - self.age < time.min(now);
-        if stored.forgotten_at.is_some_and(predates) {
+        if stored
+            .forgotten_at
+            .is_some_and(|time| self.predates(time, clock))
+        {
             ReportOutcome::Forgotten
-        } else if self.values.is_none() {
-            ReportOutcome::Empty
         } else if self.timestamp.is_some()
             && cached.is_some_and(|cached| cached.timestamp == self.timestamp)
         {
             ReportOutcome::Duplicate
-        } else if cached.is_some_and(|cached| predates(cached.gathered_at)) {
+        } else if cached.is_some_and(|cached| self.predates(cached.gathered_at, clock)) {
             ReportOutcome::Older
+        } else if self.values.is_none() {
+            ReportOutcome::Empty
         } else {
             ReportOutcome::Stored
         }
     }
+
+    /// The trusted data to store. A duplicate may add what its first copy lacked, but replaces nothing.
+    pub(super) fn trusted_for(&self, node: &Node, outcome: ReportOutcome) -> Option<Value> {
+        self.trusted.clone().filter(|_| match outcome {
+            ReportOutcome::Stored | ReportOutcome::Empty => true,
+            ReportOutcome::Duplicate => node.trusted.is_none(),
+            ReportOutcome::Older | ReportOutcome::Forgotten => false,
+        })
+    }
+}
+
+/// The database's time when a report arrived, and once its node was locked.
+#[derive(Clone, Copy)]
+pub(super) struct Clock {
+    pub arrived: DateTime<Utc>,
+    pub now: DateTime<Utc>,
 }

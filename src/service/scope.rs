@@ -6,6 +6,7 @@ use super::edit::{NodeEdit, Snapshot};
 use super::{Caller, Error, ErrorKind, Result};
 use crate::engine::names::{EnvName, NodeName, Title, quoted};
 use crate::engine::node::Assignment;
+use crate::engine::transitions::NodeState;
 use crate::wire::changes::Action;
 
 impl Caller {
@@ -105,17 +106,17 @@ impl Caller {
                 .iter()
                 .try_for_each(|node| self.check_environment(node.assigned_environment()))?;
         }
-        // A label can move a node through the policy's rules, which must be no way round the scope.
-        let (was, is) = (
-            edit.rules.selected(&before.selection),
-            edit.rules.selected(&edit.selection),
-        );
-        if was != is {
-            self.check_environment(Some(is).filter(|_| !edit.selection.environments.is_empty()))?;
-            self.check_environment(
-                Some(was).filter(|_| !before.selection.environments.is_empty()),
-            )?;
-        }
-        Ok(())
+        // A label can move a node through the policy's rules, now or once it reports, which must be no way round the scope.
+        let possible = |state: &NodeState| edit.rules.possible_environments(&state.subject());
+        let (was, is) = (possible(&before.state), possible(&edit.state));
+        was.symmetric_difference(&is)
+            .try_for_each(|name| self.check_environment(Some(name)))?;
+        // So can the end of a hold.
+        let released = old.hold().filter(|_| {
+            new.hold().is_none() && old.pin == new.pin && old.assignment == new.assignment
+        });
+        self.check_environment(
+            released.and_then(|hold| is.iter().find(|name| **name != hold.environment)),
+        )
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::edit::{NodeEdit, system_signature};
+use super::edit::NodeEdit;
 use super::replica::{Known, Mirror};
 use super::rules::Current;
 use super::{Error, ErrorKind, Result};
@@ -12,7 +12,7 @@ use crate::engine::answer::{AnswerId, MAX_ANSWER_CHARACTERS, differences, groups
 use crate::engine::classify::{Decision, Rules, Source};
 use crate::engine::names::{EnvName, quoted};
 use crate::engine::node::{Cause, Node, Served, Signature};
-use crate::engine::policy::{DEFAULTS, WithoutFacts};
+use crate::engine::policy::{DEFAULTS, Group, WithoutFacts};
 use crate::engine::transitions::NodeState;
 use crate::store::Session;
 use crate::wire::events::EventDetail;
@@ -144,11 +144,7 @@ impl NodeEdit<'_> {
             (None, Some(previous)) => {
                 policy_cause(session, current, previous, &prepared, stays.is_none()).await?
             }
-            (None, None) => Cause {
-                kind: "first_contact".to_owned(),
-                by: to.clone(),
-                facts: Vec::new(),
-            },
+            (None, None) => first_cause(&self.state.node, winner.source, to),
         };
         let mut deciding =
             self.rules
@@ -242,6 +238,27 @@ impl NodeEdit<'_> {
     }
 }
 
+/// A pin or an assignment made before a tool's first request is what places the node.
+fn first_cause(node: &Node, source: Source, asker: &Signature) -> Cause {
+    let (kind, by) = match (source, &node.pin, &node.assigned_by) {
+        (Source::Pin, Some(pin), _) => (
+            "pin.set",
+            Signature {
+                actor: pin.owner.clone(),
+                at: pin.created_at,
+                reason: pin.reason.clone(),
+            },
+        ),
+        (Source::Assignment, _, Some(by)) => ("assignment.set", by.clone()),
+        _ => ("first_contact", asker.clone()),
+    };
+    Cause {
+        kind: kind.to_owned(),
+        by,
+        facts: Vec::new(),
+    }
+}
+
 /// Nothing about the node explains the change, so the rules do: the latest version that touched a group
 /// concerned, or else a list of environments.
 async fn policy_cause(
@@ -271,14 +288,29 @@ async fn policy_cause(
     let touched = session
         .version_that_touched(previous.policy_version, &Vec::from_iter(groups), is_move)
         .await?;
-    let (kind, by) = match touched {
-        Some(signature) => ("policy.applied", signature),
-        None if previous.policy_version < current.stored.version => {
-            ("policy.applied", current.stored.signature.clone())
-        }
+    let finds_its_environment = |group: &Group| {
+        winner.group.as_deref() == Some(group.name()) && group.written.environment_from.is_some()
+    };
+    let synced = if is_move
+        && (touched.is_none()
+            || current
+                .rules
+                .policy
+                .groups()
+                .iter()
+                .any(finds_its_environment))
+    {
+        session
+            .last_sync_after(touched.as_ref().map_or(previous.since, |by| by.at))
+            .await?
+    } else {
+        None
+    };
+    let (kind, by) = match synced {
+        Some(by) => ("environments.synced", by),
         None => (
-            "environments.synced",
-            system_signature(session.rules_stamp().await?.1, None),
+            "policy.applied",
+            touched.unwrap_or_else(|| current.stored.signature.clone()),
         ),
     };
     Ok(Cause {

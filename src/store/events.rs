@@ -6,6 +6,7 @@ use sqlx::{QueryBuilder, Row};
 
 use super::{Result, Session, limit};
 use crate::engine::names::{EnvName, NodeName};
+use crate::engine::node::Signature;
 use crate::wire::events::{Event, Order};
 
 #[derive(Debug, Default)]
@@ -89,6 +90,17 @@ impl Session {
             .iter()
             .map(decode)
             .collect()
+    }
+
+    /// Who last changed a list of environments, if anyone has after `time`.
+    pub async fn last_sync_after(&mut self, time: DateTime<Utc>) -> Result<Option<Signature>> {
+        let sql = "SELECT actor, at, detail->>'reason' FROM events WHERE kind = 'environments.synced' ORDER BY id DESC LIMIT 1";
+        let last = sqlx::query_as(sql)
+            .fetch_optional(self.connection())
+            .await?;
+        Ok(last
+            .map(|(actor, at, reason)| Signature { actor, at, reason })
+            .filter(|by| by.at > time))
     }
 
     pub async fn count_events_before(&mut self, before: DateTime<Utc>) -> Result<i64> {

@@ -118,6 +118,20 @@ impl Policy {
         self.lineage(index).flat_map(|group| self.paths_of(group))
     }
 
+    /// The environments that the policy names in Salt's own words.
+    pub fn salt_environments(&self) -> BTreeSet<&EnvName> {
+        let states = self
+            .groups
+            .iter()
+            .flat_map(|group| &group.written.states)
+            .flat_map(|state| state.entries());
+        states
+            .filter_map(|(environment, _)| environment)
+            .chain(self.saltenvs.values())
+            .chain([&self.default_saltenv])
+            .collect()
+    }
+
     /// The environments that groups set by name.
     pub fn group_environments(&self) -> BTreeSet<&EnvName> {
         self.groups

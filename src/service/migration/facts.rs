@@ -8,6 +8,7 @@ use crate::engine::names::NodeName;
 use crate::engine::node::{Signature, Tool};
 use crate::engine::transitions::Gathering;
 use crate::service::edit::NodeEdit;
+use crate::service::reports::Clock;
 use crate::service::{Administer, Ask, Error, Permit, Report, Result, Service, inputs};
 use crate::store::{Batch, Lane, Lock, NewEvent};
 use crate::wire::events::EventDetail;
@@ -108,7 +109,14 @@ impl Service {
             .into_iter()
             .filter_map(|stored| {
                 let report = *reports.get(&stored.state.name)?;
-                let outcome = report.judge(&stored, Tool::Puppet, intake.by.at);
+                let outcome = report.judge(
+                    &stored,
+                    Tool::Puppet,
+                    Clock {
+                        arrived: intake.by.at,
+                        now,
+                    },
+                );
                 Some((stored.state, report, outcome))
             })
             .collect();

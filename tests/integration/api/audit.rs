@@ -153,3 +153,39 @@ fn a_follower_misses_nothing_under_concurrent_writes() {
     });
     assert_eq!(seen, (1..=61).collect::<Vec<_>>());
 }
+
+#[test]
+fn a_move_is_traced_to_whoever_deployed_the_branch() {
+    let policy = "groups: [{name: branch, environment_from: facts.branch}]";
+    let server = Server::with_policy(policy);
+    let sync = |actor, names| {
+        server
+            .as_role(actor, "deployer")
+            .json(
+                "PUT",
+                "/api/v1/environments/puppet",
+                &json!({"names": names}),
+            )
+            .ok()
+    };
+    sync("earlier", vec!["production"]);
+    server.report("n", json!({"branch": "fx"})).ok();
+    server.apply(&format!("{policy} # unrelated"));
+    sync("alice", vec!["production", "fx"]);
+    server.ask("n").ok();
+    assert_eq!(
+        story(server.events("kind=node.moved").last().unwrap()),
+        "node.moved production fx environments.synced alice"
+    );
+}
+
+#[test]
+fn a_minion_pinned_before_its_first_request_was_placed_by_the_pin() {
+    let server = Server::start();
+    server.as_role("alice", "operator").pin("m", "dev").ok();
+    server.get("/minion/m").ok();
+    assert_eq!(
+        story(&server.events("kind=node.moved")[0]),
+        "node.moved - dev pin.set alice"
+    );
+}

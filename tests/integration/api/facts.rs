@@ -1,7 +1,10 @@
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
 use serde_json::{Value, json};
 
 use super::TIERS;
-use crate::harness::{Reply, Server};
+use crate::harness::{ADMIN_TOKEN, Reply, Server};
 
 fn outcome(reply: &Reply) -> String {
     format!(
@@ -220,4 +223,55 @@ fn a_report_of_megabytes_is_accepted_beside_other_nodes_answers() {
         );
         assert_eq!(large.join().unwrap(), "development by rule");
     });
+}
+
+#[test]
+fn a_report_that_is_slow_to_upload_does_not_look_newer() {
+    let server = Server::with_policy(TIERS);
+    let body = json!({"facts": {"tier": "test"}}).to_string();
+    let mut slow = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
+    let length = body.len();
+    write!(slow, "POST /node/n HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {ADMIN_TOKEN}\r\nConnection: close\r\n").unwrap();
+    write!(
+        slow,
+        "Expect: 100-continue\r\nContent-Length: {length}\r\n\r\n"
+    )
+    .unwrap();
+    // The server asks for the body once it has taken the request up.
+    slow.read_exact(&mut [0; 12]).unwrap();
+    server.report("n", json!({"tier": "dev"})).ok();
+    slow.write_all(body.as_bytes()).unwrap();
+    assert!(
+        std::io::read_to_string(slow)
+            .unwrap()
+            .contains("holdfast-report: older")
+    );
+    assert_eq!(server.ask("n").placement(), "development by rule");
+}
+
+#[test]
+fn an_ignored_report_replaces_no_trusted_data() {
+    let server =
+        Server::with_policy("groups: [{name: g, rule: trusted.role = 'new', environment: new}]");
+    server
+        .post_report(
+            "n",
+            json!({"facts": {"a": 1}, "trusted": {"role": "new"}, "timestamp": "t"}),
+        )
+        .ok();
+    for mut ignored in [
+        json!({"age": 86400}),
+        json!({"facts": {"a": 1}, "timestamp": "t"}),
+    ] {
+        ignored["trusted"] = json!({"role": "old"});
+        assert_eq!(server.post_report("n", ignored).placement(), "new by rule");
+    }
+}
+
+#[test]
+fn exponents_cannot_swell_a_report_without_bound() {
+    let server = Server::start();
+    let body = format!("{{\"facts\": {{\"a\": [{}1]}}}}", "1e300,".repeat(100_000));
+    assert_eq!(server.send("POST", "/node/n", &[], body).status, 200);
+    assert!(server.get("/api/v1/nodes/n/facts").text.len() < 6 << 20);
 }

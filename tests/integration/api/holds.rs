@@ -131,3 +131,31 @@ fn confirmed_moves_there_and_back_are_never_held() {
     }
     assert!(server.events("kind=node.held").is_empty());
 }
+
+#[test]
+fn a_hold_in_the_default_leaves_the_hosts_minion_in_base() {
+    let server = held_server();
+    assert_eq!(server.get("/minion/n").placement(), "base by default");
+}
+
+#[test]
+fn a_release_must_not_take_a_node_out_of_the_operators_scope() {
+    let server = held_server();
+    server
+        .post_report(
+            "n",
+            json!({"facts": {"role": "web"}, "collected_in": "production"}),
+        )
+        .ok();
+    let operator = |name, environment| {
+        server.as_grant(
+            json!({"name": name, "role": "operator", "scope": {"environments": [environment]}}),
+        )
+    };
+    operator("tester", "test")
+        .delete("/api/v1/nodes/n/hold")
+        .refused(403, "`development`");
+    operator("developer", "development")
+        .delete("/api/v1/nodes/n/hold")
+        .ok();
+}

@@ -92,6 +92,17 @@ fn too_large_an_answer_is_refused_when_saved_or_else_when_asked_for() {
         .assign("a", json!({"parameters": {"own": "x".repeat(1_500_000)}}))
         .refused(422, "3,000,000");
     server.ask("ab").refused(422, "3,000,000");
+    server.ask("xy").ok();
+    let overlapping =
+        json!({"groups": [half("x", Some("name ~ 'x'")), half("y", Some("name ~ 'y'"))]});
+    let warning = server
+        .json("POST", "/api/v1/policy/plan", &overlapping)
+        .ok()["warnings"][0]
+        .to_string();
+    assert!(
+        warning.contains("3,000,000") && warning.contains("`xy`"),
+        "{warning}"
+    );
     assert_eq!(server.ask("a").placement(), "production by default");
 }
 

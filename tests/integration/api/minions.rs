@@ -131,3 +131,41 @@ fn cloud_events_set_the_status_and_never_touch_the_assignment() {
     );
     assert!(!server.get("/api/v1/events").text.contains("hush"));
 }
+
+#[test]
+fn grains_from_before_its_end_do_not_revive_a_machine() {
+    let server = Server::start();
+    event(&server, "salt/cloud/m/destroyed", "m").ok();
+    server
+        .json(
+            "POST",
+            "/minion/m",
+            &json!({"grains": {"a": 1}, "age": 3600}),
+        )
+        .ok();
+    assert_eq!(server.node("m")["status"], "destroyed");
+    server.get("/minion/m").ok();
+    assert_eq!(server.node("m")["status"], "active");
+}
+
+#[test]
+fn salts_list_governs_salts_names_and_not_puppets_branches() {
+    let server = Server::with_policy("groups: [{name: branch, environment_from: facts.branch}]");
+    server
+        .json(
+            "PUT",
+            "/api/v1/environments/salt",
+            &json!({"names": ["base", "prod"]}),
+        )
+        .ok();
+    assert_eq!(
+        server.report("n", json!({"branch": "fx"})).placement(),
+        "fx by rule"
+    );
+    server
+        .put_policy("saltenvs: {production: prodd}")
+        .refused(422, "did you mean `prod`?");
+    server
+        .put_policy("groups: [{name: a, states: [{nosuch: b}]}]")
+        .refused(422, "`nosuch`");
+}

@@ -160,3 +160,41 @@ fn old_secrets_stay_hidden_when_the_pattern_goes_and_a_redacted_policy_cannot_be
         assert!(!deployer.get(path).text.contains("hush"), "{path}");
     }
 }
+
+#[test]
+fn a_secret_stays_hidden_in_the_versions_from_before_it_was_marked() {
+    let unmarked = "groups: [{name: a, parameters: {key: hush}}]";
+    let server = Server::with_policy(unmarked);
+    server.apply(&format!("sensitive: [key]\n{unmarked}"));
+    server.apply("groups: []");
+    let viewer = server.as_role("viewer", "viewer");
+    for reply in [
+        viewer.get("/api/v1/policy?version=1"),
+        viewer.get("/api/v1/policy/history"),
+        viewer.send("POST", "/api/v1/policy/plan?version=1", &[], ""),
+    ] {
+        assert!(
+            reply.status == 200 && !reply.text.contains("hush"),
+            "{reply:?}"
+        );
+    }
+}
+
+#[test]
+fn a_plan_neither_confirms_a_guess_nor_shows_a_secret_as_an_environment() {
+    let server = server_with_secrets();
+    let (viewer, deployer) = (
+        server.as_role("viewer", "viewer"),
+        server.as_role("ci", "deployer"),
+    );
+    let plan = |caller: &crate::harness::Api, document| {
+        caller.send("POST", "/api/v1/policy/plan?list=9", &[], document)
+    };
+    assert_eq!(plan(&viewer, policy(2)).ok(), plan(&viewer, policy(3)).ok());
+    assert_eq!(plan(&deployer, policy(3)).ok()["changed"], 2);
+    plan(
+        &deployer,
+        "groups: [{name: a, environment_from: facts.app.password}]".to_owned(),
+    )
+    .refused(403, "sensitive");
+}

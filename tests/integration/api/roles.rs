@@ -156,3 +156,16 @@ fn a_scope_covers_both_what_is_replaced_and_the_result() {
         .refused(403, "`web2`");
     assert_eq!(server.node("web1")["pin"], Value::Null);
 }
+
+#[test]
+fn a_label_cannot_prepare_a_move_out_of_scope_before_the_node_reports() {
+    let server = Server::with_policy(
+        "groups: [{name: pci, rule: labels.x = 1 and facts.kernel = 'Linux', environment: pci}]",
+    );
+    let alice = server
+        .as_grant(json!({"name": "alice", "role": "operator", "scope": {"environments": ["dev"]}}));
+    alice
+        .assign("new", json!({"labels": {"x": 1}}))
+        .refused(403, "`pci`");
+    alice.assign("new", json!({"labels": {"x": 2}})).ok();
+}
