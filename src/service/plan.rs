@@ -270,6 +270,11 @@ impl Planner {
             all.sort_by_key(|route| std::cmp::Reverse(route.nodes.count));
             all
         };
+        if !self.compares_secrets && !self.hidden.is_empty() {
+            let warning =
+                "new values of sensitive parameters are not counted; a deployer's plan counts them";
+            self.plan.warnings.push(warning.to_owned());
+        }
         for (nodes, lack) in [
             (
                 &self.too_large,

@@ -191,6 +191,7 @@ fn a_plan_neither_confirms_a_guess_nor_shows_a_secret_as_an_environment() {
         caller.send("POST", "/api/v1/policy/plan?list=9", &[], document)
     };
     assert_eq!(plan(&viewer, policy(2)).ok(), plan(&viewer, policy(3)).ok());
+    assert!(plan(&viewer, policy(3)).text.contains("are not counted"));
     assert_eq!(plan(&deployer, policy(3)).ok()["changed"], 2);
     plan(
         &deployer,

@@ -66,7 +66,10 @@ fn no_command_shows_a_viewer_a_sensitive_value() {
         .ok();
     server.sh("assign db1 -p ldap_password=hunter2").ok();
     server.ask("db1").ok();
-    server.write("new.yaml", policy.replace("hunter2", "hunter3"));
+    server.write(
+        "new.yaml",
+        policy.replace("hunter2", "hunter3, new_password: hunter4"),
+    );
     let viewer = Person::new(&server, "auditor", "viewer");
     for command in [
         "facts db1",
