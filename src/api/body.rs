@@ -69,7 +69,18 @@ pub struct Payload<const MEBIBYTES: usize> {
 }
 
 /// A body's share of the memory budget. Keep it until the request is answered.
-pub struct Room(#[expect(dead_code, reason = "held for its drop")] Option<OwnedSemaphorePermit>);
+pub struct Room(Option<OwnedSemaphorePermit>);
+
+impl Room {
+    /// Does a request's work. Sending a large body on to the database copies it for tens of milliseconds
+    /// at a time, so other requests are first moved off this thread.
+    pub async fn run<T>(self, work: impl Future<Output = T>) -> T {
+        if self.0.is_none() {
+            return work.await;
+        }
+        tokio::task::block_in_place(|| tokio::runtime::Handle::current().block_on(work))
+    }
+}
 
 impl<const MEBIBYTES: usize> FromRequest<App> for Payload<MEBIBYTES> {
     type Rejection = Error;

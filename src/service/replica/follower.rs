@@ -49,6 +49,8 @@ impl Follower {
             }
             // Running out of time is the idle tick.
             let _ = tokio::time::timeout(IDLE_INTERVAL, self.replica.round_wanted.notified()).await;
+            // Requests that are ready to run can then share this round, instead of needing the next.
+            tokio::task::yield_now().await;
         }
     }
 
