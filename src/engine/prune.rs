@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::answer::respell_floats;
 use super::classify::Rules;
 use super::content::Data;
+use super::names::EnvName;
 use super::node::{Assignment, Tool};
 use super::transitions::NodeState;
 
@@ -15,59 +16,68 @@ impl Rules {
         // A pin or a hold would hide what the assigned environment is needed for.
         let mut trial = state.clone();
         (trial.node.pin, trial.node.course) = (None, None);
-        let mut results = |assignment: &Assignment| {
+        let mut with = |assignment: &Assignment, tool| {
             trial.node.assignment = Some(assignment.clone());
-            let subject = trial.subject();
-            Tool::BOTH.map(|tool| {
-                let decision = self.decide(&subject, tool);
-                let mut answer = self.answer(&subject, &decision);
-                respell_floats(&mut answer);
-                (decision.winner.environment, answer)
-            })
+            self.outcome(&trial, tool)
         };
-        let places = |assignment: &Assignment, results: &mut dyn FnMut(&Assignment) -> [_; 2]| {
-            let all: [(_, _); 2] = results(assignment);
-            Tool::BOTH
-                .into_iter()
-                .zip(all)
-                .filter(|(tool, _)| state.node.tools().any(|used| used == *tool))
-                .map(|(_, (name, _))| name)
-                .collect::<Vec<_>>()
-        };
-        let placed_by_policy = places(
-            &Assignment {
-                environment: None,
-                ..original.clone()
-            },
-            &mut results,
-        ) == places(&original, &mut results);
 
         // The assignment is the last layer, so a value can go exactly if the policy alone gives the same.
-        let [(_, by_policy), _] = results(&Assignment {
+        let without_values = Assignment {
             classes: Default::default(),
             parameters: Default::default(),
             ..original.clone()
-        });
+        };
         let mut kept = original.clone();
-        kept.parameters
-            .retain(|name, data| differs(data, by_policy["parameters"].get(name.as_str())));
-        kept.classes.0.retain(|class, parameters| {
-            let Some(given) = by_policy["classes"].get(class.as_str()) else {
-                return true;
-            };
-            parameters.retain(|name, data| differs(data, given.get(name.as_str())));
-            !parameters.is_empty()
-        });
+        drop_values_given_by(&with(&without_values, Tool::Puppet).answer, &mut kept);
+
         for state in &original.states {
             let mut smaller = kept.clone();
             smaller.states.retain(|other| other != state);
-            if results(&smaller) == results(&kept) {
+            if with(&smaller, Tool::Salt) == with(&kept, Tool::Salt) {
                 kept = smaller;
             }
         }
-        kept.environment.take_if(|_| placed_by_policy);
+
+        let unplaced = Assignment {
+            environment: None,
+            ..original.clone()
+        };
+        let stays = |tool| with(&unplaced, tool) == with(&original, tool);
+        if state.node.tools().all(stays) {
+            kept.environment = None;
+        }
         kept
     }
+
+    fn outcome(&self, state: &NodeState, tool: Tool) -> Outcome {
+        let subject = state.subject();
+        let decision = self.decide(&subject, tool);
+        let mut answer = self.answer(&subject, &decision);
+        respell_floats(&mut answer);
+        Outcome {
+            environment: decision.winner.environment,
+            answer,
+        }
+    }
+}
+
+#[derive(PartialEq)]
+struct Outcome {
+    environment: Option<EnvName>,
+    answer: Value,
+}
+
+fn drop_values_given_by(answer: &Value, assignment: &mut Assignment) {
+    assignment
+        .parameters
+        .retain(|name, data| differs(data, answer["parameters"].get(name.as_str())));
+    assignment.classes.0.retain(|class, parameters| {
+        let Some(given) = answer["classes"].get(class.as_str()) else {
+            return true;
+        };
+        parameters.retain(|name, data| differs(data, given.get(name.as_str())));
+        !parameters.is_empty()
+    });
 }
 
 fn differs(own: &Data, by_policy: Option<&Value>) -> bool {

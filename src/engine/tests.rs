@@ -233,6 +233,19 @@ fn salt_gets_its_own_names_and_states_from_base() {
 }
 
 #[test]
+fn pruning_keeps_an_environment_that_salt_knows_by_another_name_than_its_default() {
+    let mut minion = node("m", None);
+    minion.node.machine = Some(Default::default());
+    minion.node.assignment = serde_json::from_value(json!({"environment": "base"})).unwrap();
+    let kept = |policy| rules(policy).pruned_assignment(&minion).environment;
+    assert_eq!(kept(json!({})), None);
+    assert_eq!(
+        kept(json!({"saltenvs": {"*": "dev"}})),
+        Some(EnvName::base())
+    );
+}
+
+#[test]
 fn switching_branches_quickly_is_no_loop() {
     let rules = rules(
         json!({"groups": [{"name": "g", "environment_from": "facts.agent_specified_environment"}]}),

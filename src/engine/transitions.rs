@@ -103,43 +103,47 @@ impl Rules {
                 .clone_from(&selects);
             return;
         }
-        let (earlier, earlier_selection) = before;
-        let default = &self.policy.default_environment;
-        let current = match &earlier.node.course {
-            // Until it is told otherwise, a released agent is still where it was held.
-            Some(course) if course.released => earlier
-                .node
-                .served_environment(Tool::Puppet)
-                .unwrap_or(&course.settled)
-                .clone(),
-            Some(course) if course.selected == *self.selected(earlier_selection) => {
-                course.current().clone()
-            }
-            Some(_) => self.selected(earlier_selection).clone(),
-            None => {
-                let decision =
-                    self.decide_with(&earlier.subject(), Tool::Puppet, earlier_selection.clone());
-                decision
-                    .winner
-                    .environment
-                    .unwrap_or_else(|| default.clone())
-            }
-        };
+        let (_, earlier_selection) = before;
+        let (selected_before, default) = (
+            self.selected(earlier_selection),
+            &self.policy.default_environment,
+        );
         let mut course = match state.node.course.take() {
-            Some(course) if course.selected == *self.selected(earlier_selection) => course,
-            Some(_) => Course::settled_in(self.selected(earlier_selection).clone()),
+            Some(course) if course.selected == *selected_before => course,
+            // The rules have moved the node since its last report.
+            Some(_) => Course::settled_in(selected_before.clone()),
             None => Course::settled_in(gathering.collected_in.as_ref().unwrap_or(default).clone()),
         };
-        let changed = self.changed_values(before, (state, selection), true);
         course.observe(Sighting {
-            here: gathering.collected_in.unwrap_or(current),
+            here: gathering
+                .collected_in
+                .unwrap_or_else(|| self.presumed_environment(before)),
             selects,
             run: gathering.run,
             at: gathering.at,
-            changed,
+            changed: self.changed_values(before, (state, selection), true),
             groups: self.environment_groups(selection),
         });
         state.node.course = Some(course);
+    }
+
+    /// Where the agent is taken to be, when its report does not say.
+    fn presumed_environment(&self, (state, selection): (&NodeState, &Selection)) -> EnvName {
+        let selected = self.selected(selection);
+        match &state.node.course {
+            // Until it is told otherwise, a released agent is still where it was held.
+            Some(course) if course.released => {
+                let served = state.node.served_environment(Tool::Puppet);
+                served.unwrap_or(&course.settled).clone()
+            }
+            Some(course) if course.selected == *selected => course.current().clone(),
+            Some(_) => selected.clone(),
+            None => {
+                let decision = self.decide_with(&state.subject(), Tool::Puppet, selection.clone());
+                let default = || self.policy.default_environment.clone();
+                decision.winner.environment.unwrap_or_else(default)
+            }
+        }
     }
 
     fn environment_groups(&self, selection: &Selection) -> BTreeSet<String> {

@@ -1,0 +1,131 @@
+//! An answer taken apart, to compare it with another or to say where each part came from.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use crate::engine::redact::Sensitive;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ItemKind {
+    Class,
+    ClassParameter,
+    Parameter,
+    State,
+}
+
+/// One class, parameter or state of an answer.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+pub struct Item {
+    pub kind: ItemKind,
+    /// A class parameter reads `class::parameter`, and a state `environment:state`.
+    pub name: String,
+}
+
+/// An answer's items with their values; classes and states have the value `true`.
+pub fn items(answer: &Value) -> BTreeMap<Item, &Value> {
+    const PRESENT: &Value = &Value::Bool(true);
+    fn entries(map: Option<&Value>) -> impl Iterator<Item = (&String, &Value)> {
+        map.and_then(Value::as_object).into_iter().flatten()
+    }
+    let mut items = BTreeMap::new();
+    let mut add = |kind, name: String, value| items.insert(Item { kind, name }, value);
+    for (class, parameters) in entries(answer.get("classes")) {
+        add(ItemKind::Class, class.clone(), PRESENT);
+        for (name, value) in entries(Some(parameters)) {
+            add(ItemKind::ClassParameter, format!("{class}::{name}"), value);
+        }
+    }
+    for (name, value) in entries(answer.get("parameters").or(answer.get("pillar"))) {
+        add(ItemKind::Parameter, name.clone(), value);
+    }
+    for (environment, states) in entries(answer.get("states")) {
+        for state in states
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str)
+        {
+            add(ItemKind::State, format!("{environment}:{state}"), PRESENT);
+        }
+    }
+    items
+}
+
+/// An item that two answers disagree on. `old` or `new` is left out where the item is absent.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Difference {
+    #[serde(flatten)]
+    pub item: Item,
+    #[serde(
+        default,
+        deserialize_with = "present",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub old: Option<Value>,
+    #[serde(
+        default,
+        deserialize_with = "present",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub new: Option<Value>,
+}
+
+/// Tells a null value from an absent key.
+pub fn present<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
+}
+
+/// `1.50` and `1.5` are one number to Puppet.
+pub fn respell_floats(value: &mut Value) {
+    match value {
+        Value::Number(number) if number.is_f64() => {
+            if let Some(shortest) = number.as_f64().and_then(serde_json::Number::from_f64) {
+                *number = shortest;
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(respell_floats),
+        Value::Object(map) => map.values_mut().for_each(respell_floats),
+        _ => {}
+    }
+}
+
+pub fn differences(old: &Value, new: &Value) -> Vec<Difference> {
+    let (old, new) = (items(old), items(new));
+    let all: BTreeSet<&Item> = old.keys().chain(new.keys()).collect();
+    let value = |side: &BTreeMap<Item, &Value>, item| side.get(item).map(|value| (*value).clone());
+    all.into_iter()
+        .filter(|item| old.get(item) != new.get(item))
+        .map(|item| Difference {
+            item: item.clone(),
+            old: value(&old, item),
+            new: value(&new, item),
+        })
+        .collect()
+}
+
+impl Item {
+    pub fn redact(&self, sensitive: &Sensitive, value: &mut Value) {
+        match (self.kind, self.name.rsplit_once("::")) {
+            (ItemKind::ClassParameter, Some((class, name))) => {
+                sensitive.hide_class_parameter(class, name, value)
+            }
+            (ItemKind::Parameter, _) => sensitive.hide_parameter(&self.name, value),
+            _ => {}
+        }
+    }
+}
+
+impl Difference {
+    pub fn redact(&mut self, sensitive: &Sensitive) {
+        self.old
+            .iter_mut()
+            .chain(&mut self.new)
+            .for_each(|value| self.item.redact(sensitive, value));
+    }
+}

@@ -1,0 +1,148 @@
+//! Merges the content of the matching groups and the assignment into the answer.
+
+mod items;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use sha2::{Digest, Sha256};
+
+pub use items::{Difference, Item, ItemKind, differences, items, present, respell_floats};
+
+use super::classify::{Decision, Rules, Source, Subject};
+use super::content::{Content, Data};
+use super::names::{ClassName, EnvName, StateName};
+use super::node::Tool;
+
+/// Puppet Server refuses a little more.
+pub const MAX_ANSWER_CHARACTERS: usize = 3_000_000;
+
+/// Identifies an answer by its content.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct AnswerId(pub [u8; 16]);
+
+impl AnswerId {
+    /// `json` is the answer in compact JSON, whose keys are sorted.
+    pub fn of(json: &str) -> Self {
+        Self(
+            Sha256::digest(json)
+                .first_chunk()
+                .copied()
+                .unwrap_or_default(),
+        )
+    }
+}
+
+impl From<AnswerId> for String {
+    fn from(id: AnswerId) -> Self {
+        hex::encode(id.0)
+    }
+}
+
+impl TryFrom<String> for AnswerId {
+    type Error = hex::FromHexError;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        hex::FromHex::from_hex(text).map(Self)
+    }
+}
+
+/// Identifies a list of group names.
+pub fn groups_id(names: &[String]) -> u64 {
+    u64::from_be_bytes(
+        Sha256::digest(names.join("\n"))
+            .first_chunk()
+            .copied()
+            .unwrap_or_default(),
+    )
+}
+
+/// One group's or the assignment's part in an answer.
+pub(super) struct Layer<'a> {
+    /// Absent for the assignment.
+    pub group: Option<&'a str>,
+    pub content: Content<'a>,
+}
+
+impl Rules {
+    /// In order: later wins.
+    pub(super) fn layers<'a>(
+        &'a self,
+        subject: &Subject<'a>,
+        decision: &'a Decision,
+    ) -> impl Iterator<Item = Layer<'a>> {
+        let groups = self.matched_groups(&decision.selection).map(|group| Layer {
+            group: Some(group.name()),
+            content: group.written.content(),
+        });
+        let own = subject.node.assignment.iter().map(|assignment| Layer {
+            group: None,
+            content: assignment.content(),
+        });
+        groups.chain(own).filter(|layer| !layer.content.is_empty())
+    }
+
+    /// The document that the deciding tool is sent.
+    pub fn answer(&self, subject: &Subject<'_>, decision: &Decision) -> Value {
+        let contents = self.layers(subject, decision).map(|layer| layer.content);
+        let environment = self.tools_environment(decision);
+        let mut answer = merge(decision.tool, environment, contents);
+        if decision.winner.source == Source::Provisional {
+            match decision.tool {
+                Tool::Puppet => answer["classes"][ClassName::awaiting_facts().as_str()] = json!({}),
+                Tool::Salt => answer["states"] = json!({"base": [StateName::awaiting_grains()]}),
+            }
+        }
+        answer
+    }
+}
+
+pub fn merge<'a>(
+    tool: Tool,
+    environment: Option<&EnvName>,
+    contents: impl Iterator<Item = Content<'a>>,
+) -> Value {
+    let mut parameters = Map::new();
+    let mut classes: BTreeMap<&str, Map<String, Value>> = BTreeMap::new();
+    let mut states: BTreeMap<&EnvName, Vec<&StateName>> = BTreeMap::new();
+    let mut listed_states = BTreeSet::new();
+    let entry = |name: &str, data: &Data| (name.to_owned(), data.0.clone());
+    for content in contents {
+        let given = content.parameters.iter();
+        parameters.extend(given.map(|(name, data)| entry(name.as_str(), data)));
+        for (class, given) in &content.classes.0 {
+            let given = given.iter().map(|(name, data)| entry(name.as_str(), data));
+            classes.entry(class.as_str()).or_default().extend(given);
+        }
+        for (named, state) in content.states.iter().flat_map(|state| state.entries()) {
+            if let Some(from) = named.or(environment)
+                && listed_states.insert((from, state))
+            {
+                states.entry(from).or_default().push(state);
+            }
+        }
+    }
+    let mut answer = Map::new();
+    if environment.is_some() || tool == Tool::Salt {
+        answer.insert("environment".to_owned(), json!(environment));
+    }
+    answer.extend(match tool {
+        Tool::Puppet => [
+            (
+                "classes".to_owned(),
+                classes
+                    .into_iter()
+                    .map(|(class, given)| (class, Value::Object(given)))
+                    .collect(),
+            ),
+            ("parameters".to_owned(), Value::Object(parameters)),
+        ],
+        Tool::Salt => [
+            ("states".to_owned(), json!(states)),
+            ("pillar".to_owned(), Value::Object(parameters)),
+        ],
+    });
+    Value::Object(answer)
+}

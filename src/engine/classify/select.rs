@@ -1,0 +1,139 @@
+//! Walks the policy's groups, to find those that a node matches.
+
+use super::{Rules, Selection, Subject};
+use crate::engine::names::EnvName;
+use crate::engine::node::Tool;
+use crate::engine::policy::Group;
+use crate::engine::rule::{Comparison, Operand, Path, Root, Truth, scalar_text};
+
+/// Hears the steps of a classification as they are taken, so that an explanation needs no second evaluator.
+pub(in crate::engine) trait Observer {
+    fn compared(&mut self, _comparison: Comparison<'_>) {}
+    fn judged(&mut self, _index: usize, _by_rule: Truth, _matched: bool) {}
+}
+
+impl Observer for () {}
+
+impl Rules {
+    pub fn select(&self, subject: &Subject<'_>) -> Selection {
+        self.select_observed(subject, &mut ())
+    }
+
+    pub(in crate::engine) fn select_observed(
+        &self,
+        subject: &Subject<'_>,
+        observer: &mut impl Observer,
+    ) -> Selection {
+        let operands = self.operands(subject, |_| false);
+        let mut selection = Selection::default();
+        self.walk(subject, &operands, observer, |index, group, _| {
+            selection.matched.push(index);
+            selection.environments.extend(
+                self.environment_of(group, subject, &operands)
+                    .map(|name| (index, name)),
+            );
+        });
+        selection
+    }
+
+    /// Visits each group that matches or may match, with whether it certainly does.
+    pub(super) fn walk(
+        &self,
+        subject: &Subject<'_>,
+        operands: &[Operand<'_>],
+        observer: &mut impl Observer,
+        mut visit: impl FnMut(usize, &Group, bool),
+    ) {
+        let (mut index, mut uncertain_until) = (0, 0);
+        while let Some(group) = self.policy.groups().get(index) {
+            let by_rule = match &group.rule {
+                Some(rule) => {
+                    rule.evaluate(operands, &mut |comparison| observer.compared(comparison))
+                }
+                None => Truth::True,
+            };
+            let matched = by_rule != Truth::False
+                && group
+                    .written
+                    .percent
+                    .is_none_or(|percent| group.rollout_position(subject.name) < percent);
+            observer.judged(index, by_rule, matched);
+            if !matched {
+                index = group.end;
+                continue;
+            }
+            if by_rule == Truth::Unknown {
+                uncertain_until = uncertain_until.max(group.end);
+            }
+            visit(index, group, index >= uncertain_until);
+            index += 1;
+        }
+    }
+
+    pub(super) fn environment_of(
+        &self,
+        group: &Group,
+        subject: &Subject<'_>,
+        operands: &[Operand<'_>],
+    ) -> Option<EnvName> {
+        let Some(slot) = group.environment_slot else {
+            return group.written.environment.clone();
+        };
+        let value = operands
+            .get(slot)?
+            .value()
+            .filter(|value| !value.is_boolean())?;
+        let name: EnvName = scalar_text(value)?.parse().ok()?;
+        // Deleting an environment must not move the nodes that are in it.
+        let stays = || {
+            Tool::BOTH
+                .iter()
+                .any(|&tool| subject.node.served_environment(tool) == Some(&name))
+        };
+        let is_deployed = match self.policy.paths().get(slot)?.root {
+            Root::Facts | Root::Trusted => !self.deployed.lacks(Tool::Puppet, &name),
+            Root::Grains => !self.deployed.lacks(Tool::Salt, self.policy.saltenv(&name)),
+            _ => self.deployed.allows(&name, &self.policy),
+        };
+        (is_deployed || stays()).then_some(name)
+    }
+
+    /// The environment that the groups select, or else Puppet's default.
+    pub fn selected<'a>(&'a self, selection: &'a Selection) -> &'a EnvName {
+        selection
+            .environments
+            .last()
+            .map_or(&self.policy.default_environment, |(_, name)| name)
+    }
+
+    pub(super) fn operands<'a>(
+        &self,
+        subject: &'a Subject<'_>,
+        is_unknown: impl Fn(Root) -> bool,
+    ) -> Vec<Operand<'a>> {
+        let operand = |path: &Path| {
+            if is_unknown(path.root) {
+                Operand::Unknown
+            } else {
+                subject.value(path).into()
+            }
+        };
+        self.policy.paths().iter().map(operand).collect()
+    }
+
+    pub fn matched_groups<'a>(
+        &'a self,
+        selection: &'a Selection,
+    ) -> impl Iterator<Item = &'a Group> {
+        selection
+            .matched
+            .iter()
+            .filter_map(|index| self.policy.groups().get(*index))
+    }
+
+    pub fn matched_names(&self, selection: &Selection) -> Vec<String> {
+        self.matched_groups(selection)
+            .map(|group| group.name().to_owned())
+            .collect()
+    }
+}
