@@ -3,13 +3,10 @@
 use serde_json::{Map, Value, json};
 
 use super::edit::{NodeEdit, replaced};
-use super::serving::answer_too_large;
-use super::{Error, ErrorKind, Result, inputs};
-use crate::engine::answer::MAX_ANSWER_CHARACTERS;
+use super::{Error, ErrorKind, Result, inputs, sizes};
 use crate::engine::names::{EnvName, quoted};
 use crate::engine::node::{Assignment, Cause, Pin, Reported, Signature, Tool};
 use crate::engine::redact::{REDACTED_COPY, has_redactions};
-use crate::formats::yaml;
 use crate::wire::changes::{Action, Adopted, NewPin};
 use crate::wire::events::EventDetail;
 use crate::wire::nodes::Placement;
@@ -109,12 +106,11 @@ impl NodeEdit<'_> {
             created_at: self.now,
             expires_at,
         };
-        if old.as_ref().is_some_and(|old| {
-            Pin {
-                created_at: self.now,
-                ..old.clone()
-            } == pin
-        }) {
+        let as_if_set_now = old.clone().map(|old| Pin {
+            created_at: self.now,
+            ..old
+        });
+        if as_if_set_now.as_ref() == Some(&pin) {
             return Ok(());
         }
         self.change("pin.set", &by, replaced(old.as_ref(), Some(&pin)), |node| {
@@ -151,14 +147,11 @@ impl NodeEdit<'_> {
         if new == self.state.node.assignment {
             return Ok(());
         }
-        let (kind, detail) = (
-            if new.is_some() {
-                "assignment.set"
-            } else {
-                "assignment.removed"
-            },
-            replaced(self.state.node.assignment.as_ref(), new.as_ref()),
-        );
+        let kind = match new {
+            Some(_) => "assignment.set",
+            None => "assignment.removed",
+        };
+        let detail = replaced(self.state.node.assignment.as_ref(), new.as_ref());
         let has_content = new.as_ref().is_some_and(|assignment| {
             !assignment.content().is_empty() || !assignment.labels.is_empty()
         });
@@ -166,13 +159,8 @@ impl NodeEdit<'_> {
             (node.assigned_by, node.assignment) = (new.is_some().then(|| by.clone()), new)
         })?;
         for tool in Tool::BOTH.into_iter().filter(|_| has_content) {
-            let characters =
-                yaml::to_ruby(&self.rules.answer(&self.state.subject(), &self.decide(tool)))
-                    .chars()
-                    .count();
-            if characters > MAX_ANSWER_CHARACTERS {
-                return Err(answer_too_large("this node", characters));
-            }
+            let answer = self.rules.answer(&self.state.subject(), &self.decide(tool));
+            sizes::check_answer("this node", &answer)?;
         }
         Ok(())
     }

@@ -2,31 +2,34 @@
 
 use std::collections::BTreeMap;
 
-use chrono::{DateTime, Utc};
-
 use super::edit::NodeEdit;
 use super::rules::Current;
 use super::{Caller, Error, ErrorKind, Operate, Permit, Result, Service};
 use crate::engine::answer::differences;
+use crate::engine::classify::Source;
 use crate::engine::names::NodeName;
 use crate::engine::node::{Node, Signature};
 use crate::store::{Batch, Lane, Lock, Session, StoredNode};
 use crate::wire::changes::{Action, ChangeReport, ChangeRequest, MAX_NODES_A_CHANGE, NodeChange};
 
-const NODES_AT_ONCE: usize = 200;
+pub(super) const NODES_AT_ONCE: usize = 200;
 const REFUSALS_SHOWN: usize = 100;
 
 /// The actions for each node, in order.
-pub(super) type Work<'a> = BTreeMap<NodeName, Vec<&'a Action>>;
+type Work<'a> = BTreeMap<NodeName, Vec<&'a Action>>;
 
 /// What the steps of one change share.
-pub(super) struct Changing<'a> {
-    pub caller: &'a Caller,
-    pub current: &'a Current,
-    pub by: Signature,
-    pub now: DateTime<Utc>,
-    pub allow_new: bool,
-    pub replace: bool,
+struct Changing<'a> {
+    caller: &'a Caller,
+    current: &'a Current,
+    by: Signature,
+    allow_new: bool,
+    replace: bool,
+}
+
+/// The lock for changing this many nodes.
+pub(super) fn lock_for(nodes: usize) -> Lock {
+    if nodes > 1 { Lock::Nodes } else { Lock::Node }
 }
 
 /// One error for all the nodes refused, with a line for each.
@@ -91,21 +94,15 @@ impl Service {
     ) -> Result<ChangeReport> {
         let by = permit.sign(request.reason.clone())?;
         let work = self.work_of(permit, &request).await?;
-        let lock = if work.len() > 1 {
-            Lock::Nodes
-        } else {
-            Lock::Node
-        };
+        let lock = lock_for(work.len());
         let mut session = self.store.begin(Lane::Administration, lock).await?;
         let (current, now) = self.locked_rules(&mut session).await?;
-        let (allow_new, replace) = (request.allow_new, request.replace);
         let changing = Changing {
             caller: permit,
             current: &current,
             by: Signature { at: now, ..by },
-            now,
-            allow_new,
-            replace,
+            allow_new: request.allow_new,
+            replace: request.replace,
         };
         let mut batch = Batch::default();
         let items = changing.run(&mut session, &work, &mut batch).await?;
@@ -120,28 +117,19 @@ impl Service {
 
     async fn work_of<'a>(&self, caller: &Caller, request: &'a ChangeRequest) -> Result<Work<'a>> {
         let mut work = Work::new();
-        match (
-            &request.action,
-            request.names.is_empty() && request.query.is_none(),
-        ) {
-            (Some(action), false) => {
-                let matching = match &request.query {
-                    Some(query) => {
+        let chooses_nodes = !request.names.is_empty() || request.query.is_some();
+        match &request.action {
+            Some(action) if chooses_nodes => {
+                let mut names = request.names.clone();
+                if let Some(query) = &request.query {
+                    names.extend(
                         self.matching_names(caller, query, MAX_NODES_A_CHANGE + 1)
-                            .await?
-                    }
-                    None => Vec::new(),
-                };
-                work.extend(
-                    request
-                        .names
-                        .iter()
-                        .cloned()
-                        .chain(matching)
-                        .map(|name| (name, vec![action])),
-                );
+                            .await?,
+                    );
+                }
+                work.extend(names.into_iter().map(|name| (name, vec![action])));
             }
-            (None, true) if !request.each.is_empty() => {}
+            None if !chooses_nodes && !request.each.is_empty() => {}
             _ => {
                 return Err(Error::invalid(
                     "give `action` with `names` or `query`, or give `each`",
@@ -160,12 +148,9 @@ impl Service {
             ));
         }
         let refusal = |(name, actions): (&NodeName, &Vec<&Action>)| {
-            Some((
-                name.clone(),
-                actions
-                    .iter()
-                    .find_map(|action| caller.check_action(name, action).err())?,
-            ))
+            let check = |action: &&Action| caller.check_action(name, action).err();
+            let error = actions.iter().find_map(check)?;
+            Some((name.clone(), error))
         };
         combine(work.iter().filter_map(refusal).collect())?;
         Ok(work)
@@ -174,7 +159,7 @@ impl Service {
 
 impl Changing<'_> {
     /// Does the work into `batch`, or refuses it with every node's reason.
-    pub async fn run(
+    async fn run(
         &self,
         session: &mut Session,
         work: &Work<'_>,
@@ -247,7 +232,7 @@ impl Changing<'_> {
         batch: &mut Batch,
     ) -> Result<NodeChange> {
         let rules = &self.current.rules;
-        let mut edit = NodeEdit::open(rules, stored.state, self.now, batch)?;
+        let mut edit = NodeEdit::open(rules, stored.state, self.by.at, batch)?;
         let tool = edit.state.node.main_tool();
         let (start, before) = (edit.state.clone(), edit.decide(tool));
         let forgets = actions.contains(&&Action::Forget);
@@ -282,7 +267,7 @@ impl Changing<'_> {
             fallback: after
                 .overridden
                 .into_iter()
-                .find(|next| next.source != crate::engine::classify::Source::Hold)
+                .find(|next| next.source != Source::Hold)
                 .filter(|_| pin.is_some()),
             after: after.winner,
             pin,

@@ -4,12 +4,13 @@ use chrono::{DateTime, Utc};
 use serde_json::json;
 
 use super::access::hash_token;
+use super::edit::{replaced, system_signature};
+use super::events::general_event;
 use super::{Administer, Error, ErrorKind, Permit, Result, SYSTEM_ACTOR, Service, inputs};
-use crate::engine::names::{NodeName, quoted};
+use crate::engine::names::{NodeName, Title, quoted};
 use crate::engine::node::Signature;
-use crate::store::{self, Batch, CredentialKind, Lane, Lock, NewEvent, Session};
+use crate::store::{self, Batch, CredentialKind, Lane, Lock, Session};
 use crate::wire::access::{Credential, Grant, Role};
-use crate::wire::events::EventDetail;
 use crate::wire::{Page, Paging};
 
 const FIRST_ADMIN: &str = "admin";
@@ -34,19 +35,11 @@ impl Keyring {
         after: Option<&Credential>,
     ) -> Result<()> {
         let shown = |it: &Credential| json!({"name": it.name, "role": it.role, "scope": it.scope, "expires_at": it.expires_at});
-        let detail = EventDetail {
-            reason: self.signature.reason.clone(),
-            before: before.map(shown),
-            after: after.map(shown),
-            ..EventDetail::default()
-        };
+        let detail = replaced(before.map(shown).as_ref(), after.map(shown).as_ref());
         self.batch.access_changed = true;
-        Ok(self.batch.record(NewEvent {
-            kind,
-            actor: self.signature.actor.clone(),
-            node: None,
-            detail,
-        })?)
+        Ok(self
+            .batch
+            .record(general_event(kind, &self.signature, detail))?)
     }
 
     fn draft(&self, name: String, role: Role, expires_at: Option<DateTime<Utc>>) -> Credential {
@@ -124,15 +117,8 @@ impl Service {
     /// Replicas that start together take turns, so that only one makes the first token.
     async fn system_keyring(&self, reason: &str) -> Result<Keyring> {
         let at = self.replica.sync().await.now;
-        self.keyring(
-            Signature {
-                actor: SYSTEM_ACTOR.to_owned(),
-                at,
-                reason: Some(reason.to_owned()),
-            },
-            Lock::Nodes,
-        )
-        .await
+        self.keyring(system_signature(at, Some(reason)), Lock::Nodes)
+            .await
     }
 
     /// Makes sure that someone can sign in. A supplied token replaces the one named `admin`, unless it has been
@@ -171,7 +157,7 @@ impl Service {
     }
 
     /// Makes an admin token for someone who has shown access to the database instead. It replaces a token of that name.
-    pub async fn recover_admin(&self, name: &crate::engine::names::Title) -> Result<String> {
+    pub async fn recover_admin(&self, name: &Title) -> Result<String> {
         let mut keyring = self
             .system_keyring("recovered with access to the database")
             .await?;

@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 use super::edit::replaced;
+use super::events::general_event;
 use super::scan::{Scan, Visitor};
 use super::{Deploy, Error, Permit, Read, Result, Service, inputs};
 use crate::engine::classify::{Rules, Source};
 use crate::engine::names::EnvName;
 use crate::engine::node::{Signature, Tool};
-use crate::store::{Batch, Lane, Lock, NewEvent, Session, StoredNode};
+use crate::engine::policy::Policy;
+use crate::store::{Batch, Lane, Lock, Session, StoredNode};
 use crate::wire::environments::{Environment, EnvironmentList, EnvironmentSync, Stranded};
 use crate::wire::events::EventDetail;
 use crate::wire::{Page, Paging};
@@ -48,6 +50,32 @@ impl Visitor for StrandedFinder {
     }
 }
 
+/// Refuses environments that the new policy brings in and that are not deployed.
+pub(super) fn check_deployed(old: &Policy, new: &Rules) -> Result<()> {
+    let (known, policy) = (old.group_environments(), &new.policy);
+    let default =
+        Some(&policy.default_environment).filter(|name| **name != old.default_environment);
+    let brought_in = policy
+        .group_environments()
+        .into_iter()
+        .filter(|name| !known.contains(name))
+        .chain(default);
+    let known_to_salt = old.salt_environments();
+    let saltenvs = policy
+        .salt_environments()
+        .into_iter()
+        .filter(|name| !known_to_salt.contains(name) && new.deployed.lacks(Tool::Salt, name));
+    let refusals: Vec<String> = brought_in
+        .filter(|name| !new.deployed.allows(name, policy))
+        .chain(saltenvs)
+        .map(|name| new.deployed.refusal(name))
+        .collect();
+    if refusals.is_empty() {
+        return Ok(());
+    }
+    Err(Error::invalid(refusals.join("\n")).remedy("deploy it and run `holdfast env sync` first"))
+}
+
 /// Replaces one list, with its event. Needs [`Lock::Rules`].
 pub(super) async fn replace_list(
     session: &mut Session,
@@ -60,16 +88,10 @@ pub(super) async fn replace_list(
     if old != new {
         session.replace_environment_list(tool, new).await?;
         let detail = EventDetail {
-            reason: by.reason.clone(),
             tool: Some(tool),
             ..replaced(old, new)
         };
-        batch.record(NewEvent {
-            kind: "environments.synced",
-            actor: by.actor.clone(),
-            node: None,
-            detail,
-        })?;
+        batch.record(general_event("environments.synced", by, detail))?;
         batch.rules_changed = true;
     }
     Ok(())
@@ -125,17 +147,12 @@ impl Service {
             after: "",
             now: permit.now(),
         };
-        let stranded = self
-            .scan(
-                scan,
-                StrandedFinder {
-                    rules,
-                    tool,
-                    found: Vec::new(),
-                },
-            )
-            .await?
-            .found;
+        let finder = StrandedFinder {
+            rules,
+            tool,
+            found: Vec::new(),
+        };
+        let stranded = self.scan(scan, finder).await?.found;
         Ok(EnvironmentSync {
             added,
             removed,

@@ -1,11 +1,24 @@
 //! Reading and pruning the audit trail.
 
-use serde_json::json;
-
+use super::edit::replaced;
 use super::{Administer, Error, Permit, Read, Result, Service, inputs};
+use crate::engine::node::Signature;
 use crate::store::{Batch, EventQuery, Lane, Lock, NewEvent};
 use crate::wire::Page;
 use crate::wire::events::{Event, EventDetail, EventFilter, Prune, Pruned};
+
+/// An event that is about no single node.
+pub(super) fn general_event(kind: &'static str, by: &Signature, detail: EventDetail) -> NewEvent {
+    NewEvent {
+        kind,
+        actor: by.actor.clone(),
+        node: None,
+        detail: EventDetail {
+            reason: by.reason.clone(),
+            ..detail
+        },
+    }
+}
 
 impl Service {
     pub async fn events(&self, permit: &Permit<Read>, filter: &EventFilter) -> Result<Page<Event>> {
@@ -69,17 +82,11 @@ impl Service {
         // The record commits first. The deleting can be long, and must not hold up other writers.
         session.allow_pruning(before).await?;
         let mut batch = Batch::default();
-        let detail = EventDetail {
-            reason: by.reason,
-            after: Some(json!(pruned)),
-            ..EventDetail::default()
-        };
-        batch.record(NewEvent {
-            kind: "events.pruned",
-            actor: by.actor,
-            node: None,
-            detail,
-        })?;
+        batch.record(general_event(
+            "events.pruned",
+            &by,
+            replaced(None, Some(&pruned)),
+        ))?;
         self.publish(session, &batch).await?;
         self.read().await?.delete_pruned().await?;
         let mut session = self.store.begin(Lane::Administration, Lock::Rules).await?;

@@ -19,7 +19,6 @@ mod nodes;
 mod overview;
 mod plan;
 mod policy;
-mod query;
 mod replica;
 mod reports;
 mod rules;
@@ -29,6 +28,7 @@ mod scope;
 mod search;
 mod serving;
 mod sign_ins;
+mod sizes;
 mod upkeep;
 mod warnings;
 
@@ -115,7 +115,7 @@ impl Service {
 }
 
 /// Runs heavy computing off the threads that answer requests.
-async fn compute<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+pub async fn compute<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(work)
         .await
         .map_err(Error::internal)

@@ -7,7 +7,7 @@ use chrono::{DateTime, DurationRound, TimeDelta, Utc};
 use super::{Error, Permit, Read, Result, Service};
 use crate::engine::classify::{Rules, Source};
 use crate::engine::names::{EnvName, NodeName};
-use crate::engine::node::{Pin, SILENT_AFTER, Tool};
+use crate::engine::node::{Pin, SILENT_AFTER};
 use crate::store::{Cohort, Projection, Trouble};
 
 pub const PIN_IS_OLD: TimeDelta = TimeDelta::days(7);
@@ -58,13 +58,9 @@ pub struct Moves {
 }
 
 fn is_undeployed(rules: &Rules, cohort: &Cohort) -> bool {
-    cohort.environment.as_ref().is_some_and(|name| {
-        let is_translated = cohort.tool == Tool::Salt && cohort.source != Some(Source::Default);
-        let name = if is_translated {
-            rules.policy.saltenv(name)
-        } else {
-            name
-        };
+    let served = cohort.environment.as_ref().zip(cohort.source);
+    served.is_some_and(|(name, source)| {
+        let name = rules.tools_name(cohort.tool, source, name);
         rules.deployed.lacks(cohort.tool, name)
     })
 }

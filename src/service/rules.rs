@@ -6,6 +6,7 @@ use parking_lot::RwLock;
 
 use super::{Caller, Error, Result, Service, compute};
 use crate::engine::classify::Rules;
+use crate::engine::rule::Path;
 use crate::formats;
 use crate::store::{Lane, Projection, Session, StoredPolicy};
 
@@ -15,6 +16,13 @@ pub struct Current {
     pub rules: Rules,
     /// The facts and grains that the policy reads.
     pub projection: Projection,
+}
+
+impl Current {
+    /// The facts and grains that the policy reads, and those on further paths.
+    pub fn projection_with(&self, more: &[Path]) -> Projection {
+        Projection::of(self.rules.policy.paths().iter().chain(more))
+    }
 }
 
 #[derive(Default)]

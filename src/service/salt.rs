@@ -26,6 +26,13 @@ fn kind_of(event: &SaltEvent) -> Option<&'static str> {
     })
 }
 
+fn is_sign_of_life(kind: &str) -> bool {
+    matches!(
+        kind,
+        "salt.creating" | "salt.created" | "salt.key_accepted" | "salt.started"
+    )
+}
+
 impl NodeEdit<'_> {
     /// Flags a name that shows life after its machine was destroyed: it may be another machine, with the old one's pin.
     pub fn note_return(&mut self, by: &Signature) -> Result<()> {
@@ -45,6 +52,43 @@ impl NodeEdit<'_> {
             by,
             EventDetail {
                 before,
+                ..EventDetail::default()
+            },
+        )
+    }
+
+    fn note_salt_event(
+        &mut self,
+        kind: &'static str,
+        event: SaltEvent,
+        by: &Signature,
+    ) -> Result<()> {
+        if is_sign_of_life(kind) {
+            self.note_return(by)?;
+        }
+        let machine = self.state.node.machine.get_or_insert_default();
+        for (known, told) in [
+            (&mut machine.provider, event.provider),
+            (&mut machine.profile, event.profile),
+            (&mut machine.driver, event.driver),
+        ] {
+            *known = told.or(known.take());
+        }
+        let after = Some(
+            json!({"provider": machine.provider, "profile": machine.profile, "driver": machine.driver}),
+        );
+        match kind {
+            "salt.destroyed" => {
+                (machine.destroyed_at, machine.returned_at) = (Some(self.now), None)
+            }
+            "salt.started" => self.state.node.seen_at = Some(self.now),
+            _ => {}
+        }
+        self.record(
+            kind,
+            by,
+            EventDetail {
+                after,
                 ..EventDetail::default()
             },
         )
@@ -86,40 +130,10 @@ impl Service {
         };
         let mut batch = Batch::default();
         let mut edit = NodeEdit::open(&current.rules, stored.state, now, &mut batch)?;
-        let is_sign_of_life = matches!(
-            kind,
-            "salt.creating" | "salt.created" | "salt.key_accepted" | "salt.started"
-        );
-        if is_sign_of_life {
-            edit.note_return(&by)?;
-        }
-        let machine = edit.state.node.machine.get_or_insert_default();
-        for (known, told) in [
-            (&mut machine.provider, event.provider),
-            (&mut machine.profile, event.profile),
-            (&mut machine.driver, event.driver),
-        ] {
-            *known = told.or(known.take());
-        }
-        let after = Some(
-            json!({"provider": machine.provider, "profile": machine.profile, "driver": machine.driver}),
-        );
-        match kind {
-            "salt.destroyed" => (machine.destroyed_at, machine.returned_at) = (Some(now), None),
-            "salt.started" => edit.state.node.seen_at = Some(now),
-            _ => {}
-        }
-        edit.record(
-            kind,
-            &by,
-            EventDetail {
-                after,
-                ..EventDetail::default()
-            },
-        )?;
+        edit.note_salt_event(kind, event, &by)?;
         // A rejected key or a late farewell is worth an event, but is no node.
         if stored.exists
-            || is_sign_of_life
+            || is_sign_of_life(kind)
             || (kind == "salt.destroyed" && stored.forgotten_at.is_none())
         {
             edit.save()?;

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::edit::NodeEdit;
 use super::replica::{Known, Mirror};
 use super::rules::Current;
+use super::sizes::answer_too_large;
 use super::{Error, ErrorKind, Result};
 use crate::engine::answer::{AnswerId, MAX_ANSWER_CHARACTERS, differences, groups_id};
 use crate::engine::classify::{Decision, Rules, Source};
@@ -26,11 +27,6 @@ pub(super) struct Prepared {
     json: String,
     id: AnswerId,
     groups: Vec<String>,
-}
-
-pub(super) fn answer_too_large(whose: &str, characters: usize) -> Error {
-    Error::invalid(format!("the answer for {whose} would have {characters} characters, more than the limit of 3,000,000"))
-        .remedy("move large values to Hiera or pillar files")
 }
 
 impl Prepared {

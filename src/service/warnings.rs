@@ -1,26 +1,25 @@
 //! What about a node needs attention.
 
+use std::collections::BTreeSet;
+
+use chrono::{DateTime, TimeDelta, Utc};
+
 use super::{Ask, Error, Permit, Result, Service};
 use crate::engine::classify::{Decision, Rules, Source};
 use crate::engine::holds::Hold;
 use crate::engine::names::quoted;
-use crate::engine::node::{SILENT_AFTER, Tool};
+use crate::engine::node::Tool;
 use crate::engine::transitions::NodeState;
+use crate::formats::wording::words;
 use crate::wire::nodes::Warning;
 use crate::wire::reports::Checks;
 
-/// A returned name stays flagged for a week.
-const RETURN_DAYS: i32 = 7;
+/// How long a returned name stays flagged.
+const RETURN_IS_RECENT: TimeDelta = TimeDelta::days(7);
 
 fn describe_hold(hold: &Hold) -> String {
-    let list = |names: Vec<String>| names.join(", ");
-    let refused = list(
-        hold.refused
-            .iter()
-            .map(|name| format!("`{name}`"))
-            .collect(),
-    );
-    let facts = list(hold.facts.keys().map(|path| quoted(path)).collect());
+    let refused = words::joined(hold.refused.iter().map(|name| format!("`{name}`")));
+    let facts = words::joined(hold.facts.keys().map(|path| quoted(path)));
     let because = if facts.is_empty() {
         String::new()
     } else {
@@ -36,7 +35,7 @@ pub(super) fn warnings(
     rules: &Rules,
     state: &NodeState,
     decision: &Decision,
-    now: chrono::DateTime<chrono::Utc>,
+    now: DateTime<Utc>,
 ) -> Vec<Warning> {
     let (node, tool) = (&state.node, decision.tool);
     let mut found = Vec::new();
@@ -79,7 +78,7 @@ pub(super) fn warnings(
         .machine
         .as_ref()
         .and_then(|machine| machine.returned_at)
-        .filter(|at| now - *at < SILENT_AFTER * RETURN_DAYS)
+        .filter(|at| now - *at < RETURN_IS_RECENT)
     {
         let when = at.format("%Y-%m-%d %H:%M UTC");
         warn(
@@ -101,21 +100,10 @@ impl Service {
         let (current, stored) = self.look_up(permit, name).await?;
         let rules = &current.rules;
         let decision = rules.decide(&stored.state.subject(), Tool::Puppet);
-        let mut environments: std::collections::BTreeSet<_> = self
-            .read()
-            .await?
-            .chosen_environments()
-            .await?
-            .into_iter()
-            .collect();
-        environments.extend(
-            rules
-                .policy
-                .group_environments()
-                .into_iter()
-                .chain([&rules.policy.default_environment])
-                .cloned(),
-        );
+        let chosen = self.read().await?.chosen_environments().await?;
+        let mut environments = BTreeSet::from_iter(chosen);
+        environments.extend(rules.policy.group_environments().into_iter().cloned());
+        environments.insert(rules.policy.default_environment.clone());
         environments.extend(decision.winner.environment.clone());
         Ok(Checks {
             warnings: warnings(rules, &stored.state, &decision, permit.now()),

@@ -68,14 +68,14 @@ pub enum Action {
     Pin(NewPin),
     Unpin,
     /// Replaces the assignment.
-    #[serde(deserialize_with = "present")]
+    #[serde(deserialize_with = "required_map")]
     Assign(Assignment),
     /// Alters the assignment by a JSON merge patch (RFC 7396), in which null removes a key.
     #[schema(value_type = Object)]
-    #[serde(deserialize_with = "present")]
+    #[serde(deserialize_with = "required_map")]
     Patch(Map<String, Value>),
     /// Makes the assignment's environment, classes and parameters those of these that the policy does not give.
-    #[serde(deserialize_with = "present")]
+    #[serde(deserialize_with = "required_map")]
     Adopt(Adopted),
     Unassign,
     /// Drops from the assignment what the policy would give anyway.
@@ -85,7 +85,9 @@ pub enum Action {
 }
 
 /// Documents read null as an empty map, but here a script's missing value would wipe an assignment.
-fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<T, D::Error> {
+fn required_map<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<T, D::Error> {
     Option::deserialize(deserializer)?
         .ok_or_else(|| de::Error::custom("expected a map, found null"))
 }

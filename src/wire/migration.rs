@@ -1,15 +1,18 @@
 //! Moving in from another classifier, and out again.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::marker::PhantomData;
 
-use serde::{Deserialize, Serialize};
+use serde::de::{self, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
 
 use super::reports::ReportOutcome;
 use crate::engine::classify::Source;
-use crate::engine::content::{Data, null_as_default};
+use crate::engine::content::Data;
 use crate::engine::names::{EnvName, NodeName, Title};
 use crate::engine::node::{Assignment, Pin, Signature, Tool};
 
@@ -78,7 +81,7 @@ pub struct Export {
     pub environments: EnvironmentLists,
     /// The policy as it was written.
     pub policy: String,
-    #[serde(deserialize_with = "null_as_default")]
+    #[serde(deserialize_with = "by_node")]
     #[schema(nullable)]
     pub nodes: BTreeMap<NodeName, Choices>,
     /// Always true. It comes last, so that a file that was cut short is refused.
@@ -123,6 +126,7 @@ pub struct PolicyImport {
     pub policy: String,
     pub label: Title,
     /// The label's value on each node. Other nodes lose the label.
+    #[serde(deserialize_with = "by_node")]
     #[schema(value_type = Object)]
     #[schema(nullable)]
     pub values: BTreeMap<NodeName, Data>,
@@ -173,4 +177,33 @@ pub struct WouldGet {
     pub agent_environment: Option<String>,
     /// False for a node that only Salt knows, and for a destroyed one.
     pub runs_puppet: bool,
+}
+
+/// Names are folded, so `Web1` and `web1` are one node, and a plain map would silently drop one of its entries.
+fn by_node<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<BTreeMap<NodeName, T>, D::Error> {
+    struct ByNode<T>(PhantomData<T>);
+
+    impl<'de, T: Deserialize<'de>> Visitor<'de> for ByNode<T> {
+        type Value = BTreeMap<NodeName, T>;
+
+        fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+            formatter.write_str("a map")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self::Value, A::Error> {
+            let mut nodes = BTreeMap::new();
+            while let Some((name, value)) = entries.next_entry::<NodeName, T>()? {
+                if nodes.insert(name.clone(), value).is_some() {
+                    return Err(de::Error::custom(format!(
+                        "the node `{name}` is listed twice, since names ignore case; keep only one"
+                    )));
+                }
+            }
+            Ok(nodes)
+        }
+    }
+
+    deserializer.deserialize_map(ByNode(PhantomData))
 }

@@ -6,7 +6,7 @@ use crate::engine::names::NodeName;
 use crate::engine::node::Tool;
 use crate::engine::rule::{Path, Root, Step};
 use crate::service::{Administer, Error, ErrorKind, Permit, Result, Service, compute};
-use crate::store::{Projection, StoredNode};
+use crate::store::StoredNode;
 use crate::wire::migration::{Answers, MAX_ANSWERS_A_REQUEST, WouldGet};
 
 impl Service {
@@ -24,8 +24,7 @@ impl Service {
             root: Root::Facts,
             steps: vec![Step::Key("agent_specified_environment".to_owned())],
         };
-        let paths = current.rules.policy.paths().iter();
-        let projection = Projection::of(paths.chain([&agents_choice]));
+        let projection = current.projection_with(std::slice::from_ref(&agents_choice));
         let known = self.read().await?.nodes_named(&names, &projection).await?;
         let blank = names.into_iter().map(StoredNode::unknown);
         let mut nodes = BTreeMap::new();

@@ -1,16 +1,17 @@
-//! Facts that arrive without a question: imports, and Foreman's uploads. They serve no answer and count as no check-in.
+//! Imported facts. They serve no answer and count as no check-in.
 
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
 use crate::engine::names::NodeName;
-use crate::engine::node::{Signature, Tool};
-use crate::engine::transitions::Gathering;
+use crate::engine::node::{Node, Signature, Tool};
+use crate::service::changes::lock_for;
 use crate::service::edit::NodeEdit;
+use crate::service::events::general_event;
 use crate::service::reports::Clock;
-use crate::service::{Administer, Ask, Error, Permit, Report, Result, Service, inputs};
-use crate::store::{Batch, Lane, Lock, NewEvent};
+use crate::service::{Administer, Error, Permit, Report, Result, Service, inputs};
+use crate::store::{Batch, Lane, NewEvent};
 use crate::wire::events::EventDetail;
 use crate::wire::migration::{FactImport, FactImportOptions, ImportedReport, Receipt};
 use crate::wire::reports::{FactReport, ReportOutcome};
@@ -96,27 +97,21 @@ impl Service {
         reports: &BTreeMap<&NodeName, &Report>,
         intake: &Intake,
     ) -> Result<BTreeMap<NodeName, Receipt>> {
-        let lock = if reports.len() > 1 {
-            Lock::Nodes
-        } else {
-            Lock::Node
-        };
-        let mut session = self.store.begin(intake.lane, lock).await?;
-        let (current, now) = self.locked_rules(&mut session).await?;
+        let mut session = self
+            .store
+            .begin(intake.lane, lock_for(reports.len()))
+            .await?;
+        let (current, _) = self.locked_rules(&mut session).await?;
         let names: Vec<NodeName> = reports.keys().copied().cloned().collect();
         let locked = session.lock_nodes(&names, &current.projection).await?;
+        // Read after the locks: a report stored during the wait would seem to be from the future, and be replaced.
+        let (_, now) = session.rules_stamp().await?;
+        let arrived = intake.by.at;
         let judged: Vec<_> = locked
             .into_iter()
             .filter_map(|stored| {
                 let report = *reports.get(&stored.state.name)?;
-                let outcome = report.judge(
-                    &stored,
-                    Tool::Puppet,
-                    Clock {
-                        arrived: intake.by.at,
-                        now,
-                    },
-                );
+                let outcome = report.judge(&stored, Tool::Puppet, Clock { arrived, now });
                 Some((stored.state, report, outcome))
             })
             .collect();
@@ -133,10 +128,7 @@ impl Service {
         for (state, report, outcome) in judged {
             let name = state.name.clone();
             let values = new_values.remove(name.as_str());
-            // Old data from the certificate is better than none, which is all that saved facts bring.
-            let fills_gap = state.node.trusted.is_none()
-                && matches!(outcome, ReportOutcome::Older | ReportOutcome::Duplicate);
-            let trusted = (report.trusted.clone()).filter(|_| values.is_some() || fills_gap);
+            let trusted = new_trusted(report, &state.node, outcome);
             let mut moves = false;
             if values.is_some() || trusted.is_some() {
                 let mut edit = NodeEdit::open(&current.rules, state, now, &mut batch)?;
@@ -158,47 +150,16 @@ impl Service {
         }
         Ok(receipts)
     }
+}
 
-    /// Stores what Foreman's `node.rb` uploads. The answer is served by the request that follows, if one does.
-    pub async fn take_upload(
-        &self,
-        permit: &Permit<Ask>,
-        name: &NodeName,
-        report: Report,
-    ) -> Result<ReportOutcome> {
-        let tool = Tool::Puppet;
-        let Some(json) = &report.values else {
-            self.metrics.reported(ReportOutcome::Empty.as_str());
-            return Ok(ReportOutcome::Empty);
-        };
-        let mut session = self.store.begin(Lane::Classification, Lock::Node).await?;
-        let (current, _) = self.locked_rules(&mut session).await?;
-        let now = session.lock_node(name).await?.now;
-        let stored = session.node(name, &current.projection).await?;
-        let (_, values) = session
-            .replace_facts(name, tool, json.get(), &current.projection)
-            .await?;
-        let (by, mut batch) = (permit.sign(None)?, Batch::default());
-        let mut edit = NodeEdit::open(&current.rules, stored.state, now, &mut batch)?;
-        // An agent that was never told of the last move has not made it, so `--push-facts` alone is no loop.
-        let node = &edit.state.node;
-        let is_in_step = node.contact[tool].report.is_none()
-            || node.served_environment(tool) == edit.decide(tool).winner.environment.as_ref();
-        let gathering = is_in_step.then_some(Gathering {
-            collected_in: None,
-            run: None,
-            at: now,
-        });
-        edit.take_report(tool, values, report.stamp(now), gathering, "facts", &by)?;
-        if edit.concerns_replicas {
-            edit.save()?;
-            self.publish(session, &batch).await?;
-        } else {
-            session.commit_quietly(name, &edit.state.node).await?;
-        }
-        self.metrics.reported(ReportOutcome::Stored.as_str());
-        Ok(ReportOutcome::Stored)
-    }
+/// As for a live report, except that an older one may fill a gap too: PuppetDB always lags behind the facts
+/// that `enc` sends, and is the only source of trusted data for those nodes.
+fn new_trusted(report: &Report, node: &Node, outcome: ReportOutcome) -> Option<Value> {
+    let trusted = match outcome {
+        ReportOutcome::Older if node.trusted.is_none() => report.trusted.clone(),
+        _ => report.trusted_for(node, outcome),
+    };
+    trusted.filter(|trusted| node.trusted.as_ref() != Some(trusted))
 }
 
 impl NodeEdit<'_> {
@@ -225,14 +186,12 @@ impl NodeEdit<'_> {
 }
 
 fn imported_event(intake: &Intake, nodes: Vec<NodeName>) -> NewEvent {
+    let detail = EventDetail {
+        after: Some(json!({"origin": intake.origin, "nodes": nodes})),
+        ..EventDetail::default()
+    };
     NewEvent {
-        kind: "facts.imported",
-        actor: intake.by.actor.clone(),
         node: nodes.first().filter(|_| nodes.len() == 1).cloned(),
-        detail: EventDetail {
-            reason: intake.by.reason.clone(),
-            after: Some(json!({"origin": intake.origin, "nodes": nodes})),
-            ..EventDetail::default()
-        },
+        ..general_event("facts.imported", &intake.by, detail)
     }
 }

@@ -2,6 +2,7 @@
 
 mod answers;
 mod facts;
+mod foreman;
 mod look_up;
 mod restore;
 

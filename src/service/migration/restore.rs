@@ -8,19 +8,17 @@ use crate::engine::classify::Rules;
 use crate::engine::deployed::Deployed;
 use crate::engine::names::NodeName;
 use crate::engine::node::{Node, Signature, Tool};
-use crate::service::changes::combine;
+use crate::service::changes::{NODES_AT_ONCE, combine};
 use crate::service::edit::{NodeEdit, replaced};
-use crate::service::environments::replace_list;
-use crate::service::policy::{check_deployed, put_in_force};
+use crate::service::environments::{check_deployed, replace_list};
+use crate::service::policy::put_in_force;
 use crate::service::{
     Administer, Error, ErrorKind, Permit, Proposal, Result, Service, compute, inputs,
 };
-use crate::store::{Batch, Lane, Lock, Projection};
+use crate::store::{Batch, Lane, Lock, Projection, Session};
 use crate::wire::migration::{
     Choices, EXPORT_FORMAT, EnvironmentLists, Export, PolicyImport, RestoreOptions, Restored,
 };
-
-const NODES_AT_ONCE: usize = 200;
 
 /// The state that an import leads to.
 struct Target<F> {
@@ -134,59 +132,70 @@ impl Service {
 
     async fn reach(
         &self,
-        target: Target<impl Fn(&NodeName, Choices) -> Choices>,
+        mut target: Target<impl Fn(&NodeName, Choices) -> Choices>,
     ) -> Result<Restored> {
-        let proposal = Proposal::Document(target.policy.into());
+        let proposal = Proposal::Document(std::mem::take(&mut target.policy).into());
         let file = self.read_proposal(proposal).await.map_err(|error| Error {
             detail: format!("in the policy: {}", error.detail),
             ..error
         })?;
         let mut session = self.store.begin(Lane::Administration, Lock::Rules).await?;
         let (current, now) = self.locked_rules(&mut session).await?;
-        let (by, old) = (
-            Signature {
-                at: now,
-                ..target.by
-            },
-            &current.rules,
-        );
-        let version = current.stored.version;
+        target.by.at = now;
+        let (old, version) = (&current.rules, current.stored.version);
         if !target.may_replace_policy && version > 0 && file.text != current.stored.document {
             let detail = format!("another policy is in force, as version {version}");
             return Err(Error::new(ErrorKind::Conflict, detail).remedy(
                 "replace it with `--replace`, or merge the two by hand from `--output FILE`",
             ));
         }
-        let keeps_lists = target.deployed.is_none();
         let rules = Rules {
             policy: file.policy,
-            deployed: target.deployed.unwrap_or_else(|| old.deployed.clone()),
+            deployed: target.deployed.as_ref().unwrap_or(&old.deployed).clone(),
         };
-        if keeps_lists {
+        if target.deployed.is_none() {
             check_deployed(&old.policy, &rules)?;
         }
-        let (mut batch, mut outcome) = (Batch::default(), Restored::default());
-        let applied = put_in_force(
-            &mut session,
-            &mut batch,
-            &current,
-            (&file.text, &rules),
-            &by,
-        )
-        .await?;
-        (outcome.policy_version, outcome.policy_changed) = (applied.version, applied.changed);
+
+        let (mut batch, by) = (Batch::default(), &target.by);
+        let applied =
+            put_in_force(&mut session, &mut batch, &current, (&file.text, &rules), by).await?;
+        let mut outcome = Restored {
+            dry_run: target.dry_run,
+            policy_version: applied.version,
+            policy_changed: applied.changed,
+            ..Restored::default()
+        };
         for tool in Tool::BOTH {
             let lists = [old.deployed.list(tool), rules.deployed.list(tool)];
-            replace_list(&mut session, &mut batch, tool, lists, &by).await?;
+            replace_list(&mut session, &mut batch, tool, lists, by).await?;
             outcome
                 .lists_changed
                 .extend((lists[0] != lists[1]).then_some(tool));
         }
+        target
+            .set_choices(&mut session, &mut batch, &rules, &mut outcome)
+            .await?;
+        if !outcome.dry_run && (batch.rules_changed || !outcome.changed.is_empty()) {
+            self.publish(session, &batch).await?;
+        }
+        Ok(outcome)
+    }
+}
 
+impl<F: Fn(&NodeName, Choices) -> Choices> Target<F> {
+    async fn set_choices(
+        self,
+        session: &mut Session,
+        batch: &mut Batch,
+        rules: &Rules,
+        outcome: &mut Restored,
+    ) -> Result<()> {
+        let now = self.by.at;
         // The new policy may have ended holds, and a batch can save each node only once.
         let mut released = batch.take_saved()?;
         let mut names = session.nodes_with_choices().await?.names()?;
-        names.extend(target.names.into_iter().chain(released.keys().cloned()));
+        names.extend(self.names.into_iter().chain(released.keys().cloned()));
         names.sort_unstable();
         names.dedup();
         let (projection, mut refusals) = (Projection::of(rules.policy.paths()), Vec::new());
@@ -196,9 +205,9 @@ impl Service {
                 let unsaved = released.remove(&name);
                 let was_released = unsaved.is_some();
                 stored.state.node = unsaved.unwrap_or(stored.state.node);
-                let mut edit = NodeEdit::open(&rules, stored.state, now, &mut batch)?;
-                let wanted = (target.choices)(&name, choices_of(&edit.state.node, now));
-                match edit.restore(wanted, &by, &mut outcome) {
+                let mut edit = NodeEdit::open(rules, stored.state, now, batch)?;
+                let wanted = (self.choices)(&name, choices_of(&edit.state.node, now));
+                match edit.restore(wanted, &self.by, outcome) {
                     Ok(()) if was_released || edit.concerns_replicas => drop(edit.save()?),
                     Ok(()) => {}
                     Err(error) => refusals.push((name, error)),
@@ -206,12 +215,7 @@ impl Service {
                 tokio::task::consume_budget().await;
             }
         }
-        combine(refusals)?;
-        outcome.dry_run = target.dry_run;
-        if !target.dry_run && (batch.rules_changed || !outcome.changed.is_empty()) {
-            self.publish(session, &batch).await?;
-        }
-        Ok(outcome)
+        combine(refusals)
     }
 }
 

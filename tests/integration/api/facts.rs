@@ -1,10 +1,7 @@
-use std::io::{Read, Write};
-use std::net::TcpStream;
-
 use serde_json::{Value, json};
 
 use super::TIERS;
-use crate::harness::{ADMIN_TOKEN, Reply, Server};
+use crate::harness::{Reply, Server};
 
 fn outcome(reply: &Reply) -> String {
     format!(
@@ -229,23 +226,10 @@ fn a_report_of_megabytes_is_accepted_beside_other_nodes_answers() {
 fn a_report_that_is_slow_to_upload_does_not_look_newer() {
     let server = Server::with_policy(TIERS);
     let body = json!({"facts": {"tier": "test"}}).to_string();
-    let mut slow = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
-    let length = body.len();
-    write!(slow, "POST /node/n HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {ADMIN_TOKEN}\r\nConnection: close\r\n").unwrap();
-    write!(
-        slow,
-        "Expect: 100-continue\r\nContent-Length: {length}\r\n\r\n"
-    )
-    .unwrap();
-    // The server asks for the body once it has taken the request up.
-    slow.read_exact(&mut [0; 12]).unwrap();
-    server.report("n", json!({"tier": "dev"})).ok();
-    slow.write_all(body.as_bytes()).unwrap();
-    assert!(
-        std::io::read_to_string(slow)
-            .unwrap()
-            .contains("holdfast-report: older")
-    );
+    let reply = server.post_slowly("/node/n", &body, || {
+        server.report("n", json!({"tier": "dev"})).ok();
+    });
+    assert!(reply.contains("holdfast-report: older"), "{reply}");
     assert_eq!(server.ask("n").placement(), "development by rule");
 }
 

@@ -169,3 +169,35 @@ fn salts_list_governs_salts_names_and_not_puppets_branches() {
         .put_policy("groups: [{name: a, states: [{nosuch: b}]}]")
         .refused(422, "`nosuch`");
 }
+
+#[test]
+fn a_plan_counts_a_host_with_both_tools_once() {
+    let server = Server::with_policy(POLICY);
+    server.report("both", json!({"a": 1})).ok();
+    grains(&server, "both", json!({"a": 1})).ok();
+    let plan = server.send(
+        "POST",
+        "/api/v1/policy/plan",
+        &[],
+        POLICY.replace("north", "south"),
+    );
+    let site = json!({"kind": "parameter", "name": "site", "effect": "changed", "count": 1, "examples": ["both"]});
+    assert_eq!(plan.ok()["changes"], json!([site]));
+}
+
+#[test]
+fn a_plan_tells_when_only_the_order_of_states_changes() {
+    let server = Server::with_policy("groups: [{name: all, states: [first, second]}]");
+    grains(&server, "m", json!({"a": 1})).ok();
+    server.report("puppet-only", json!({"a": 1})).ok();
+    let swapped = "groups: [{name: all, states: [second, first]}]";
+    let plan = server
+        .send("POST", "/api/v1/policy/plan", &[], swapped)
+        .ok();
+    let warning =
+        "the order of states changes; nodes that get them in another order: 1, such as `m`";
+    assert_eq!(
+        (&plan["changed"], &plan["warnings"]),
+        (&json!(1), &json!([warning]))
+    );
+}

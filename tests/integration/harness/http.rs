@@ -1,5 +1,7 @@
 //! Requests to a server under test.
 
+use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::time::Duration;
 
 use reqwest::header::HeaderMap;
@@ -141,6 +143,22 @@ impl Api {
             &[("content-type", "application/json")],
             body.to_string(),
         )
+    }
+
+    /// Sends the body only after `meanwhile`, and returns the reply with its head.
+    pub fn post_slowly(&self, path: &str, body: &str, meanwhile: impl FnOnce()) -> String {
+        let mut stream = TcpStream::connect(self.url.trim_start_matches("http://")).unwrap();
+        let (token, length) = (self.token.as_deref().unwrap(), body.len());
+        let head = format!(
+            "POST {path} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {token}\r\nConnection: close\r\n\
+             Expect: 100-continue\r\nContent-Length: {length}\r\n\r\n"
+        );
+        stream.write_all(head.as_bytes()).unwrap();
+        // The server asks for the body once it has taken the request up.
+        stream.read_exact(&mut [0; 12]).unwrap();
+        meanwhile();
+        stream.write_all(body.as_bytes()).unwrap();
+        std::io::read_to_string(stream).unwrap()
     }
 
     pub fn get(&self, path: &str) -> Reply {

@@ -122,6 +122,10 @@ fn a_faulty_export_changes_nothing() {
             text.replace("holdfast_export: 1", "holdfast_export: 2"),
             "format 1",
         ),
+        (
+            text.replace("  web1:\n", "  WEB1: {}\n  web1:\n"),
+            "`web1` is listed twice",
+        ),
         (POLICY.to_owned(), "not written by `holdfast export`"),
     ] {
         server.write("export", faulty);

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 use serde_json::{Value, json};
 
 use super::{TIERS, cached, is_unknown, last_event};
-use crate::harness::{Server, sample};
+use crate::harness::{Server, eventually, sample};
 
 fn save(server: &Server, file: &str, content: impl AsRef<[u8]>, age: u64) {
     let file = File::open(server.write(file, content)).unwrap();
@@ -174,4 +174,48 @@ fn the_route_answers_line_by_line_and_has_a_limit() {
         (vec![true, false, true, true], &json!("stored"))
     );
     send(&good.repeat(1001)).refused(413, "limit of 1000");
+}
+
+fn import(server: &Server, report: Value) -> Value {
+    server.json("POST", "/api/v1/import/facts", &report).ok()["items"][0]["outcome"].clone()
+}
+
+#[test]
+fn trusted_data_alone_is_imported_once_and_older_data_only_fills_a_gap() {
+    let server = Server::start();
+    let role = || cached(&server, "n")["trusted"]["role"].clone();
+    let report = |role, facts: Value, age| json!({"name": "n", "facts": facts, "trusted": {"role": role}, "age": age});
+    server.report("n", json!({"a": 1})).ok();
+    for old in ["first", "second"] {
+        assert_eq!(import(&server, report(old, json!({"a": 0}), 600)), "older");
+        assert_eq!(role(), "first");
+    }
+    for _ in 0..2 {
+        assert_eq!(import(&server, report("alone", json!({}), 0)), "empty");
+        assert_eq!(role(), "alone");
+    }
+    assert_eq!(server.events("kind=facts.imported").len(), 2);
+    assert_eq!(cached(&server, "n")["facts"], json!({"a": 1}));
+}
+
+#[test]
+fn facts_that_are_reported_while_an_import_waits_for_the_node_stay() {
+    let server = Server::start();
+    server.report("n", json!({"tier": "fresh"})).ok();
+    // Stands for a live report that takes the node's lock just before the import does.
+    let report = "DO $$ BEGIN
+        PERFORM FROM nodes FOR UPDATE;
+        WHILE NOT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))) LOOP
+            PERFORM pg_sleep(0.02);
+        END LOOP;
+        UPDATE nodes SET record = jsonb_set(record::jsonb, '{contact,puppet,report,gathered_at}', to_jsonb(clock_timestamp()))::json;
+    END $$";
+    let sleeping = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'";
+    std::thread::scope(|scope| {
+        scope.spawn(|| server.database.sql(report).unwrap());
+        eventually("the lock", || server.database.sql(sleeping).unwrap().pop());
+        let old = json!({"name": "n", "facts": {"tier": "old"}, "age": 600});
+        assert_eq!(import(&server, old), "older");
+    });
+    assert_eq!(cached(&server, "n")["facts"]["tier"], "fresh");
 }

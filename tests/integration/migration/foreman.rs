@@ -96,3 +96,20 @@ fn a_loop_is_held_but_pushed_facts_alone_are_no_loop() {
     );
     assert_eq!(server.node("web1")["source"], "hold");
 }
+
+#[test]
+fn a_slow_upload_replaces_no_newer_facts_and_brings_no_forgotten_node_back() {
+    let server = Server::with_policy(TIERS);
+    let body = json!({"facts": {"tier": "live"}, "certname": "web1"}).to_string();
+    let reply = server.post_slowly("/api/hosts/facts", &body, || {
+        upload(&server, json!({"tier": "dev"}));
+    });
+    assert!(reply.contains(r#""outcome":"older""#), "{reply}");
+    assert_eq!(environment(&server), "development");
+
+    let reply = server.post_slowly("/api/hosts/facts", &body, || {
+        server.delete("/api/v1/nodes/web1").ok();
+    });
+    assert!(reply.contains(r#""outcome":"forgotten""#), "{reply}");
+    assert!(is_unknown(&server, "web1"));
+}

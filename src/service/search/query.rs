@@ -7,12 +7,13 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 use serde_json::{Value, json};
 
-use super::nodes::summary;
-use super::rules::Current;
-use super::{Caller, Error, ErrorKind, Result, compute};
 use crate::engine::names::quoted;
 use crate::engine::redact::Sensitive;
 use crate::engine::rule::{Operand, Path, Root, Rule, Scope, Symbols, time_value};
+use crate::service::rules::Current;
+use crate::service::scan::Scan;
+use crate::service::warnings::warnings;
+use crate::service::{Caller, Error, ErrorKind, Result, compute};
 use crate::store::{Projection, StoredNode};
 use crate::wire::nodes::HistoryEntry;
 
@@ -22,7 +23,7 @@ const MAX_COLUMNS: usize = 50;
 pub(super) struct Query {
     current: Arc<Current>,
     hidden: Sensitive,
-    pub now: DateTime<Utc>,
+    now: DateTime<Utc>,
     rule: Option<Rule>,
     /// By slot; the rule's come first.
     paths: Vec<Path>,
@@ -106,41 +107,37 @@ impl Query {
         })
     }
 
-    pub fn projection(&self) -> Projection {
-        let of_policy = self
-            .current
-            .rules
-            .policy
-            .paths()
-            .iter()
-            .filter(|_| self.needs_classification());
-        Projection::of(self.paths.iter().chain(of_policy))
+    /// A scan of the nodes after a name, which reads only what this query needs.
+    pub fn scan<'a>(&'a self, after: &'a str) -> Scan<'a> {
+        let projection = if self.needs_classification() {
+            self.current.projection_with(&self.paths)
+        } else {
+            Projection::of(&self.paths)
+        };
+        Scan {
+            current: &self.current,
+            projection,
+            after,
+            now: self.now,
+        }
     }
 
     pub fn examine<'a>(&self, stored: &'a StoredNode) -> Found<'a> {
-        let (rules, node) = (&self.current.rules, &stored.state.node);
+        let (rules, state, node) = (&self.current.rules, &stored.state, &stored.state.node);
         let decision = self
             .needs_classification()
-            .then(|| rules.decide(&stored.state.subject(), node.main_tool()));
+            .then(|| rules.decide(&state.subject(), node.main_tool()));
+        let decision = decision.as_ref();
         let value = |path: &Path| {
             Some(Cow::Owned(match path.root {
-                Root::Name => stored.state.name.as_str().into(),
+                Root::Name => state.name.as_str().into(),
                 Root::Labels | Root::Trusted | Root::Facts | Root::Grains => {
-                    return node
-                        .tree_value(&stored.state.reported, path)
-                        .map(Cow::Borrowed);
+                    return node.tree_value(&state.reported, path).map(Cow::Borrowed);
                 }
-                Root::Environment => decision
-                    .as_ref()?
-                    .winner
-                    .environment
-                    .as_ref()?
-                    .as_str()
-                    .into(),
-                Root::Source => decision.as_ref()?.winner.source.as_str().into(),
-                Root::Group => rules.matched_names(&decision.as_ref()?.selection).into(),
-                Root::Warning => summary(rules, stored, decision.as_ref()?, self.now)
-                    .warnings
+                Root::Environment => decision?.winner.environment.as_ref()?.as_str().into(),
+                Root::Source => decision?.winner.source.as_str().into(),
+                Root::Group => rules.matched_names(&decision?.selection).into(),
+                Root::Warning => warnings(rules, state, decision?, self.now)
                     .into_iter()
                     .map(|warning| warning.kind)
                     .collect(),
@@ -189,13 +186,8 @@ impl Query {
 
     pub fn matches(&self, found: &Found<'_>) -> bool {
         self.rule.as_ref().is_none_or(|rule| {
-            rule.matches(
-                &found
-                    .0
-                    .iter()
-                    .map(|value| value.as_deref().into())
-                    .collect::<Vec<Operand<'_>>>(),
-            )
+            let values = found.0.iter().map(|value| value.as_deref().into());
+            rule.matches(&values.collect::<Vec<Operand<'_>>>())
         })
     }
 
@@ -228,24 +220,24 @@ impl Query {
 
     /// The rows that a node counts in: one, unless a column has several values.
     pub fn combinations(&self, found: &Found<'_>) -> Vec<Vec<Value>> {
-        let mut spread = Vec::new();
-        self.column_values(found)
-            .fold(vec![Vec::new()], |rows, (path, value)| {
-                // Each is spread once, so that repeating a column cannot multiply the rows without end.
-                let is_spread = path.root.is_multi_valued() && !spread.contains(&path.root);
-                spread.push(path.root);
-                let choices = match value {
-                    Value::Array(several) if is_spread && several.is_empty() => vec![Value::Null],
-                    Value::Array(several) if is_spread => several,
-                    one => vec![one],
-                };
-                rows.iter()
-                    .flat_map(|row| {
-                        choices
-                            .iter()
-                            .map(|choice| row.iter().chain([choice]).cloned().collect())
-                    })
-                    .collect()
-            })
+        let (mut rows, mut spread) = (vec![Vec::new()], Vec::new());
+        for (path, value) in self.column_values(found) {
+            // Each is spread once, so that repeating a column cannot multiply the rows without end.
+            let is_spread = path.root.is_multi_valued() && !spread.contains(&path.root);
+            spread.push(path.root);
+            let choices = match value {
+                Value::Array(several) if is_spread && several.is_empty() => vec![Value::Null],
+                Value::Array(several) if is_spread => several,
+                one => vec![one],
+            };
+            let mut longer = Vec::new();
+            for row in &rows {
+                for choice in &choices {
+                    longer.push(row.iter().chain([choice]).cloned().collect());
+                }
+            }
+            rows = longer;
+        }
+        rows
     }
 }
