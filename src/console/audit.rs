@@ -112,8 +112,8 @@ impl Entry {
                 .from
                 .as_ref()
                 .filter(|_| detail.from != detail.to)
-                .map(|name| Env::of(Some(name))),
-            to: detail.to.as_ref().map(|name| Env::of(Some(name))),
+                .map(Env::named),
+            to: detail.to.as_ref().map(Env::named),
             summary: tamed(&summary.collect::<Vec<_>>().join(", ")),
             reason: detail.reason.as_deref().map(tamed),
             changes: changes.collect(),

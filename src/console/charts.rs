@@ -12,6 +12,8 @@ use crate::engine::names::EnvName;
 use crate::service::Moves;
 
 const PLOT_HEIGHT: f64 = 190.0;
+/// How much of its interval's width a bar fills.
+const BAR_SHARE: f64 = 0.72;
 const MOST_SERIES: usize = 6;
 const TIME_LABELS: usize = 4;
 
@@ -76,71 +78,80 @@ fn ceiling(most: u64) -> u64 {
     round.find(|top| *top >= most).unwrap_or(most)
 }
 
+/// One colour of the chart, with its moves in each interval.
+struct Series {
+    env: Env,
+    counts: Vec<u64>,
+}
+
+/// The commonest destinations, and then all others together.
+fn series(moves: &Moves) -> Vec<Series> {
+    let mut totals: BTreeMap<&Option<EnvName>, u64> = BTreeMap::new();
+    for (to, count) in moves.counts.iter().flatten() {
+        *totals.entry(to).or_default() += count;
+    }
+    let mut destinations: Vec<_> = totals.keys().copied().collect();
+    destinations.sort_by_key(|to| Reverse(totals.get(to)));
+    let gather = |env, members: &[&Option<EnvName>]| {
+        let count = |interval: &BTreeMap<Option<EnvName>, u64>| -> u64 {
+            members.iter().filter_map(|to| interval.get(*to)).sum()
+        };
+        let counts = moves.counts.iter().map(count).collect();
+        Series { env, counts }
+    };
+    let (named, rest) = destinations.split_at(destinations.len().min(MOST_SERIES));
+    let others = (!rest.is_empty()).then(|| gather(Env::grey("other environments"), rest));
+    let named = named.iter().map(|to| gather(Env::of(to.as_ref()), &[*to]));
+    named.chain(others).collect()
+}
+
+fn time_pattern(step: TimeDelta) -> &'static str {
+    if step < TimeDelta::minutes(1) {
+        "%H:%M:%S"
+    } else if step < TimeDelta::days(1) {
+        "%H:%M"
+    } else {
+        "%b %-d"
+    }
+}
+
 impl MovesChart {
     pub fn new(moves: &Moves) -> Self {
-        let mut totals: BTreeMap<&Option<EnvName>, u64> = BTreeMap::new();
-        for (to, count) in moves.counts.iter().flatten() {
-            *totals.entry(to).or_default() += count;
-        }
-        let mut totals = Vec::from_iter(totals);
-        totals.sort_by_key(|(_, count)| Reverse(*count));
-        let (named, rest) = totals.split_at(totals.len().min(MOST_SERIES));
-        let others = Env::grey("other environments");
-        let top = ceiling(
-            moves
-                .counts
-                .iter()
-                .map(|interval| interval.values().sum())
-                .max()
-                .unwrap_or(0),
-        );
+        let all = series(moves);
+        let heights = moves
+            .counts
+            .iter()
+            .map(|interval| interval.values().sum::<u64>());
+        let top = ceiling(heights.clone().max().unwrap_or(0));
         let slot = 1.0 / moves.counts.len().max(1) as f64;
-        let pattern = if moves.step < TimeDelta::minutes(1) {
-            "%H:%M:%S"
-        } else if moves.step < TimeDelta::days(1) {
-            "%H:%M"
-        } else {
-            "%b %-d"
-        };
+        let spacing = moves.counts.len().div_ceil(TIME_LABELS);
         let (mut blocks, mut times, mut start) = (Vec::new(), Vec::new(), moves.since);
-        for (index, interval) in moves.counts.iter().enumerate() {
-            let (left, time) = (index as f64 * slot, start.format(pattern).to_string());
-            let count_of = |to: &Option<EnvName>| interval.get(to).copied().unwrap_or(0);
-            let series = named
-                .iter()
-                .map(|(to, _)| (Env::of(to.as_ref()), count_of(to)));
-            let series = series.chain([(
-                others.clone(),
-                rest.iter().map(|(to, _)| count_of(to)).sum(),
-            )]);
-            let mut y = PLOT_HEIGHT;
-            for (env, count) in series.filter(|(_, count)| *count > 0) {
+        for index in 0..moves.counts.len() {
+            let time = start.format(time_pattern(moves.step)).to_string();
+            let (left, mut y) = (index as f64 * slot, PLOT_HEIGHT);
+            for Series { env, counts } in &all {
+                let Some(&count) = counts.get(index).filter(|count| **count > 0) else {
+                    continue;
+                };
                 let height = (count as f64 / top as f64 * PLOT_HEIGHT).max(2.0);
                 y -= height;
                 blocks.push(Block {
-                    x: percent(left + slot * 0.14),
+                    x: percent(left + slot * (1.0 - BAR_SHARE) / 2.0),
                     y: format!("{y:.1}"),
                     height: format!("{height:.1}"),
                     title: format!("{time}: {} to {}", Number(count).of("move"), env.name),
-                    colour: env.colour,
+                    colour: env.colour.clone(),
                 });
             }
-            let spacing = moves.counts.len().div_ceil(TIME_LABELS);
             if index % spacing == spacing / 2 {
                 times.push((percent(left + slot / 2.0), time));
             }
             start += moves.step;
         }
-        let mut legend: Vec<_> = named
-            .iter()
-            .map(|(to, count)| (Env::of(to.as_ref()), Number(*count)))
-            .collect();
-        legend.extend(
-            (!rest.is_empty()).then(|| (others, Number(rest.iter().map(|(_, count)| count).sum()))),
-        );
+        let with_total = |series: Series| (series.env, Number(series.counts.iter().sum()));
         Self {
-            total: Number(totals.iter().map(|(_, count)| count).sum()),
-            width: percent(slot * 0.72),
+            total: Number(heights.sum()),
+            width: percent(slot * BAR_SHARE),
             blocks,
             levels: vec![
                 (0.0, Number(top)),
@@ -148,7 +159,7 @@ impl MovesChart {
                 (PLOT_HEIGHT, Number(0)),
             ],
             times,
-            legend,
+            legend: all.into_iter().map(with_total).collect(),
         }
     }
 }

@@ -9,7 +9,7 @@ use axum::http::request::Parts;
 
 use super::{BodySize, Console, Room};
 use crate::engine::names::{NodeName, quoted};
-use crate::service::{Error, Result};
+use crate::service::{Error, Result, compute};
 
 /// As an extractor, the query.
 pub struct Fields(Vec<(String, String)>);
@@ -26,7 +26,7 @@ impl Fields {
         size: BodySize,
     ) -> Result<(Self, Room)> {
         let (bytes, room) = console.guards.read_body(request, size).await?;
-        Ok((super::compute(move || Self::decode(&bytes)).await?, room))
+        Ok((compute(move || Self::decode(&bytes)).await?, room))
     }
 
     /// Exactly as they were sent.

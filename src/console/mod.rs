@@ -27,9 +27,11 @@ use futures_util::future::BoxFuture;
 use tower_http::csrf::{CsrfLayer, ProtectionError};
 
 use crate::engine::names::quoted;
-use crate::service::{Error, ErrorKind, Result, Service};
+use crate::service::{Error, ErrorKind, Permit, Read, Result, Service};
 
 const HOME: &str = "/console";
+/// Up to this many nodes, a page counts matches without being asked.
+const SMALL_FLEET: usize = 2000;
 
 #[derive(Debug, Clone, Copy)]
 pub enum BodySize {
@@ -53,6 +55,17 @@ pub trait Guards: Send + Sync {
 struct Console {
     service: Arc<Service>,
     guards: Arc<dyn Guards>,
+}
+
+impl Console {
+    /// Counting reads every node, so on a large fleet it waits to be asked for.
+    async fn may_count(&self, permit: &Permit<Read>, fields: &fields::Fields) -> Result<bool> {
+        Ok(fields.has("count")
+            || !self
+                .service
+                .has_more_nodes_than(permit, SMALL_FLEET)
+                .await?)
+    }
 }
 
 pub fn router(service: Arc<Service>, guards: Arc<dyn Guards>) -> Router {
@@ -108,11 +121,4 @@ async fn wrong_method() -> Error {
         "this address cannot be opened in that way",
     )
     .remedy("go back, and use the page's own links and buttons")
-}
-
-/// Runs heavy computing off the threads that answer requests.
-async fn compute<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work)
-        .await
-        .map_err(Error::internal)
 }

@@ -14,7 +14,7 @@ use super::visitor::Visitor;
 use crate::engine::classify::Source;
 use crate::engine::names::NodeName;
 use crate::formats::wording::time;
-use crate::service::{Operate, Result};
+use crate::service::Result;
 use crate::wire::nodes::{Counting, NodeSummary, Search};
 
 const PAGE_SIZE: usize = 50;
@@ -41,6 +41,7 @@ struct Row {
 
 impl Row {
     fn new(node: NodeSummary, now: DateTime<Utc>) -> Self {
+        let leaving = Env::left_by(&node);
         let because = match &node.pin {
             Some(pin) => {
                 let end = pin
@@ -51,19 +52,17 @@ impl Row {
             None if node.source == Source::Provisional => "until its facts arrive".to_owned(),
             None => node.group.unwrap_or_default(),
         };
-        let leaving = node
-            .served
-            .as_ref()
-            .filter(|_| node.served != node.environment);
+        // The row's source tells of a hold already, unless a pin or an assignment hides it.
+        let is_held = node.source == Source::Hold;
         let warnings = node
             .warnings
             .into_iter()
-            .filter(|warning| warning.kind != "held")
+            .filter(|warning| !(is_held && warning.kind == "held"))
             .map(|warning| (warning.kind.replace('_', " "), tamed(&warning.message)));
         Self {
             name: node.name,
             env: Env::of(node.environment.as_ref()),
-            leaving: leaving.map(|name| Env::of(Some(name))),
+            leaving,
             source: node.source.as_str(),
             because,
             status: node.status.as_str(),
@@ -122,27 +121,16 @@ pub async fn list(
         Ok(page) => (page.items, page.next, None),
         Err(error) => (Vec::new(), None, Some(error)),
     };
-    // Counting reads the whole fleet, so it waits to be asked for.
-    let total = if next.is_none() && search.cursor.is_none() {
-        Some(items.len() as u64)
-    } else if fields.has("count")
-        || !console
-            .service
-            .has_more_nodes_than(&permit, super::policy::SMALL_FLEET)
-            .await?
-    {
-        let counting = Counting {
-            query: query.clone(),
-            ..Counting::default()
-        };
-        console
-            .service
-            .count(&permit, &counting)
-            .await
-            .ok()
-            .map(|counts| counts.total)
-    } else {
-        None
+    let total = match (&next, &search.cursor) {
+        (None, None) => Some(items.len() as u64),
+        _ if error.is_none() && console.may_count(&permit, &fields).await? => {
+            let counting = Counting {
+                query: query.clone(),
+                ..Counting::default()
+            };
+            Some(console.service.count(&permit, &counting).await?.total)
+        }
+        _ => None,
     };
     let kept = [("query", typed)];
     let page = Page {
@@ -166,10 +154,7 @@ pub async fn list(
             search.cursor.is_some(),
             next.as_deref(),
         ),
-        pin: match permit.may::<Operate>() {
-            true => Some(PinFields::blank(&console, &permit).await?),
-            false => None,
-        },
+        pin: PinFields::offered(&console, &permit).await?,
     };
     Ok(refused(
         Frame::new(&permit, "Nodes", "Nodes").around(&page)?,

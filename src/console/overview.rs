@@ -119,7 +119,7 @@ fn bars(overview: &Overview) -> Vec<Bar> {
         .iter()
         .map(|(name, count)| match name {
             Some(name) => bar(
-                Env::of(Some(name)),
+                Env::named(name),
                 search_for("served", name.as_str()),
                 **count,
             ),
@@ -183,7 +183,7 @@ fn concerns(overview: &Overview, now: DateTime<Utc>) -> Vec<Concern> {
             &overview.held,
             "Held",
             "bad",
-            search_for("source", "hold"),
+            warned("held"),
             "Rules would send these in circles. Make the facts agree, then release.",
         ),
         concern(

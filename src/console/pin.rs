@@ -7,14 +7,14 @@ use askama::filters::HtmlSafe;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Redirect, Response};
 
-use super::fields::{Fields, Named, link};
+use super::fields::{Fields, Named, link, search_link};
 use super::frame::{Frame, refused};
 use super::parts::{Env, Notice, Number};
 use super::visitor::Visitor;
 use super::{BodySize, Console};
 use crate::engine::names::{EnvName, NodeName};
 use crate::formats::wording::words;
-use crate::service::{Caller, Error, ErrorKind, Operate, Permit, Read, Result};
+use crate::service::{Caller, Error, Operate, Permit, Read, Result};
 use crate::wire::Paging;
 use crate::wire::changes::{Action, ChangeRequest, NewPin, NodeChange};
 
@@ -44,7 +44,15 @@ pub struct PinFields {
 impl HtmlSafe for PinFields {}
 
 impl PinFields {
-    pub async fn blank(console: &Console, permit: &Permit<Read>) -> Result<Self> {
+    /// For those who may pin.
+    pub async fn offered(console: &Console, permit: &Permit<Read>) -> Result<Option<Self>> {
+        if !permit.may::<Operate>() {
+            return Ok(None);
+        }
+        Self::blank(console, permit).await.map(Some)
+    }
+
+    async fn blank(console: &Console, permit: &Permit<Read>) -> Result<Self> {
         let paging = Paging {
             limit: Some(MOST_SUGGESTIONS),
             cursor: None,
@@ -99,8 +107,12 @@ struct Review<'a> {
     offers_replace: bool,
 }
 
+fn is_by_rule(fields: &Fields) -> bool {
+    fields.text("scope") == "all"
+}
+
 fn request(fields: &Fields) -> Result<ChangeRequest> {
-    let is_by_rule = fields.text("scope") == "all";
+    let is_by_rule = is_by_rule(fields);
     let names = fields
         .all("name")
         .flat_map(str::split_whitespace)
@@ -150,16 +162,61 @@ fn routes(items: &[NodeChange]) -> Vec<Route> {
     routes.into_iter().map(route).collect()
 }
 
+fn advises(error: &Error, flag: &str) -> bool {
+    let remedy = error.remedy.as_deref();
+    remedy.is_some_and(|remedy| remedy.contains(flag))
+}
+
 /// The service's remedies name the command line's flags.
-fn for_pages(error: Error) -> Error {
-    match error.remedy.as_deref() {
-        Some(remedy) if remedy.contains("--replace") => {
+fn for_pages(error: &Error) -> Error {
+    match error.clone() {
+        error if advises(&error, "--replace") => {
             error.remedy("ask them, or tick the box below to replace their pin")
         }
-        Some(remedy) if remedy.contains("--allow-new") => {
+        error if advises(&error, "--allow-new") => {
             error.remedy("if it really is a new node, use `holdfast pin --allow-new`")
         }
-        _ => error,
+        error => error,
+    }
+}
+
+impl<'a> Review<'a> {
+    fn of_effect(
+        fields: &'a Fields,
+        inputs: PinFields,
+        back_href: String,
+        items: &[NodeChange],
+    ) -> Self {
+        let names: Vec<&str> = items.iter().map(|item| item.name.as_str()).collect();
+        Self {
+            heading: format!("Pin {}", Number(items.len() as u64).of("node")),
+            fields,
+            names: names.join(" "),
+            rule: "",
+            back_href,
+            inputs,
+            routes: routes(items),
+            notice: None,
+            offers_replace: false,
+        }
+    }
+
+    fn of_refusal(fields: &'a Fields, inputs: PinFields, back_href: String, error: &Error) -> Self {
+        Self {
+            heading: "Nothing was pinned".to_owned(),
+            fields,
+            names: Vec::from_iter(fields.all("name")).join(" "),
+            rule: if is_by_rule(fields) {
+                fields.text("rule")
+            } else {
+                ""
+            },
+            back_href,
+            inputs,
+            routes: Vec::new(),
+            notice: Some(Notice::of(&for_pages(error))),
+            offers_replace: fields.has("replace") || advises(error, "--replace"),
+        }
     }
 }
 
@@ -170,7 +227,7 @@ pub async fn pin(
 ) -> Result<Response> {
     let operator = Caller::clone(&permit).permit::<Operate>()?;
     let (fields, _room) = Fields::posted(&console, sent, BodySize::Large).await?;
-    let origin = fields
+    let node_page = fields
         .parsed::<NodeName>("node")?
         .map(|name| format!("/console/nodes/{name}"));
     let changing = async {
@@ -179,56 +236,29 @@ pub async fn pin(
             .change_nodes(&operator, request(&fields)?)
             .await
     };
-    let (items, error) = match changing.await {
+    let query = fields.text("query");
+    let effect = match changing.await {
         Ok(report) if !report.dry_run => {
-            let target = match origin {
-                Some(node) => link(&node, &[("done", "pin")]),
-                None => link(
-                    "/console/nodes",
-                    &[
-                        ("query", fields.text("query")),
-                        ("pinned", &report.items.len().to_string()),
-                    ],
-                ),
+            let count = report.items.len().to_string();
+            let target = match node_page {
+                Some(page) => link(&page, &[("done", "pin")]),
+                None => link("/console/nodes", &[("query", query), ("pinned", &count)]),
             };
             return Ok(Redirect::to(&target).into_response());
         }
-        Ok(report) if report.items.is_empty() => (
-            Vec::new(),
-            Some(Error::invalid("no node matches any more").remedy("go back and search again")),
-        ),
-        Ok(report) => (report.items, None),
-        Err(error) => (Vec::new(), Some(for_pages(error))),
+        Ok(report) if report.items.is_empty() => {
+            Err(Error::invalid("no node matches any more").remedy("go back and search again"))
+        }
+        other => other.map(|report| report.items),
     };
-    let names: Vec<&str> = match &error {
-        None => items.iter().map(|item| item.name.as_str()).collect(),
-        Some(_) => fields.all("name").collect(),
+    let inputs = PinFields::blank(&console, &permit).await?.filled(&fields);
+    let back_href = node_page.unwrap_or_else(|| search_link(query));
+    let review = match &effect {
+        Ok(items) => Review::of_effect(&fields, inputs, back_href, items),
+        Err(error) => Review::of_refusal(&fields, inputs, back_href, error),
     };
-    let review = Review {
-        heading: match &error {
-            None => format!("Pin {}", Number(items.len() as u64).of("node")),
-            Some(_) => "Nothing was pinned".to_owned(),
-        },
-        fields: &fields,
-        names: names.join(" "),
-        rule: if error.is_some() && fields.text("scope") == "all" {
-            fields.text("rule")
-        } else {
-            ""
-        },
-        back_href: origin.unwrap_or_else(|| super::fields::search_link(fields.text("query"))),
-        inputs: PinFields::blank(&console, &permit).await?.filled(&fields),
-        routes: routes(&items),
-        notice: error.as_ref().map(Notice::of),
-        offers_replace: fields.has("replace")
-            || error
-                .as_ref()
-                .is_some_and(|error| error.kind == ErrorKind::Conflict),
-    };
-    Ok(refused(
-        Frame::new(&permit, "Nodes", &review.heading).around(&review)?,
-        error,
-    ))
+    let page = Frame::new(&permit, "Nodes", &review.heading).around(&review)?;
+    Ok(refused(page, effect.err()))
 }
 
 async fn undo(

@@ -6,14 +6,14 @@ use axum::response::Response;
 use serde_json::Value;
 
 use super::Heading;
+use crate::console::Console;
 use crate::console::fields::{Fields, Named, link, search_link};
 use crate::console::frame::Frame;
 use crate::console::parts::{Number, When, tamed};
 use crate::console::visitor::Visitor;
-use crate::console::{Console, compute};
 use crate::engine::redact::REDACTED;
 use crate::engine::rule::{Path, Root, Scope, Step};
-use crate::service::Result;
+use crate::service::{Result, compute};
 
 /// Past this many rows, branches become links to a page of their own.
 const ROWS_WITH_BRANCHES: usize = 1500;

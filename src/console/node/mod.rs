@@ -22,7 +22,7 @@ use crate::engine::holds::Hold;
 use crate::engine::names::NodeName;
 use crate::engine::node::Tool;
 use crate::formats::wording::{time, words};
-use crate::service::{Operate, Result};
+use crate::service::Result;
 use crate::wire::nodes::{Explanation, HistoryFilter, NodeSummary};
 
 const HISTORY_ENTRIES: usize = 200;
@@ -75,7 +75,7 @@ impl Loop {
         });
         Self {
             facts: facts.collect(),
-            environments: names.iter().map(|name| Env::of(Some(name))).collect(),
+            environments: names.into_iter().map(Env::named).collect(),
             groups: words::joined(&hold.groups),
         }
     }
@@ -112,41 +112,28 @@ fn details(explanation: &Explanation) -> Vec<(String, String)> {
             "Facts"
         };
         details.push((format!("{reports} gathered"), age(contact.gathered_at)));
-        details.extend(
-            contact
-                .served
-                .as_ref()
-                .map(|name| (format!("{tool} last got"), name.to_string())),
-        );
-        details.extend(
-            contact
-                .last_served_to
-                .as_ref()
-                .map(|caller| (format!("{tool} asked through"), caller.clone())),
-        );
+        if let Some(name) = &contact.served {
+            details.push((format!("{tool} last got"), name.to_string()));
+        }
+        if let Some(caller) = &contact.last_served_to {
+            details.push((format!("{tool} asked through"), caller.clone()));
+        }
     }
     if let Some(machine) = &node.machine {
-        let parts = [
+        for (label, text) in [
             ("Provider", &machine.provider),
             ("Profile", &machine.profile),
-        ];
-        details.extend(
-            parts
-                .into_iter()
-                .filter_map(|(label, text)| Some((label.to_owned(), tamed(text.as_deref()?)))),
-        );
-        details.extend(
-            machine
-                .destroyed_at
-                .map(|at| ("Destroyed".to_owned(), age(Some(at)))),
-        );
+        ] {
+            details.extend(text.as_ref().map(|text| (label.to_owned(), tamed(text))));
+        }
+        if machine.destroyed_at.is_some() {
+            details.push(("Destroyed".to_owned(), age(machine.destroyed_at)));
+        }
     }
-    details.extend(node.assigned_by.as_ref().map(|by| {
-        (
-            "Assigned by".to_owned(),
-            format!("{}, {}", by.actor, age(Some(by.at))),
-        )
-    }));
+    if let Some(by) = &node.assigned_by {
+        let signed = format!("{}, {}", by.actor, age(Some(by.at)));
+        details.push(("Assigned by".to_owned(), signed));
+    }
     let labels = node
         .assignment
         .iter()
@@ -154,6 +141,30 @@ fn details(explanation: &Explanation) -> Vec<(String, String)> {
         .take(MOST_LABELS);
     details.extend(labels.map(|(key, data)| (format!("labels.{key}"), tamed_value(&data.0))));
     details
+}
+
+/// What the form that led here has done.
+fn confirmation(done: &str) -> Option<&'static str> {
+    Some(match done {
+        "pin" => "Pinned. The node follows at its next run.",
+        "unpin" => "Unpinned. The node follows at its next run.",
+        "release" => "Released. If its rules still loop, it will be held again.",
+        "nothing" => "That had already been done.",
+        _ => return None,
+    })
+}
+
+/// Without those that other parts of the page tell at length.
+fn warnings(node: &NodeSummary) -> Vec<Sentence> {
+    let is_told =
+        |kind: &str| kind == "held" || (kind == "no_facts" && node.source == Source::Provisional);
+    let untold = node
+        .warnings
+        .iter()
+        .filter(|warning| !is_told(&warning.kind));
+    untold
+        .map(|warning| Sentence::new(&warning.message))
+        .collect()
 }
 
 pub async fn show(
@@ -179,37 +190,16 @@ pub async fn show(
         .await?;
     let (detail, now) = (&explanation.node, explanation.now);
     let node = &detail.summary;
-    let mut inputs = None;
-    if permit.may::<Operate>() {
-        let blank = inputs.insert(PinFields::blank(&console, &permit).await?);
-        blank
-            .environment
-            .extend(node.pin.as_ref().map(|pin| pin.environment.as_str()));
+    let mut inputs = PinFields::offered(&console, &permit).await?;
+    if let Some((inputs, pin)) = inputs.as_mut().zip(node.pin.as_ref()) {
+        inputs.environment = pin.environment.to_string();
     }
-    let is_told =
-        |kind: &str| kind == "held" || (kind == "no_facts" && node.source == Source::Provisional);
-    let warnings = node
-        .warnings
-        .iter()
-        .filter(|warning| !is_told(&warning.kind));
     let page = Page {
         heading: Heading::new(node, false),
         is_known: explanation.known,
-        done: match fields.text("done") {
-            "pin" => Some("Pinned. The node follows at its next run."),
-            "unpin" => Some("Unpinned. The node follows at its next run."),
-            "release" => Some("Released. If its rules still loop, it will be held again."),
-            "nothing" => Some("That had already been done."),
-            _ => None,
-        },
-        warnings: warnings
-            .map(|warning| Sentence::new(&warning.message))
-            .collect(),
-        leaving: node
-            .served
-            .as_ref()
-            .filter(|_| node.served != node.environment)
-            .map(|name| Env::of(Some(name))),
+        done: confirmation(fields.text("done")),
+        warnings: warnings(node),
+        leaving: Env::left_by(node),
         why: why::Why::new(&explanation),
         timeline: timeline::Timeline::new(&history, explanation.tool, now),
         pin: node.pin.as_ref().map(|pin| PinView {

@@ -2,7 +2,7 @@
 
 use askama::Template;
 use askama::filters::HtmlSafe;
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 
 use crate::console::charts::percent;
 use crate::console::parts::{Env, When, tamed};
@@ -52,6 +52,43 @@ fn widths(seconds: &[f64]) -> Vec<f64> {
         .collect()
 }
 
+impl Stay {
+    /// `left` and `width` are shares of the chart.
+    fn new(
+        entry: &HistoryEntry,
+        length: TimeDelta,
+        left: f64,
+        width: f64,
+        now: DateTime<Utc>,
+    ) -> Self {
+        let (placement, cause) = (&entry.placement, &entry.placement.placed_by);
+        let by = match (placement.source, &placement.group) {
+            (Some(Source::Rule), Some(group)) => format!("By the group “{group}”, after"),
+            (Some(Source::Default), _) => "By default, after".to_owned(),
+            _ => "After".to_owned(),
+        };
+        let env = match placement.source {
+            Some(_) => Env::of(placement.environment.as_ref()),
+            None => Env::grey("forgotten"),
+        };
+        let fits = |screen: f64| width * screen >= (env.name.len() + 2) as f64 * LETTER_PIXELS;
+        let facts = cause.facts.iter().take(MOST_FACTS);
+        Self {
+            label_fits: [fits(WIDE_PIXELS), fits(NARROW_PIXELS)],
+            env,
+            x: percent(left),
+            width: percent(width),
+            since: When::new(entry.since, now),
+            length: time::span(length),
+            cause: format!("{by} {}", reasons::deed(cause)),
+            reason: cause.by.reason.as_deref().map(tamed),
+            facts: facts
+                .map(|change| tamed(&words::fact_change(change)))
+                .collect(),
+        }
+    }
+}
+
 impl Timeline {
     pub fn new(history: &Page<HistoryEntry>, tool: Tool, now: DateTime<Utc>) -> Self {
         let mut arrivals: Vec<_> = history
@@ -76,55 +113,18 @@ impl Timeline {
         let lengths: Vec<_> = arrivals
             .iter()
             .zip(ends)
-            .map(|(entry, end)| (end - entry.since).max(chrono::TimeDelta::zero()))
+            .map(|(entry, end)| (end - entry.since).max(TimeDelta::zero()))
             .collect();
-        let widths = widths(
-            &lengths
-                .iter()
-                .map(|length| length.as_seconds_f64())
-                .collect::<Vec<_>>(),
-        );
-        let mut left = 0.0;
-        let stays = arrivals
+        let seconds: Vec<_> = lengths
             .iter()
-            .zip(lengths)
-            .zip(widths)
-            .map(|((entry, length), width)| {
-                let (placement, x) = (&entry.placement, percent(left));
-                let cause = &placement.placed_by;
-                left += width;
-                let by = match (placement.source, &placement.group) {
-                    (Some(Source::Rule), Some(group)) => format!("By the group “{group}”, after"),
-                    (Some(Source::Default), _) => "By default, after".to_owned(),
-                    _ => "After".to_owned(),
-                };
-                let env = match placement.source {
-                    Some(_) => Env::of(placement.environment.as_ref()),
-                    None => Env::grey("forgotten"),
-                };
-                let fits =
-                    |screen: f64| width * screen >= (env.name.len() + 2) as f64 * LETTER_PIXELS;
-                Stay {
-                    label_fits: [fits(WIDE_PIXELS), fits(NARROW_PIXELS)],
-                    env,
-                    x,
-                    width: percent(width),
-                    since: When::new(entry.since, now),
-                    length: time::span(length),
-                    cause: format!("{by} {}", reasons::deed(cause)),
-                    reason: cause.by.reason.as_deref().map(tamed),
-                    facts: cause
-                        .facts
-                        .iter()
-                        .take(MOST_FACTS)
-                        .map(|change| tamed(&words::fact_change(change)))
-                        .collect(),
-                }
-            });
-        Self {
-            stays: stays.collect(),
-            is_cut,
+            .map(|length| length.as_seconds_f64())
+            .collect();
+        let (mut stays, mut left) = (Vec::new(), 0.0);
+        for ((entry, length), width) in arrivals.iter().zip(lengths).zip(widths(&seconds)) {
+            stays.push(Stay::new(entry, length, left, width, now));
+            left += width;
         }
+        Self { stays, is_cut }
     }
 }
 

@@ -89,7 +89,7 @@ fn group(trace: &GroupTrace, decides: bool) -> Group {
             GroupOutcome::NotMatched => "does not match",
             GroupOutcome::OutsidePercent => "outside the roll-out",
         },
-        env: trace.environment.as_ref().map(|name| Env::of(Some(name))),
+        env: trace.environment.as_ref().map(Env::named),
         tests: all.by_ref().take(MOST_TESTS).map(tame).collect(),
         tests_left_out: all.count(),
     }

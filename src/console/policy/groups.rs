@@ -4,18 +4,18 @@ use askama::Template;
 use axum::extract::State;
 use axum::response::Response;
 
-use super::{Heading, SMALL_FLEET};
+use super::Heading;
+use crate::console::Console;
 use crate::console::charts::Meter;
 use crate::console::fields::{Fields, link, search_for};
 use crate::console::frame::Frame;
 use crate::console::parts::{Env, Number, Pager, tamed};
 use crate::console::visitor::Visitor;
-use crate::console::{Console, compute};
 use crate::engine::names::EnvName;
 use crate::engine::policy::{GroupDocument, PolicyDocument};
 use crate::formats::document;
 use crate::formats::wording::words;
-use crate::service::{Error, Proposal, Result};
+use crate::service::{Error, Proposal, Result, compute};
 use crate::wire::policy::Plan;
 
 const PAGE_SIZE: usize = 200;
@@ -54,7 +54,7 @@ impl Row {
                 .as_ref()
                 .map(|rule| tamed(&rule.lines().map(str::trim).collect::<Vec<_>>().join(" "))),
             percent: group.percent,
-            env: group.environment.as_ref().map(|name| Env::of(Some(name))),
+            env: group.environment.as_ref().map(Env::named),
             environment_from: group.environment_from.as_deref().map(tamed),
             gives: gives.into_iter().flatten().collect::<Vec<_>>().join(" · "),
             count,
@@ -97,9 +97,8 @@ pub async fn groups(
     let document = compute(move || document::parse::<PolicyDocument>(&policy.text))
         .await?
         .map_err(Error::internal)?;
-    // Counting runs the rules over the whole fleet.
     let mut plan: Option<Plan> = None;
-    if fields.has("count") || !service.has_more_nodes_than(&permit, SMALL_FLEET).await? {
+    if console.may_count(&permit, &fields).await? {
         plan = Some(
             service
                 .plan(&permit, Proposal::Version(version), None)
@@ -117,15 +116,11 @@ pub async fn groups(
         .filter(|next| *next < all.len())
         .map(|next| next.to_string());
     let rows = all.iter().enumerate().skip(start).take(PAGE_SIZE);
+    let default = document.default_environment.clone();
     let page = Page {
         heading: Heading::new("Groups", version),
         applied: fields.number("applied")?,
-        default: Env::of(Some(
-            &document
-                .default_environment
-                .clone()
-                .unwrap_or_else(EnvName::production),
-        )),
+        default: Env::named(&default.unwrap_or_else(EnvName::production)),
         rows: rows
             .map(|(index, (group, depth))| Row::new(group, *depth, count(index)))
             .collect(),

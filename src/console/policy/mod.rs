@@ -10,9 +10,6 @@ pub use change::{apply, edit, plan};
 pub use groups::groups;
 pub use history::history;
 
-/// Up to this many nodes, a page counts matches without being asked.
-pub const SMALL_FLEET: usize = 2000;
-
 /// The title and the tabs above each of the policy's pages.
 #[derive(Template)]
 #[template(path = "policy_heading.html", config = "src/console/askama.toml")]

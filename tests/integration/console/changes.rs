@@ -142,3 +142,13 @@ fn a_broken_or_overtaken_edit_comes_back_whole() {
         "default_environment: mine\n"
     );
 }
+
+#[test]
+fn a_short_name_is_refused_without_an_offer_to_replace_pins() {
+    let server = Server::start();
+    server.ask("web1.example.test").ok();
+    let pin = [("name", "web1"), ("environment", "test")];
+    let refusal = Visitor::sign_in(&server).post("/console/pin", &pin);
+    assert_page(&refusal, 409, &["did you mean web1.example.test"]);
+    assert!(!refusal.text.contains("Replace pins"));
+}

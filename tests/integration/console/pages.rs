@@ -336,3 +336,18 @@ fn a_bad_address_gets_a_page_that_names_the_fault() {
         );
     }
 }
+
+#[test]
+fn the_overviews_held_nodes_are_found_under_a_pin_too() {
+    let server =
+        Server::with_policy("groups: [{name: flip, rule: facts.old = true, environment: test}]");
+    for old in [true, false, true] {
+        server.report("web1", json!({"old": old})).ok();
+    }
+    server.pin("web1", "canary").ok();
+    let visitor = Visitor::sign_in(&server);
+    let overview = visitor.get("/console").text;
+    let (before, _) = overview.split_once(r#"" aria-label="Held: 1""#).unwrap();
+    let link = before.rsplit('"').next().unwrap();
+    assert_page(&visitor.get(link), 200, &["web1 canary", "active held"]);
+}

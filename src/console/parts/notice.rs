@@ -1,0 +1,85 @@
+//! The service's messages, which are written for a terminal, as a page shows them.
+
+use askama::Template;
+use askama::filters::HtmlSafe;
+
+use super::tamed;
+use crate::service::{Error, ErrorKind};
+
+fn capitalised(text: &str) -> String {
+    let mut characters = text.chars();
+    characters
+        .next()
+        .into_iter()
+        .flat_map(char::to_uppercase)
+        .chain(characters)
+        .collect()
+}
+
+/// A message as a sentence, in which what stood in backticks is code.
+#[derive(Template)]
+#[template(
+    ext = "html",
+    source = "{% for piece in pieces %}{% if loop.index0 % 2 == 1 %}<code>{{ piece }}</code>{% else %}{{ piece }}{% endif %}{% endfor %}"
+)]
+pub struct Sentence {
+    pieces: Vec<String>,
+}
+
+impl HtmlSafe for Sentence {}
+
+impl Sentence {
+    pub fn new(message: &str) -> Self {
+        let stop = if message.ends_with(['?', '.']) {
+            ""
+        } else {
+            "."
+        };
+        let text = if message.starts_with("holdfast") {
+            message.to_owned()
+        } else {
+            capitalised(message)
+        };
+        Self {
+            pieces: format!("{text}{stop}").split('`').map(tamed).collect(),
+        }
+    }
+}
+
+/// An error, with what to do about it.
+#[derive(Template)]
+#[template(path = "notice.html", config = "src/console/askama.toml")]
+pub struct Notice {
+    lines: Vec<Sentence>,
+    pointer: Option<String>,
+    remedy: Option<Sentence>,
+}
+
+impl HtmlSafe for Notice {}
+
+impl Notice {
+    pub fn of(error: &Error) -> Self {
+        let (detail, remedy) = match error.kind {
+            ErrorKind::Internal => ("holdfast failed", Some("the server's log has the cause")),
+            _ => (error.detail.as_str(), error.remedy.as_deref()),
+        };
+        Self {
+            lines: detail.lines().map(Sentence::new).collect(),
+            pointer: error.pointer.clone(),
+            remedy: remedy.map(Sentence::new),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sentence_marks_code_and_nothing_else() {
+        assert_eq!(
+            Sentence::new("no <b> in `<i>`").to_string(),
+            "No &#60;b&#62; in <code>&#60;i&#62;</code>."
+        );
+    }
+}
