@@ -34,7 +34,7 @@ def ext_pillar(
         # Runners such as pillar.show_pillar bring old or made-up grains, and `base`.
         is_preview = __opts__.get("__cli") == "salt-run"
         grains = None if is_preview else __grains__
-        answer = lookup.classify(settings, minion_id, grains)
+        answer = lookup.classify(settings, minion_id, grains, dry_run=is_preview)
         data = _pillar_data(answer)
         if not is_preview:
             _refuse_forced(settings.forced_environments, answer)

@@ -38,7 +38,9 @@ def test_master_is_not_a_node_but_a_masterless_minion_is(master, replica):
 
 def test_runner_preview_reports_no_grains(master, replica):
     assert "_errors" not in master.pillar(__cli="salt-run", saltenv="base")
-    assert replica.requests[0].command == "GET"
+    [sent] = replica.requests
+    assert (sent.command, sent.path) == ("GET", "/minion/web1?dry_run=true")
+    assert not master.cache_dir.exists()
 
 
 @pytest.mark.parametrize(

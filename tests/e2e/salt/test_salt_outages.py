@@ -114,6 +114,12 @@ def test_provisional_answer_stops_the_run_and_is_not_kept(tmp_path):
     assert not master.cache_dir.exists()
 
 
+def test_provisional_answer_ends_the_one_before_it(master, replica):
+    replica.replies = [answer("provisional", environment=None), problem(503)]
+    assert master.top() == {"base": ["holdfast-awaiting-grains"]}
+    assert "no answer from the past day" in master.error()
+
+
 def test_cache_is_private_and_tells_spellings_apart(master):
     [file] = master.cache_dir.iterdir()
     assert stat.S_IMODE(file.stat().st_mode) == 0o600

@@ -65,6 +65,14 @@ def test_top_answers_from_the_grains_that_pillar_reported(master):
     assert states == {"base": ["common"], "prod": ["role.web"]}
 
 
+def test_runner_preview_is_no_check_in(master, holdfast):
+    holdfast.api("PUT", "nodes/unborn/pin", {"environment": "production"})
+    preview = master.pillar("unborn", __cli="salt-run")
+    assert preview["holdfast"]["environment"] == "prod"
+    node = holdfast.api("GET", "nodes/unborn")
+    assert (node["status"], node["served"]) == ("expected", None)
+
+
 def test_client_certificate_counts_once_it_has_a_role(master, holdfast, certificates):
     master.opts["holdfast"] |= {
         "token_file": None,

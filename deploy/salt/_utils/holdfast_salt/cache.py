@@ -23,15 +23,19 @@ _SUFFIX = ".answer"
 
 def store(folder: Path, minion_id: str, answer: Answer) -> None:
     """Keep an answer. A full disk costs the safety net, but not the run."""
-    path = _path(folder, minion_id)
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        _replace(path, json.dumps(dataclasses.asdict(answer)))
+        _replace(_path(folder, minion_id), json.dumps(dataclasses.asdict(answer)))
     except OSError as error:
         log.warning("holdfast: cannot keep a last answer in `%s`: %s", folder, error)
         # The answer before this one would move the minion back in an outage.
-        with contextlib.suppress(OSError):
-            path.unlink()
+        remove(folder, minion_id)
+
+
+def remove(folder: Path, minion_id: str) -> None:
+    """Drop an answer that no longer holds."""
+    with contextlib.suppress(OSError):
+        _path(folder, minion_id).unlink()
 
 
 def load(folder: Path, minion_id: str) -> Answer | None:

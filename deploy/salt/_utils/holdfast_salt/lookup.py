@@ -14,10 +14,19 @@ log = logging.getLogger(__name__)
 
 
 def classify(
-    settings: Settings, minion_id: str, grains: Mapping[str, object] | None = None
+    settings: Settings,
+    minion_id: str,
+    grains: Mapping[str, object] | None = None,
+    *,
+    dry_run: bool = False,
 ) -> Answer:
-    """Report `grains`, if given, and return the minion's classification."""
+    """Report `grains`, if given, and return the minion's classification.
+
+    A dry run is no check-in, and leaves the last answer as it is.
+    """
     path = "/minion/" + quote(minion_id, safe="", errors="surrogatepass")
+    if dry_run:
+        path += "?dry_run=true"
     body = None if grains is None else {"grains": _as_json(grains)}
     try:
         answer = transport.request(settings, path, body, _parse)
@@ -32,7 +41,11 @@ def classify(
             "holdfast: using the last answer for `%s`: %s", one_line(minion_id), error
         )
         return last_answer
-    if answer.environment is not None:
+    if dry_run:
+        return answer
+    if answer.environment is None:
+        cache.remove(settings.cache_dir, minion_id)
+    else:
         cache.store(settings.cache_dir, minion_id, answer)
     return answer
 

@@ -117,6 +117,7 @@ def _exchange(
     settings: Settings, url: str, headers: dict[str, str], payload: bytes | None
 ) -> Reply:
     parts = urlsplit(url)
+    target = f"{parts.path}?{parts.query}" if parts.query else parts.path
     deadline = time.monotonic() + settings.timeout
     connection: http.client.HTTPConnection
     if parts.scheme == "https":
@@ -131,7 +132,7 @@ def _exchange(
             method = "GET" if payload is None else "POST"
             # A server that refuses early stops reading, but its reply says why.
             with contextlib.suppress(ConnectionError, ssl.SSLEOFError):
-                connection.request(method, parts.path, payload, headers)
+                connection.request(method, target, payload, headers)
             with connection.getresponse() as response:
                 content = response.read(_LARGEST_REPLY + 1)
     if len(content) > _LARGEST_REPLY:
