@@ -17,4 +17,6 @@ pub mod yaml;
 
 #[cfg(test)]
 mod generated;
+mod headings;
+mod rows;
 mod tree;

@@ -3,15 +3,17 @@
 use std::fmt::Display;
 use std::str::FromStr;
 
+use super::headings::{self, Headings};
+use super::rows::{self, Row, Tail, trimmed};
 use super::text;
-use crate::engine::names::quoted;
+use crate::engine::names::{EnvName, quoted};
 
-/// Headings that nobody would call a node. The earlier one wins where a table has several.
-const HEADINGS: [&str; 5] = ["certname", "fqdn", "name", "hostname", "nodename"];
-/// Headings that, alone on a line, could also be a node.
-const DOUBTFUL_HEADINGS: [&str; 7] = [
-    "minionid", "node", "host", "server", "minion", "machine", "id",
-];
+/// `fqdn` and `host` are fair names for a branch.
+const OF_ENVIRONMENTS: Headings = Headings {
+    sure: &["name", "environment"],
+    likely: &[],
+    vague: &[],
+};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -23,69 +25,70 @@ pub enum Error {
     Empty,
 }
 
-/// Reads the names in order. Blank lines, and comments from `#`, are skipped.
+/// Reads the names of nodes in order. Blank lines, and comments from `#`, are skipped.
 pub fn read<Name: FromStr<Err: Display>>(bytes: &[u8]) -> Result<Vec<Name>, Error> {
-    let text = text::decode(bytes)?;
-    let mut lines = (1..)
-        .zip(text.lines())
-        .filter(|(_, line)| !is_blank(line))
-        .peekable();
-    // Excel's way of naming the separator.
-    lines.next_if(|(_, line)| trimmed(line).starts_with("sep="));
-    let &(first_line, first) = lines.peek().ok_or(Error::Empty)?;
-    let cells = match Table::from_heading(first).map_err(|message| at(first_line, message))? {
-        Some(table) => table.column_below(first_line, &text)?,
-        None => lines.map(|(line, text)| (line, text.to_owned())).collect(),
-    };
-    let names = cells.into_iter().map(|(line, cell)| {
-        let name = only_name_in(&cell).map_err(|message| at(line, message))?;
-        name.parse().map_err(|error| at(line, error))
-    });
-    let names: Vec<Name> = names.collect::<Result<_, _>>()?;
-    if names.is_empty() {
-        return Err(Error::Empty);
-    }
-    Ok(names)
+    read_under(&headings::OF_NODES, bytes)
 }
 
-fn at(line: usize, message: impl Display) -> Error {
+/// As [`read`], for environments.
+pub fn read_environments(bytes: &[u8]) -> Result<Vec<EnvName>, Error> {
+    read_under(&OF_ENVIRONMENTS, bytes)
+}
+
+fn read_under<Name: FromStr<Err: Display>>(
+    usual: &Headings,
+    bytes: &[u8],
+) -> Result<Vec<Name>, Error> {
+    let (text, _) = text::decode_or_guess(bytes)?;
+    let is_skipped = |line: &str| trimmed(line).starts_with('#') || is_blank(line);
+    let mut tails = rows::tails(&text)
+        .filter(|tail| !is_skipped(tail.first_line()))
+        .peekable();
+    // Excel's way of naming the separator.
+    tails.next_if(|tail| trimmed(tail.first_line()).starts_with("sep="));
+    let first = *tails.peek().ok_or(Error::Empty)?;
+    let cells = match Table::starting(first, usual)? {
+        Some(table) => table.names()?,
+        None => tails
+            .map(|tail| (tail.line, tail.first_line().to_owned()))
+            .collect(),
+    };
+    if cells.is_empty() {
+        return Err(Error::Empty);
+    }
+    let parse = |cell: &str| {
+        let name = only_name_in(cell)?;
+        usual.refuse_heading(name)?;
+        name.parse().map_err(|error: Name::Err| error.to_string())
+    };
+    cells
+        .into_iter()
+        .map(|(line, cell)| parse(&cell).map_err(|message| at(line, message)))
+        .collect()
+}
+
+fn at(line: u64, message: impl Display) -> Error {
     Error::Line {
-        line,
+        line: line as usize,
         message: message.to_string(),
     }
 }
 
-pub(super) fn refuse_totals(name: &str) -> Result<(), String> {
-    match name.to_lowercase().as_str() {
-        "total" | "totals" | "sum" => Err(format!(
-            "{} looks like a row of totals; remove it",
-            quoted(name)
-        )),
-        _ => Ok(()),
-    }
+fn is_blank(text: &str) -> bool {
+    trimmed(text).chars().all(|c| ",;\"\t ".contains(c))
 }
 
-/// Without the spaces and invisible marks that come with pasted or joined text.
-pub(super) fn trimmed(text: &str) -> &str {
-    text.trim_matches(|c: char| c.is_whitespace() || "\u{feff}\u{200b}\u{1a}".contains(c))
-}
-
-fn is_blank(line: &str) -> bool {
-    let line = trimmed(line);
-    line.starts_with('#') || line.chars().all(|c| ",;\"\t ".contains(c))
-}
-
-fn only_name_in(line: &str) -> Result<String, String> {
+fn only_name_in(line: &str) -> Result<&str, String> {
     let before_comment = line
         .match_indices('#')
         .find(|(at, _)| line[..*at].ends_with(char::is_whitespace))
         .map_or(line, |(at, _)| &line[..at]);
     let mut cells = before_comment
-        .split([',', ';', '\t'])
+        .split(rows::SEPARATORS)
         .map(|cell| trimmed(trimmed(cell).trim_matches('"')))
         .filter(|cell| !cell.is_empty());
     match (cells.next(), cells.next()) {
-        (name, None) => Ok(name.unwrap_or_default().to_owned()),
+        (name, None) => Ok(name.unwrap_or_default()),
         _ => Err(format!(
             "{} has several columns; put one name on each line, or give the column the heading `name`",
             quoted(trimmed(line))
@@ -93,83 +96,68 @@ fn only_name_in(line: &str) -> Result<String, String> {
     }
 }
 
-struct Table {
-    separator: u8,
+struct Table<'a> {
+    heading: Row,
     column: usize,
+    separator: char,
+    body: Tail<'a>,
 }
 
-impl Table {
-    fn from_heading(line: &str) -> Result<Option<Self>, String> {
-        let separator = *b",\t;"
-            .iter()
-            .max_by_key(|separator| line.bytes().filter(|byte| byte == *separator).count())
-            .filter(|separator| line.as_bytes().contains(separator))
-            .unwrap_or(&b',');
-        let headings: Vec<String> = cells(line, separator)?
-            .iter()
-            .map(|cell| cell.to_lowercase().replace([' ', '_'], ""))
-            .collect();
+impl<'a> Table<'a> {
+    /// Nothing, if the first line is a name and no heading.
+    fn starting(first: Tail<'a>, usual: &Headings) -> Result<Option<Self>, Error> {
+        let line = first.first_line();
+        let separator = rows::SEPARATORS
+            .into_iter()
+            .filter(|separator| line.contains(*separator))
+            .max_by_key(|separator| line.matches(*separator).count())
+            .unwrap_or(',');
+        let Ok((heading, body)) = first.split_row(separator) else {
+            return Ok(None);
+        };
         let find = |words: &[&str]| {
             words.iter().find_map(|word| {
-                let is_word = |cell: &String| cell.strip_suffix('s').unwrap_or(cell) == *word;
-                headings.iter().position(is_word)
+                // `hostna.me` is a node.
+                let is_word = |cell: &String| headings::spells(cell, word) && !cell.contains('.');
+                heading.cells.iter().position(is_word)
             })
         };
-        let is_alone = headings.iter().filter(|cell| !cell.is_empty()).count() == 1;
-        match (find(&HEADINGS), find(&DOUBTFUL_HEADINGS)) {
-            (None, Some(_)) if is_alone => Err(format!(
-                "{} could be a heading or a name; make the first line `name`",
-                quoted(trimmed(line))
-            )),
-            (sure, likely) => Ok(sure.or(likely).map(|column| Self { separator, column })),
-        }
-    }
-
-    /// Each row's line and cell. A quoted cell of another column may span lines.
-    fn column_below(&self, heading_line: usize, text: &str) -> Result<Vec<(usize, String)>, Error> {
-        let mut lines = (1..).zip(text.lines()).skip(heading_line);
-        let mut column = Vec::new();
-        while let Some((line, start)) = lines.find(|(_, line)| !is_blank(line)) {
-            let mut row = start.to_owned();
-            while self.ends_within_quotes(&row) {
-                let (_, more) = lines
-                    .next()
-                    .ok_or_else(|| at(line, "a quote is never closed"))?;
-                row = format!("{row}\n{more}");
+        let likely = find(usual.likely).or_else(|| find(usual.vague));
+        let column = match (find(usual.sure), likely) {
+            (None, Some(_)) if heading.filled_cells() == 1 => {
+                let line = quoted(trimmed(line));
+                let message =
+                    format!("{line} could be a heading or a name; make the first line `name`");
+                return Err(at(first.line, message));
             }
-            let cells = cells(&row, self.separator).map_err(|message| at(line, message))?;
-            let cell = cells.into_iter().nth(self.column).unwrap_or_default();
-            refuse_totals(&cell).map_err(|message| at(line, message))?;
-            column.push((line, cell));
-        }
-        Ok(column)
+            (sure, likely) => sure.or(likely),
+        };
+        Ok(column.map(|column| Self {
+            heading,
+            column,
+            separator,
+            body,
+        }))
     }
 
-    /// As in CSV, only a quote at the start of a cell opens one.
-    fn ends_within_quotes(&self, row: &str) -> bool {
-        let (mut is_open, mut may_open) = (false, true);
-        for byte in row.bytes() {
-            (is_open, may_open) = match byte {
-                b'"' if is_open => (false, true),
-                b'"' => (may_open, false),
-                _ => (is_open, byte == self.separator),
-            };
+    /// Each row's line, and its cell in the column of names.
+    fn names(&self) -> Result<Vec<(u64, String)>, Error> {
+        let rows = self.body.rows(self.separator);
+        let mut names = Vec::new();
+        for row in rows.map_err(|error| at(error.line, error))? {
+            let here = |message| at(row.line, message);
+            if row.is_comment()
+                || row.cells.iter().all(|cell| is_blank(cell))
+                || headings::repeats(&row, &self.heading).map_err(here)?
+            {
+                continue;
+            }
+            let name = row.cell(self.column);
+            headings::refuse_totals(name).map_err(here)?;
+            names.push((row.line, name.to_owned()));
         }
-        is_open
+        Ok(names)
     }
-}
-
-fn cells(row: &str, separator: u8) -> Result<Vec<String>, String> {
-    let mut reader = csv::ReaderBuilder::new()
-        .has_headers(false)
-        .delimiter(separator)
-        .from_reader(row.as_bytes());
-    let record = reader.records().next().transpose();
-    let record = record.map_err(|error| error.to_string())?;
-    let cells = record.iter().flatten();
-    Ok(cells
-        .map(|cell| trimmed(trimmed(cell).trim_matches('"')).to_owned())
-        .collect())
 }
 
 #[cfg(test)]
@@ -196,8 +184,23 @@ mod tests {
             "id,host,note\n1,web1,\"a, b\"\n2, \"db1\",\n",
             "name,note\nweb1,\"a \"\"b\"\"\nsecond\"\ndb1,19\" rack\n",
             "certname\tenvironment\nweb1\tx\ndb1\ty\n",
+            "name|rack\nweb1|1\n\u{feff}Name|Rack\ndb1|2\n",
+            "ticket,name\n#12,web1\n# was, \"old\" once\n#13,db1\n",
+            "\"Cost\ncenter\",name\n1,web1\n2,db1\n",
         ] {
             assert_eq!(names(saved).unwrap(), ["web1", "db1"], "{saved:?}");
+        }
+        let from_excel = read::<String>(b"Name;Site\r\nweb1;Z\xFCrich\r\n");
+        assert_eq!(from_excel.unwrap(), ["web1"]);
+    }
+
+    #[test]
+    fn a_name_that_resembles_a_heading_stays_a_name() {
+        assert_eq!(names("hostna.me\nna.me").unwrap(), ["hostna.me", "na.me"]);
+        for saved in ["fqdn\nhost\n", "Environment\nfqdn\nhost\n"] {
+            let found = read_environments(saved.as_bytes()).unwrap();
+            let found: Vec<_> = found.iter().map(EnvName::as_str).collect();
+            assert_eq!(found, ["fqdn", "host"]);
         }
     }
 
@@ -214,7 +217,19 @@ mod tests {
             ),
             (
                 "name,note\nweb1,\"a\ndb1,b",
-                "line 2: a quote is never closed",
+                "line 2: a quote is not closed",
+            ),
+            (
+                "Canaries\nName\nweb1",
+                "line 2: `Name` looks like a heading",
+            ),
+            (
+                "name\nweb1\nfqdn\ndb1",
+                "line 3: `fqdn` looks like a heading",
+            ),
+            (
+                "name,role\na,b\nrole,name\nc,d",
+                "line 3: this is the heading",
             ),
             ("name\n# none yet\n", "it holds no names"),
         ] {

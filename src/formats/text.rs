@@ -10,6 +10,8 @@ pub enum Error {
     InvalidUtf16 { line: u64 },
     #[error("line {line} holds a NUL byte, so this is not a text file; save it as UTF-8")]
     Nul { line: u64 },
+    #[error("this is a workbook, not text; save the sheet as CSV")]
+    Workbook,
 }
 
 /// Decodes UTF-8, or UTF-16 with a byte-order mark. Every line ending becomes LF.
@@ -28,6 +30,27 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
         return Ok(Cow::Owned(text.replace("\r\n", "\n").replace('\r', "\n")));
     }
     Ok(text)
+}
+
+/// As [`decode`], for what a spreadsheet may have saved. Also says whether the encoding was guessed.
+pub(super) fn decode_or_guess(bytes: &[u8]) -> Result<(String, bool), Error> {
+    if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xD0\xCF\x11\xE0") {
+        return Err(Error::Workbook);
+    }
+    let marked: Cow<'_, [u8]> = match bytes {
+        [1..=0x7F, 0, 1..=0x7F, 0, ..] => [b"\xFF\xFE", bytes].concat().into(),
+        [0, 1..=0x7F, 0, 1..=0x7F, ..] => [b"\xFE\xFF", bytes].concat().into(),
+        _ => bytes.into(),
+    };
+    let has_utf8 = || bytes.utf8_chunks().any(|chunk| !chunk.valid().is_ascii());
+    match decode(&marked) {
+        // What Excel's plain "CSV" is in Western Europe and America. A mix of encodings is not guessed at.
+        Err(Error::InvalidUtf8 { .. }) if !has_utf8() => {
+            let (guessed, _) = encoding_rs::WINDOWS_1252.decode_without_bom_handling(bytes);
+            Ok((decode(guessed.as_bytes())?.into_owned(), true))
+        }
+        decoded => Ok((decoded?.into_owned(), false)),
+    }
 }
 
 /// Another program's words, made safe for one line of a terminal or a log.

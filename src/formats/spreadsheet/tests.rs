@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::formats::generated;
+use crate::formats::{generated, rows};
 
 fn summary(bytes: &[u8], hints: &Hints) -> Result<String, String> {
     let sheet = read(bytes, hints).map_err(|complaints| complaints.join("\n"))?;
@@ -20,7 +20,7 @@ fn summary(bytes: &[u8], hints: &Hints) -> Result<String, String> {
 fn every_way_of_saving_gives_the_same_nodes() {
     let clean = "name,environment,home_town\nweb1,test,Zürich\ndb1,,\"a, b\"\n";
     let utf16: Vec<u8> = clean.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let saved: [&[u8]; 9] = [
+    let saved: [&[u8]; 11] = [
         clean.as_bytes(),
         &utf16,
         b"Host Name;Env;Home Town\r\nWEB1;test;Z\xFCrich\r\ndb1;;a, b\r\n;;\r\n\x1A",
@@ -28,6 +28,8 @@ fn every_way_of_saving_gives_the_same_nodes() {
         "Servers,,\n\"Q1 \"fleet\n,,\n,Node,Puppet environment,Home town\n,web1,test,Zürich\n,db1,,\"a, b\"".as_bytes(),
         "home town\tfqdn\tenv\rZürich\tweb1\ttest\r\ra, b\tdb1\r".as_bytes(),
         "name, environment, home_town\n web1 ,\u{a0}test, Zürich\n# gone\ndb1, , \"a, b\" \n".as_bytes(),
+        "name,env,\"Home\ntown\"\nweb1,test,Zürich\n# was, \"old\" once\ndb1,,\"a, b\"".as_bytes(),
+        "Exported,2026-01-05\nhost,env,home_town\nweb1,test,Zürich\nHost,Env,Home town\ndb1,,\"a, b\"".as_bytes(),
         "name|env|home_town\nweb1|test|Zürich\nname|env|home_town\ndb1||a, b\nweb1|test|Zürich".as_bytes(),
         "\"name\",\"env\",\"home_town\"\n\"web1\",\"test\",\"Zürich\"\n\"db1\",\"\",\"a, b\"".as_bytes(),
     ];
@@ -47,6 +49,18 @@ fn an_ambiguous_file_is_refused_with_the_cause() {
         (&b"\n"[..], "the file is empty"),
         (b"PK\x03\x04", "workbook"),
         (b"web1,test\n", "found no heading"),
+        (
+            b"web1,test,web\npc1,test,server\ndb1,test,db",
+            "found no heading",
+        ),
+        (
+            b"Server,puppet1\nname,env\na,b",
+            "line 2: `name` looks like a heading",
+        ),
+        (
+            b"name,env\na,b\nenv,name\nc,d",
+            "line 3: this is the heading of line 1",
+        ),
         (b"name,env\n", "no rows"),
         (
             b"name,cpus\na,2\nTotal,2",
@@ -82,6 +96,20 @@ fn each_bad_row_is_named_by_its_line() {
 }
 
 #[test]
+fn a_skipped_row_that_could_be_a_node_is_named() {
+    let doubts = |saved: &str| read(saved.as_bytes(), &Hints::default()).unwrap().doubts;
+    assert_eq!(
+        doubts("db1,test\nname,env\nweb1,test\n"),
+        ["rows above the heading are skipped, but these could be nodes: `db1` on line 1"]
+    );
+    assert_eq!(
+        doubts("channel,name\nweb,web1\n#ops,db1\n"),
+        ["rows starting with `#` are skipped, but these could be nodes: `db1` on line 3"]
+    );
+    assert!(doubts("Servers\nname,env\n#db1,test\nweb1,test\n").is_empty());
+}
+
+#[test]
 fn hints_choose_the_columns() {
     let hints = Hints {
         name: Some("rechner".to_owned()),
@@ -97,7 +125,7 @@ proptest! {
 
     #[test]
     fn a_cell_survives_any_separator(cell in "x[a-zé,;|\t\" \n]{0,12}x", separator in 0..4_usize) {
-        let mut writer = csv::WriterBuilder::new().delimiter(cells::SEPARATORS[separator]).from_writer(Vec::new());
+        let mut writer = csv::WriterBuilder::new().delimiter(rows::SEPARATORS[separator] as u8).from_writer(Vec::new());
         writer.write_record(["name", "note"]).unwrap();
         writer.write_record(["web1", &cell]).unwrap();
         let found = summary(&writer.into_inner().unwrap(), &Hints::default());
