@@ -184,7 +184,7 @@ impl Reader<'_> {
         let (exported, other_keys) = entry;
         if depth > MAX_GROUP_DEPTH {
             return Err(format!(
-                "the group {} is nested deeper than the limit of 32 levels",
+                "the group {} is nested deeper than the limit of {MAX_GROUP_DEPTH} levels",
                 quoted(&exported.name)
             ));
         }
@@ -325,19 +325,13 @@ impl Reader<'_> {
         mut values: Map<String, Value>,
     ) -> Map<String, Value> {
         values.retain(|name, value| {
-            let complaint = Name::try_from(name.clone())
-                .err()
-                .map(|error| error.0)
-                .or_else(|| {
-                    Some(format!(
-                        "{}: {}",
-                        quoted(name),
-                        Data::try_from(value.clone()).err()?
-                    ))
-                });
-            complaint
-                .map(|complaint| self.lose(group, format!("{place}{complaint}")))
-                .is_none()
+            let complaint = match (Name::try_from(name.clone()), Data::try_from(value.clone())) {
+                (Ok(_), Ok(_)) => return true,
+                (Err(error), _) => error.0,
+                (_, Err(error)) => format!("{}: {error}", quoted(name)),
+            };
+            self.lose(group, format!("{place}{complaint}"));
+            false
         });
         values
     }

@@ -3,7 +3,7 @@
 use serde_json::{Number, Value};
 
 use crate::engine::names::{NodeName, quoted};
-use crate::engine::rule::{Path, Root, Rule, Scope, Step, Symbols};
+use crate::engine::rule::{Path, Root, Rule, Scope, Step, Symbols, scalar_text};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Condition {
@@ -89,7 +89,7 @@ pub fn translate(rule: &Value) -> Result<Condition, String> {
         ("or", _) => each().map(Condition::any),
         ("not", [inner]) => Ok(Condition::Not(Box::new(translate(inner)?))),
         (operator @ ("=" | "~" | ">" | ">=" | "<" | "<="), [field, value]) => {
-            let value = crate::engine::rule::scalar_text(value).ok_or_else(unknown)?;
+            let value = scalar_text(value).ok_or_else(unknown)?;
             comparison(&path(field).ok_or_else(unknown)?, operator, value)
         }
         _ => Err(unknown()),
@@ -183,7 +183,16 @@ fn regex(java: &str) -> Result<String, String> {
             ']' => class_depth = class_depth.saturating_sub(1),
             _ => {}
         }
-        follows_repetition = class_depth == 0 && matches!(character, '*' | '+' | '?');
+        follows_repetition = class_depth == 0
+            && (matches!(character, '*' | '+' | '?')
+                || (character == '}' && ends_in_count(&pattern)));
     }
     Ok(pattern)
+}
+
+/// `a{2,5}` does, but not `\x{41}` or `\p{L}`.
+fn ends_in_count(pattern: &str) -> bool {
+    pattern.rsplit_once('{').is_some_and(|(before, inside)| {
+        !before.ends_with(r"\x") && inside.starts_with(|c: char| c.is_ascii_digit())
+    })
 }

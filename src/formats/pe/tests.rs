@@ -70,6 +70,17 @@ fn rules_read_as_a_person_would_write_them() {
 }
 
 #[test]
+fn every_possessive_quantifier_is_refused() {
+    let is_carried = |regex: &str| rule::translate(&json!(["~", "name", regex])).is_ok();
+    for possessive in ["a*+", "a?+", "a{2}+", "a{1,3}+"] {
+        assert!(!is_carried(possessive), "{possessive}");
+    }
+    for plain in [r"\p{L}+", r"\x{41}+", "[*]+", r"a\++", r"a\}+"] {
+        assert!(is_carried(plain), "{plain}");
+    }
+}
+
+#[test]
 fn what_cannot_be_carried_over_is_named_and_widens_no_group() {
     let odd = json!({
         "rule": ["or", ["not", ["~", "name", "^(?!web)"]], ["~", "name", "a++"], [">", ["fact", "a"], "big"], ["=", "name", "kept"]],
