@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use sqlx::postgres::PgConnectOptions;
 
-pub use places::admin_token_path;
+pub use places::{admin_token_path, admin_token_path_in};
 pub use sources::SETTINGS;
 use sources::Sources;
 
@@ -146,8 +146,13 @@ pub struct PuppetDb {
 impl Config {
     pub fn load(flags: Flags) -> Result<Self, Error> {
         let mut sources = Sources::default();
+        let named = || std::env::var_os("HOLDFAST_SERVER_CONFIG").filter(|name| !name.is_empty());
         let usual = || places::default_file().filter(|file| file.exists());
-        if let Some(file) = flags.config.or_else(usual) {
+        if let Some(file) = flags
+            .config
+            .or_else(|| named().map(PathBuf::from))
+            .or_else(usual)
+        {
             sources.add_file(&file)?;
         }
         sources.add_environment(std::env::vars_os())?;

@@ -5,7 +5,18 @@ use std::path::PathBuf;
 
 /// Where `serve` saves the first admin token, and where the same user's commands look for it.
 pub fn admin_token_path() -> Option<PathBuf> {
-    (variable("XDG_CONFIG_HOME").or_else(|| home(".config"))).map(|dir| dir.join("holdfast/token"))
+    admin_token_path_in(&|name| env::var_os(name).map(PathBuf::from))
+}
+
+/// As [`admin_token_path`], for a process with another environment.
+pub fn admin_token_path_in(environment: &dyn Fn(&str) -> Option<PathBuf>) -> Option<PathBuf> {
+    let absolute = |name| environment(name).filter(|path| path.is_absolute());
+    let in_home = || Some(absolute("HOME").or_else(env::home_dir)?.join(".config"));
+    Some(
+        absolute("XDG_CONFIG_HOME")
+            .or_else(in_home)?
+            .join("holdfast/token"),
+    )
 }
 
 pub(super) fn default_file() -> Option<PathBuf> {

@@ -108,6 +108,7 @@ impl Sources {
                     "{origin} is empty; give a value or remove the line"
                 )));
             }
+            refuse_if_garbled(&text, &origin)?;
             self.set(setting, text.into(), Layer::File, origin);
         }
         Ok(())
@@ -201,6 +202,7 @@ impl Sources {
             (Some(direct), _) => (direct.value.to_string_lossy().into_owned(), &direct.origin),
             (None, _) => return Ok(None),
         };
+        refuse_if_garbled(&text, origin)?;
         match text.trim() {
             "" => Err(Error(format!("{origin} gives an empty value"))),
             text => Ok(Some((text.to_owned(), origin))),
@@ -223,6 +225,16 @@ fn read_text(path: &Path) -> Result<String, Error> {
     let bytes = fs::read(path)
         .map_err(|cause| Error(format!("cannot read `{}`: {cause}", path.display())))?;
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+/// A comment may be in any encoding, but a value would become another folder or password.
+fn refuse_if_garbled(value: &str, origin: &str) -> Result<(), Error> {
+    if value.contains(char::REPLACEMENT_CHARACTER) {
+        return Err(Error(format!(
+            "{origin} gives a value that is not UTF-8; save it as UTF-8"
+        )));
+    }
+    Ok(())
 }
 
 fn variable(setting: &str) -> String {

@@ -74,6 +74,17 @@ fn a_file_reads_the_same_however_it_was_saved() {
 }
 
 #[test]
+fn another_encoding_is_refused_in_a_value_but_not_in_a_comment() {
+    assert!(read(b"# Z\xFCrich\ndata_dir = '/srv/a'", &[], None).is_ok());
+    let refusal = read(b"data_dir = '/srv/Z\xFCrich'", &[], None).err();
+    assert!(
+        refusal
+            .unwrap()
+            .starts_with("`data_dir` in `server.toml` gives a value that is not UTF-8")
+    );
+}
+
+#[test]
 fn a_wrong_setting_is_named() {
     let cases = [
         (
