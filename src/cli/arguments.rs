@@ -1,18 +1,11 @@
-//! Arguments that several commands take: times, rules, settings and files.
+//! Arguments that several commands take: reasons, times, rules and settings.
 
-use std::io::{self, Read};
-use std::path::Path;
-
-use anyhow::{Context, ensure};
 use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::Value;
 
 use super::exit::{Exit, Pointed};
 use crate::engine::names::quoted;
 use crate::engine::rule::{Rule, RuleError, Scope, Symbols, parse_time};
-
-/// The size of the largest thing that a file can hold: a fact report.
-const MAX_FILE_MEBIBYTES: u64 = 32;
 
 #[derive(clap::Args)]
 pub struct Reason {
@@ -108,35 +101,6 @@ impl std::str::FromStr for Setting {
             value,
         })
     }
-}
-
-/// How messages name a file.
-pub fn file_name(path: &Path) -> String {
-    match path.to_str() {
-        Some("-") => "standard input".to_owned(),
-        _ => format!("`{}`", path.display()),
-    }
-}
-
-/// Reads a file, or standard input for `-`.
-pub fn read_file(path: &Path) -> anyhow::Result<Vec<u8>> {
-    read_file_within(path, MAX_FILE_MEBIBYTES)
-}
-
-pub fn read_file_within(path: &Path, mebibytes: u64) -> anyhow::Result<Vec<u8>> {
-    let (mut bytes, limit) = (Vec::new(), mebibytes << 20);
-    let mut read = |source: &mut dyn Read| source.take(limit + 1).read_to_end(&mut bytes);
-    let size = match path.to_str() {
-        Some("-") => read(&mut io::stdin()),
-        _ => std::fs::File::open(path).and_then(|mut file| read(&mut file)),
-    }
-    .with_context(|| format!("cannot read {}", file_name(path)))?;
-    ensure!(
-        size as u64 <= limit,
-        "{} is larger than the limit of {mebibytes} MiB",
-        file_name(path)
-    );
-    Ok(bytes)
 }
 
 #[cfg(test)]

@@ -1,13 +1,13 @@
 //! `holdfast assign`: edits the lasting record of nodes.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::Context;
 use serde_json::{Map, Value, json};
 
-use super::arguments::{self, Setting};
+use super::arguments::Setting;
 use super::change::{self, Waivers};
 use super::exit::{self, Exit};
+use super::files;
 use crate::client::Client;
 use crate::engine::names::{ClassName, EnvName, NodeName, quoted};
 use crate::engine::node::Assignment;
@@ -68,7 +68,7 @@ struct Parts {
 
 pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
     let action = match &args.from {
-        Some(path) => Action::Assign(read(path)?),
+        Some(path) => Action::Assign(files::parse(path, read)?),
         None if args.prune => Action::Prune,
         None => Action::Patch(args.parts.into_patch()?),
     };
@@ -79,10 +79,8 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
     change::run(client, action, args.names, args.options, waivers).await
 }
 
-fn read(path: &Path) -> anyhow::Result<Assignment> {
-    let bytes = arguments::read_file(path)?;
-    let text = text::decode(&bytes).with_context(|| arguments::file_name(path))?;
-    document::parse(&text).with_context(|| arguments::file_name(path))
+fn read(bytes: &[u8]) -> anyhow::Result<Assignment> {
+    Ok(document::parse(&text::decode(bytes)?)?)
 }
 
 impl Parts {

@@ -6,7 +6,6 @@ use anyhow::Result;
 
 use super::output::say;
 use super::{Exit, database};
-use crate::config::Config;
 use crate::server::backup;
 
 #[derive(clap::Args)]
@@ -19,13 +18,13 @@ pub struct Args {
 }
 
 pub async fn save(args: Args) -> Result<Exit> {
-    backup::save(&Config::load(args.database.into())?, &args.file).await?;
+    backup::save(&database::load(args.database.into())?, &args.file).await?;
     say!("Saved {}.", args.file.display())?;
     Ok(Exit::Success)
 }
 
 pub async fn restore(args: Args) -> Result<Exit> {
-    backup::restore(&Config::load(args.database.into())?, &args.file).await?;
+    backup::restore(&database::load(args.database.into())?, &args.file).await?;
     say!("Restored {}.", args.file.display())?;
     Ok(Exit::Success)
 }

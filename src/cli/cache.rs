@@ -1,13 +1,12 @@
 //! `holdfast cache refresh`: brings this compiler's last answers up to date with what other compilers were told.
 
-use std::io::{self, Write};
-
 use anyhow::Context;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::Serialize;
 
 use super::compiler::{self, CacheFolder, Folders};
 use super::exit::Exit;
+use super::output::{Json, list, say};
 use crate::client::{self, Ask, Cache, Client, Entry, Method, Request, Settings};
 
 /// Few enough to leave the service to the agents.
@@ -19,9 +18,8 @@ pub enum Command {
     Refresh {
         #[command(flatten)]
         cache: CacheFolder,
-        /// Print JSON
-        #[arg(long)]
-        json: bool,
+        #[command(flatten)]
+        json: Json,
     },
 }
 
@@ -42,13 +40,11 @@ struct Summary {
 
 pub async fn run(command: Command, connection: &client::Options) -> anyhow::Result<Exit> {
     let Command::Refresh { cache, json } = command;
-    let settings = Settings::load(
-        &Folders {
-            facts_dir: None,
-            cache,
-        }
-        .options(connection),
-    )?;
+    let folders = Folders {
+        facts_dir: None,
+        cache,
+    };
+    let settings = Settings::load(&folders.options(connection))?;
     let cache = compiler::cache(&settings)?;
     let client = Client::new(&settings)?;
     // Under a wrong URL every node is "not found", which would empty the cache.
@@ -71,21 +67,17 @@ pub async fn run(command: Command, connection: &client::Options) -> anyhow::Resu
         count(Outcome::Removed),
         count(Outcome::Unchanged),
     );
-    if json {
-        writeln!(
-            io::stdout(),
+    if json.wanted {
+        say!(
             "{}",
-            serde_json::to_string(&Summary {
+            list::json_line(&Summary {
                 updated,
                 removed,
                 unchanged
             })?
         )?;
     } else {
-        writeln!(
-            io::stdout(),
-            "{updated} updated, {removed} removed, {unchanged} unchanged"
-        )?;
+        say!("{updated} updated, {removed} removed, {unchanged} unchanged")?;
     }
     Ok(Exit::Success)
 }

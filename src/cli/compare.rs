@@ -1,10 +1,11 @@
 //! `holdfast compare`: where holdfast and the old ENC disagree.
 
 use std::collections::BTreeMap;
+use std::io;
 
 use serde::Serialize;
 
-use super::exit::Exit;
+use super::exit::{Exit, ignore_closed_pipe};
 use super::old_enc::{self, Pair};
 use super::output::{self, Json, say, words};
 use crate::client::Client;
@@ -19,7 +20,10 @@ Examples:
   holdfast compare /etc/puppet/enc.sh
   holdfast compare --query 'name ~ \"^web\"' -- /opt/enc/bin/classify --site north";
 
-const FEW: usize = 5;
+/// How much is shown without `--list`.
+const GROUPS_SHOWN: usize = 50;
+const NODES_SHOWN: usize = 5;
+const CHANGES_SHOWN: usize = 20;
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -93,15 +97,26 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
     comparison
         .groups
         .sort_by_key(|group| std::cmp::Reverse(group.nodes.len()));
-    let printed = match args.json.wanted {
-        true => output::json(&comparison),
-        false => print(&comparison, args.list).map_err(Into::into),
-    };
-    // A reader that has left, such as `head`, must not turn differences into a success.
-    match comparison.groups.is_empty() {
-        true => printed.map(|()| Exit::Success),
-        false => Ok(Exit::Findings),
+    match args.json.wanted {
+        true => ignore_closed_pipe(output::json(&comparison))?,
+        false => ignore_closed_pipe(print(&comparison, args.list))?,
     }
+    Ok(Exit::findings_if(!comparison.groups.is_empty()))
+}
+
+/// Lets nodes that fail in the same way be listed together.
+fn without_name(failure: &str, name: &NodeName) -> String {
+    let name = name.as_str();
+    let is_part = |c: char| c.is_alphanumeric() || c == '_';
+    let (mut general, mut copied) = (String::new(), 0);
+    for (start, _) in failure.match_indices(name) {
+        let end = start + name.len();
+        if !failure[..start].ends_with(is_part) && !failure[end..].starts_with(is_part) {
+            general.extend([&failure[copied..start], "NODE"]);
+            copied = end;
+        }
+    }
+    general + &failure[copied..]
 }
 
 fn compare(Pair { mut ours, theirs }: Pair, sensitive: &Sensitive) -> Finding {
@@ -109,7 +124,7 @@ fn compare(Pair { mut ours, theirs }: Pair, sensitive: &Sensitive) -> Finding {
         Ok(answer) => answer,
         Err(failure) => {
             return Finding {
-                failure: Some(failure.replace(ours.name.as_str(), "NODE")),
+                failure: Some(without_name(&failure, &ours.name)),
                 ..Finding::default()
             };
         }
@@ -138,47 +153,21 @@ fn compare(Pair { mut ours, theirs }: Pair, sensitive: &Sensitive) -> Finding {
     }
 }
 
-fn print(comparison: &Comparison, lists_all: bool) -> std::io::Result<()> {
+fn print(comparison: &Comparison, lists_all: bool) -> io::Result<()> {
     let most = |few| if lists_all { usize::MAX } else { few };
     let Comparison {
         compared,
         same,
         groups,
     } = comparison;
-    for Group { finding, nodes } in groups.iter().take(most(10 * FEW)) {
-        let names = words::first_few(nodes, most(FEW), nodes.len() as u64);
+    for Group { finding, nodes } in groups.iter().take(most(GROUPS_SHOWN)) {
+        let names = words::first_few(nodes, most(NODES_SHOWN), nodes.len() as u64);
         say!("{}: {names}", words::count(nodes.len(), "node"))?;
-        if let Some(failure) = &finding.failure {
-            say!("  the old ENC failed: {failure}")?;
-        }
-        if let Some(moved) = &finding.environment {
-            let whose = if moved.chosen_by_agent {
-                " (the agent's choice)"
-            } else {
-                ""
-            };
-            let new = match &moved.new {
-                Some(name) => format!("{name} ({})", moved.source.as_str()),
-                None => "undecided (awaits facts)".to_owned(),
-            };
-            say!("  ~ environment: {}{whose} -> {new}", moved.old)?;
-        }
-        for change in finding.changes.iter().take(most(4 * FEW)) {
-            say!("  {}", words::difference(change))?;
-        }
-        if finding.changes.len() > most(4 * FEW) {
-            say!(
-                "  and {} more; see `--list`",
-                finding.changes.len() - 4 * FEW
-            )?;
-        }
+        print_finding(finding, most(CHANGES_SHOWN))?;
         say!()?;
     }
-    if groups.len() > most(10 * FEW) {
-        say!(
-            "And {} more kinds of difference; see `--list`.",
-            groups.len() - 10 * FEW
-        )?;
+    if let more @ 1.. = groups.len().saturating_sub(most(GROUPS_SHOWN)) {
+        say!("And {more} more kinds of difference; see `--list`.")?;
     }
     let all = words::count(*compared, "node");
     match compared - same {
@@ -187,4 +176,29 @@ fn print(comparison: &Comparison, lists_all: bool) -> std::io::Result<()> {
             "Differences on {differing} of {all}. With holdfast, `+` is added and `-` is lost."
         ),
     }
+}
+
+fn print_finding(finding: &Finding, most_changes: usize) -> io::Result<()> {
+    if let Some(failure) = &finding.failure {
+        say!("  the old ENC failed: {failure}")?;
+    }
+    if let Some(moved) = &finding.environment {
+        let whose = if moved.chosen_by_agent {
+            " (the agent's choice)"
+        } else {
+            ""
+        };
+        let new = match &moved.new {
+            Some(name) => format!("{name} ({})", moved.source.as_str()),
+            None => "undecided (awaits facts)".to_owned(),
+        };
+        say!("  ~ environment: {}{whose} -> {new}", moved.old)?;
+    }
+    for change in finding.changes.iter().take(most_changes) {
+        say!("  {}", words::difference(change))?;
+    }
+    if let more @ 1.. = finding.changes.len().saturating_sub(most_changes) {
+        say!("  and {more} more; see `--list`")?;
+    }
+    Ok(())
 }

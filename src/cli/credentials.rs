@@ -1,5 +1,9 @@
 //! What `token` and `cert` share: a name with a role, a scope and an expiry.
 
+use std::fmt::Display;
+use std::io;
+
+use anyhow::anyhow;
 use chrono::Utc;
 use serde_json::json;
 
@@ -72,9 +76,24 @@ pub async fn grant(kind: Kind, args: GrantArgs, client: &Client) -> anyhow::Resu
     };
     let request = Request::api(Method::POST, &[kind.route()])?.json(&grant)?;
     let granted: Credential = client.json(request).await?;
-    if args.json.wanted {
-        return output::json(&granted);
+    let printed = match args.json.wanted {
+        true => output::json(&granted),
+        false => print_grant(&granted).map_err(Into::into),
+    };
+    match kind {
+        Kind::Token => printed.map_err(|error| unseen_token(&granted.name, error)),
+        Kind::Certificate => printed,
     }
+}
+
+/// A failure even if the reader has only left, since the token cannot be shown again.
+pub fn unseen_token(name: &impl Display, error: impl Display) -> anyhow::Error {
+    anyhow!(
+        "the token `{name}` was made, but cannot be printed: {error}; revoke it, and make another"
+    )
+}
+
+fn print_grant(granted: &Credential) -> io::Result<()> {
     let name = &granted.name;
     let mut terms = words::rights(granted.role, granted.scope.as_ref());
     if let Some(end) = granted.expires_at {
@@ -85,11 +104,10 @@ pub async fn grant(kind: Kind, args: GrantArgs, client: &Client) -> anyhow::Resu
             output::note(format!(
                 "Made the token {name}, with {terms}. It is shown only this once."
             ));
-            say!("{token}")?;
+            say!("{token}")
         }
-        None => say!("The certificate of {name} now has {terms}.")?,
+        None => say!("The certificate of {name} now has {terms}."),
     }
-    Ok(())
 }
 
 pub async fn list(kind: Kind, layout: Layout, client: &Client) -> anyhow::Result<()> {

@@ -4,15 +4,16 @@ use std::path::PathBuf;
 
 use clap::Arg;
 
-use crate::config::Flags;
+use super::exit;
+use crate::config::{self, Config, Database, Flags};
 
 #[derive(clap::Args)]
 #[group(id = "database")]
 #[command(args = not_for_the_server(["url", "token_file", "ca_file", "crl_file", "cert_file", "key_file", "timeout"]))]
 #[command(about = None, long_about = None)]
 pub struct Options {
-    /// The server's settings [default: /etc/holdfast/server.toml for root, else ~/.config/holdfast/server.toml]
-    #[arg(long, value_name = "FILE", env = "HOLDFAST_SERVER_CONFIG")]
+    /// The server's settings [env: HOLDFAST_SERVER_CONFIG] [default: /etc/holdfast/server.toml for root, else ~/.config/holdfast/server.toml]
+    #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Where the private database lives [default: /var/lib/holdfast for root, else ~/.local/share/holdfast]
     #[arg(long, value_name = "DIR")]
@@ -31,6 +32,17 @@ impl From<Options> for Flags {
             ..Self::default()
         }
     }
+}
+
+pub fn load(flags: Flags) -> Result<Config, config::Error> {
+    let names_folder = flags.data_dir.is_some();
+    let config = Config::load(flags)?;
+    if names_folder && matches!(config.database, Database::External { .. }) {
+        exit::warn(
+            "`--data-dir` has no effect, because `database_url` is set; remove that setting to use the private database",
+        );
+    }
+    Ok(config)
 }
 
 /// Hides and refuses global flags of the client, which would otherwise be accepted and ignored.

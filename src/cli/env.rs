@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail, ensure};
 use serde_json::json;
 
-use super::arguments::{self, Reason};
+use super::arguments::Reason;
 use super::exit::{self, Exit};
 use super::output::list::{self, Cell, Layout, List};
-use super::output::{self, Json, progress, say, words};
-use super::search;
+use super::output::{self, DRY_RUN, Json, progress, say, words};
+use super::{files, search};
 use crate::client::{Client, Method, Request};
 use crate::engine::names::{EnvName, quoted};
 use crate::engine::node::Tool;
@@ -104,11 +104,8 @@ async fn list(layout: Layout, client: &Client) -> anyhow::Result<()> {
 }
 
 async fn sync(args: SyncArgs, client: &Client) -> anyhow::Result<()> {
-    let names: BTreeSet<EnvName> = match &args.file {
-        Some(path) => formats::names::read(&arguments::read_file(path)?)
-            .with_context(|| arguments::file_name(path))?
-            .into_iter()
-            .collect(),
+    let names = match &args.file {
+        Some(path) => BTreeSet::from_iter(files::parse(path, formats::names::read_environments)?),
         None => environments_in(&args.dir.unwrap_or_default())?,
     };
     let (tool, total) = (args.change.tool(), names.len());
@@ -145,7 +142,7 @@ async fn sync(args: SyncArgs, client: &Client) -> anyhow::Result<()> {
         list::table("  ", rows)?;
     }
     if args.dry_run {
-        say!("This was a dry run, so nothing changed.")?;
+        say!("{DRY_RUN}")?;
     }
     Ok(())
 }

@@ -23,6 +23,16 @@ pub enum Exit {
     Unreachable = 4,
 }
 
+impl Exit {
+    pub(super) fn findings_if(has_findings: bool) -> Self {
+        if has_findings {
+            Self::Findings
+        } else {
+            Self::Success
+        }
+    }
+}
+
 /// A fault in a rule, with the two lines that show the spot.
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
@@ -37,36 +47,45 @@ pub fn usage(message: impl Display) -> anyhow::Error {
     client::Error::Invalid(message.to_string()).into()
 }
 
-pub fn finish(outcome: anyhow::Result<Exit>) -> ExitCode {
-    let exit = outcome.unwrap_or_else(|error| {
-        // A reader such as `head` has all that it wants.
-        if error
-            .downcast_ref::<io::Error>()
-            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-        {
-            return Exit::Success;
-        }
-        let cause = error.chain().find_map(|cause| cause.downcast_ref());
-        let pointed = error.downcast_ref::<Pointed>();
-        let message = format!("{error:#}");
-        if let Some(client::Error::Refused(problem)) = cause {
-            message.lines().for_each(|line| say("error", line));
-            point(problem.pointer.as_deref());
-        } else {
-            say("error", &message);
+/// For output that the outcome must not hang on: a reader such as `head` may leave when it has all that it wants.
+pub fn ignore_closed_pipe(printed: Result<(), impl Into<anyhow::Error>>) -> anyhow::Result<()> {
+    match printed.map_err(Into::into) {
+        Err(error) if is_closed_pipe(&error) => Ok(()),
+        other => other,
+    }
+}
 
-            point(pointed.and_then(|pointed| pointed.pointer.as_deref()));
-        }
-        match cause {
-            Some(client::Error::Invalid(_)) => Exit::Usage,
-            Some(client::Error::Unreachable(_) | client::Error::Unconfirmed(_)) => {
-                Exit::Unreachable
-            }
-            _ if error.is::<crate::config::Error>() => Exit::Usage,
-            _ => pointed.map_or(Exit::Failure, |pointed| pointed.exit),
-        }
-    });
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let error = error.downcast_ref::<io::Error>();
+    error.is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+pub fn finish(outcome: anyhow::Result<Exit>) -> ExitCode {
+    let exit = match outcome {
+        Ok(exit) => exit,
+        Err(error) if is_closed_pipe(&error) => Exit::Success,
+        Err(error) => report(&error),
+    };
     ExitCode::from(exit as u8)
+}
+
+fn report(error: &anyhow::Error) -> Exit {
+    let cause = error.chain().find_map(|cause| cause.downcast_ref());
+    let pointed = error.downcast_ref::<Pointed>();
+    let message = format!("{error:#}");
+    if let Some(client::Error::Refused(problem)) = cause {
+        message.lines().for_each(complain);
+        point(problem.pointer.as_deref());
+    } else {
+        complain(message);
+        point(pointed.and_then(|pointed| pointed.pointer.as_deref()));
+    }
+    match cause {
+        Some(client::Error::Invalid(_)) => Exit::Usage,
+        Some(client::Error::Unreachable(_) | client::Error::Unconfirmed(_)) => Exit::Unreachable,
+        _ if error.is::<crate::config::Error>() => Exit::Usage,
+        _ => pointed.map_or(Exit::Failure, |pointed| pointed.exit),
+    }
 }
 
 pub fn warn(message: impl Display) {

@@ -1,11 +1,9 @@
 //! `holdfast export`: all that people have told holdfast, as text that `import` restores.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
-
 use super::exit::{Exit, warn};
+use super::files;
 use super::output::{self, Json, progress, words};
 use crate::client::{Client, Method, Request};
 use crate::formats::export;
@@ -42,7 +40,7 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
     match args.output.filter(|path| path != Path::new("-")) {
         None => output::document(&text)?,
         Some(path) => {
-            write_privately(&path, &text)?;
+            files::write_privately(&path, &text)?;
             let nodes = words::count(exported.nodes.len(), "node");
             output::note(format!(
                 "Exported the policy and {nodes} to `{}`.",
@@ -51,20 +49,4 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
         }
     }
     Ok(Exit::Success)
-}
-
-/// Replaces a file whole or not at all, with one that only its owner can read.
-pub fn write_privately(path: &Path, text: &str) -> anyhow::Result<()> {
-    let write = || {
-        // A device or a pipe must not be replaced, and a link keeps pointing where it did.
-        if path.metadata().is_ok_and(|found| !found.is_file()) {
-            return std::fs::write(path, text);
-        }
-        let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-        file.write_all(text.as_bytes())?;
-        file.as_file().sync_all()?;
-        file.persist(&path).map(drop).map_err(|failed| failed.error)
-    };
-    write().with_context(|| format!("cannot write `{}`", path.display()))
 }

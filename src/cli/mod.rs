@@ -19,6 +19,7 @@ mod exit;
 mod export;
 mod ext_nodes;
 mod facts;
+mod files;
 mod forget;
 mod import;
 mod manual;
@@ -148,7 +149,7 @@ pub fn run() -> ExitCode {
         Command::Whoami(args) => with_client(&connection, whoami::run, args),
         Command::Policy(command) => block_on(policy::run(command, &connection)),
         Command::Token(command) => block_on(token::run(command, &connection)),
-        Command::ExtNodes(args) => block_on(ext_nodes::run(args, &connection)),
+        Command::ExtNodes(args) => with_client(&connection, ext_nodes::run, args),
         Command::Serve(args) => serve::run(args),
         Command::Demo(args) => demo::run(args),
         Command::Backup(args) => block_on(backup::save(args)),

@@ -83,7 +83,7 @@ struct Filter {
 }
 
 impl Filter {
-    fn into_rule(self) -> Result<Option<String>, Pointed> {
+    fn to_rule(&self) -> Result<Option<String>, Pointed> {
         if let Some(rule) = &self.rule {
             arguments::check_rule(rule).map_err(|error| match rule.parse::<NodeName>() {
                 Ok(name) => Pointed {
@@ -97,22 +97,25 @@ impl Filter {
             })?;
         }
         let words = [
-            ("environment", self.environment.map(|name| name.to_string())),
-            ("source", self.source),
-            ("status", self.status),
-            ("group", self.group),
+            (
+                "environment",
+                self.environment.as_ref().map(EnvName::as_str),
+            ),
+            ("source", self.source.as_deref()),
+            ("status", self.status.as_deref()),
+            ("group", self.group.as_deref()),
         ];
         let words = words
             .into_iter()
-            .filter_map(|(path, value)| Some(search::equals(path, &value?)));
-        let labels = self.label.into_iter().map(|Setting { key, value }| {
+            .filter_map(|(path, value)| Some(search::equals(path, value?)));
+        let labels = self.label.iter().map(|Setting { key, value }| {
             let path = Path {
                 root: Root::Labels,
-                steps: vec![Step::Key(key)],
+                steps: vec![Step::Key(key.clone())],
             };
             format!("{path} = {value}")
         });
-        let rules = self.rule.into_iter().chain(words).chain(labels);
+        let rules = self.rule.iter().cloned().chain(words).chain(labels);
         Ok(search::all_of(rules.collect()))
     }
 }
@@ -132,29 +135,44 @@ fn comma_list(paths: &[String]) -> Option<String> {
 }
 
 pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
-    let format = args.layout.format();
-    let environment = args.filter.environment.as_ref().map(EnvName::to_string);
-    let typed = [
-        ("environment", environment),
-        ("group", args.filter.group.clone()),
-    ];
-    let rule = args.filter.into_rule()?;
-    let request = |route| {
-        Request::api(Method::GET, &[route]).map(|request| {
-            request
-                .optional_query("query", rule.as_ref())
-                .optional_query("at", args.at.as_ref())
-        })
-    };
-    if args.count || !args.count_by.is_empty() {
-        let request = request("counts")?.optional_query("by", comma_list(&paths(&args.count_by)?));
+    let rule = args.filter.to_rule()?;
+    let counts = args.count || !args.count_by.is_empty();
+    let request = Request::api(Method::GET, &[if counts { "counts" } else { "nodes" }])?
+        .optional_query("query", rule.as_ref())
+        .optional_query("at", args.at.as_ref());
+    if counts {
+        let request = request.optional_query("by", comma_list(&paths(&args.count_by)?));
         let counts = progress::during("counting", client.json(request)).await?;
-        print_counts(counts, format)?;
+        print_counts(counts, args.layout.format())?;
         return Ok(Exit::Success);
     }
 
-    let columns = paths(&args.columns)?;
-    let request = request("nodes")?.optional_query("columns", comma_list(&columns));
+    let if_empty = match (&rule, &args.at, args.pending) {
+        (None, None, false) => "holdfast knows no nodes yet.",
+        (_, None, _) => "No node matches.",
+        (_, Some(_), _) => "No node matched at that time.",
+    };
+    if print_nodes(&args, client, request, if_empty).await? == 0 {
+        let (filter, at) = (&args.filter, args.at.as_deref());
+        if let Some(typed) = &filter.environment {
+            suggest(client, "environment", typed.as_str(), at).await;
+        }
+        if let Some(typed) = &filter.group {
+            suggest(client, "group", typed, at).await;
+        }
+    }
+    Ok(Exit::Success)
+}
+
+/// Returns how many were listed.
+async fn print_nodes(
+    args: &Args,
+    client: &Client,
+    request: Request,
+    if_empty: &str,
+) -> anyhow::Result<usize> {
+    let (format, columns) = (args.layout.format(), paths(&args.columns)?);
+    let request = request.optional_query("columns", comma_list(&columns));
     let (headings, cells): (_, fn(&NodeSummary, Format) -> [Cell; 7]) = match args.at {
         None => (cells::NODE_HEADINGS, present_cells),
         Some(_) => (PAST_HEADINGS, past_cells),
@@ -182,16 +200,7 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
     })
     .await?;
     if !args.names {
-        list.finish(match (&rule, &args.at, args.pending) {
-            (None, None, false) => "holdfast knows no nodes yet.",
-            (_, None, _) => "No node matches.",
-            (_, Some(_), _) => "No node matched at that time.",
-        })?;
-    }
-    for (path, typed) in typed {
-        if let (0, Some(typed)) = (listed, typed) {
-            suggest(client, path, &typed, args.at.as_deref()).await;
-        }
+        list.finish(if_empty)?;
     }
     if is_cut {
         output::note(format!("These are the first {listed}; more nodes match."));
@@ -202,7 +211,7 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
             _ => format!("{total}; {pending} not yet served the environment shown."),
         });
     }
-    Ok(Exit::Success)
+    Ok(listed)
 }
 
 /// Names a value in use that is close to one that matched nothing. A failed search is only a lost hint.

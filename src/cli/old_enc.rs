@@ -11,9 +11,11 @@ use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 use super::output::progress::Progress;
-use super::{arguments, search};
+use super::{arguments, files, search};
 use crate::client::{Client, Method, Request};
 use crate::engine::names::{NodeName, quoted};
+use crate::engine::policy::PolicyDocument;
+use crate::engine::redact::Sensitive;
 use crate::formats::{self, enc_output};
 use crate::wire::migration::{AnswerRequest, Answers, WouldGet};
 use crate::wire::nodes::NodeSummary;
@@ -98,8 +100,7 @@ impl Options {
     ) -> anyhow::Result<(BTreeSet<NodeName>, BTreeSet<NodeName>)> {
         let (mut named, mut found) = (BTreeSet::from_iter(self.names.clone()), BTreeSet::new());
         if let Some(path) = &self.file {
-            let listed = formats::names::read::<NodeName>(&arguments::read_file(path)?);
-            named.extend(listed.with_context(|| arguments::file_name(path))?);
+            named.extend(files::parse(path, formats::names::read::<NodeName>)?);
         }
         if let Some(rule) = &self.query {
             arguments::check_rule(rule)?;
@@ -180,8 +181,7 @@ async fn drain(pipe: Option<impl AsyncRead + Unpin>) -> Result<Vec<u8>, String> 
 }
 
 /// The patterns of the policy in force.
-pub async fn sensitive(client: &Client) -> anyhow::Result<crate::engine::redact::Sensitive> {
-    let policy: crate::engine::policy::PolicyDocument =
-        client.json(Request::api(Method::GET, &["policy"])?).await?;
-    Ok(crate::engine::redact::Sensitive::new(policy.sensitive))
+pub async fn sensitive(client: &Client) -> anyhow::Result<Sensitive> {
+    let policy: PolicyDocument = client.json(Request::api(Method::GET, &["policy"])?).await?;
+    Ok(Sensitive::new(policy.sensitive))
 }

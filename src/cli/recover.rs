@@ -3,9 +3,9 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use super::database;
 use super::output::{self, Json, say};
-use crate::config::{self, Config};
+use super::{credentials, database};
+use crate::config;
 use crate::engine::names::Title;
 use crate::server::{Database, token_file};
 use crate::service::Service;
@@ -23,11 +23,11 @@ pub struct Args {
     #[command(flatten)]
     database: database::Options,
     #[command(flatten)]
-    output: Json,
+    json: Json,
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let database = Database::attach(&Config::load(args.database.into())?)?;
+    let database = Database::attach(&database::load(args.database.into())?)?;
     let contents = store::survey(&database.options()).await?.contents;
     ensure!(
         contents == Contents::Holdfast,
@@ -35,11 +35,12 @@ pub async fn run(args: Args) -> Result<()> {
     );
     let service = Service::start(Store::open(database.options(), 1).await?).await?;
     let token = service.recover_admin(&args.name).await?;
-    if args.output.wanted {
-        return output::json(&json!({"name": args.name, "token": token}));
-    }
     if !args.save {
-        return Ok(say!("{token}")?);
+        let printed = match args.json.wanted {
+            true => output::json(&json!({"name": args.name, "token": token})),
+            false => say!("{token}").map_err(Into::into),
+        };
+        return printed.map_err(|error| credentials::unseen_token(&args.name, error));
     }
     let path =
         config::admin_token_path().context("this user has no home folder; leave out `--save`")?;

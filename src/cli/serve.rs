@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{Exit, database};
-use crate::config::{self, Config, Flags};
+use crate::config::{self, Flags};
 use crate::server;
 
 #[derive(clap::Args)]
@@ -28,7 +28,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let config = Config::load(Flags {
+    let config = database::load(Flags {
         listen: args.listen,
         ssldir: args.ssldir,
         certname: args.certname,

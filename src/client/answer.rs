@@ -9,7 +9,7 @@ use super::{Client, Error, Method, Request, Response};
 use crate::formats::saved_facts::SavedFacts;
 use crate::wire::reports::{FactReport, SOURCE_HEADER, STALE_HEADER};
 
-/// A waiting request holds one of Puppet Server's few interpreters. A replica without its database answers in 2 s.
+/// A waiting request holds one of the few workers of Puppet Server or a Salt master. A replica without its database answers in 2 s.
 pub const TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy)]
@@ -20,6 +20,8 @@ pub enum Ask<'a> {
     DryRun(Option<&'a Report>),
     /// The last answer that any replica served.
     Last,
+    /// A minion's check-in, answered for Salt's stock adapter.
+    ExtNodes,
 }
 
 /// Facts that Puppet Server saved on this machine.
@@ -93,6 +95,7 @@ impl Client {
 fn request(name: &str, ask: Ask<'_>) -> Result<Request, Error> {
     let request = match ask {
         Ask::Last => Request::new(Method::GET, &["node", name, "last"])?,
+        Ask::ExtNodes => Request::new(Method::GET, &["minion", name])?.query("format", "ext_nodes"),
         Ask::Classify(None) | Ask::DryRun(None) => Request::new(Method::GET, &["node", name])?,
         Ask::Classify(Some(report)) | Ask::DryRun(Some(report)) => {
             Request::new(Method::POST, &["node", name])?.json(&report.as_of_now())?

@@ -8,6 +8,7 @@ mod puppetdb;
 mod replica;
 mod request;
 mod settings;
+mod tls_config;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;

@@ -141,6 +141,8 @@ impl Options {
 fn one_or_many<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
     match toml::Value::deserialize(deserializer)? {
         toml::Value::String(url) => Ok(vec![url]),
+        // Not the same as leaving it out, which would mean this machine.
+        toml::Value::Array(none) if none.is_empty() => Ok(vec![String::new()]),
         list => list
             .try_into()
             .map_err(|_| serde::de::Error::custom("expected a URL or a list of URLs")),

@@ -1,16 +1,12 @@
 //! One attempt on one replica, and what its outcome means for the next.
 
 use std::net::IpAddr;
-use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::{StatusCode, Url};
-use rustls::client::WebPkiServerVerifier;
-use rustls::{ClientConfig, RootCertStore};
 
 use super::error::describe;
-use super::{Error, Failure, Request, Response, Settings};
-use crate::tls::{self, HostFiles};
+use super::{Error, Failure, Request, Response, Settings, tls_config};
 use crate::wire::Problem;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -32,8 +28,10 @@ pub enum Miss {
 
 impl Replica {
     pub fn all(settings: &Settings) -> Result<Vec<Self>, Error> {
-        let uses_tls = settings.urls.iter().any(|url| url.scheme() == "https");
-        let tls = uses_tls.then(|| tls_config(settings)).transpose()?;
+        let tls = settings
+            .uses_tls()
+            .then(|| tls_config::load(settings))
+            .transpose()?;
         // Expiring before the whole request does shows that nothing was sent.
         let connect_timeout = settings
             .timeout
@@ -176,54 +174,4 @@ fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
 fn is_refused_certificate(cause: &str) -> bool {
     cause.starts_with("received fatal alert: Certificate")
         || cause.starts_with("received fatal alert: UnknownCA")
-}
-
-fn tls_config(settings: &Settings) -> Result<ClientConfig, Error> {
-    let invalid =
-        |error: &dyn std::fmt::Display| Error::Invalid(format!("cannot set up TLS: {error}"));
-    let host = settings
-        .ssldir
-        .as_ref()
-        .map(|dir| HostFiles::from_ssldir(dir, settings.certname.as_deref()))
-        .transpose()?;
-    let mut crl = settings.crl_file.as_ref();
-    let authorities = match (&settings.ca_file, &host) {
-        (Some(ca), _) => tls::load_certs(ca)?,
-        (None, Some(host)) => {
-            crl = crl.or(host.crl.exists().then_some(&host.crl));
-            tls::load_certs(&host.ca)?
-        }
-        (None, None) => rustls_native_certs::load_native_certs().certs,
-    };
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(authorities);
-    let verifier = WebPkiServerVerifier::builder_with_provider(Arc::new(roots), tls::provider())
-        .with_crls(
-            crl.map(|path| tls::load_crls(path))
-                .transpose()?
-                .unwrap_or_default(),
-        )
-        .allow_unknown_revocation_status()
-        .build()
-        .map_err(|error| invalid(&format!("{error}; check the setting `ca_file` or `ssldir`")))?;
-    let builder = ClientConfig::builder_with_provider(tls::provider())
-        .with_safe_default_protocol_versions()
-        .map_err(|error| invalid(&error))?
-        .with_webpki_verifier(verifier);
-    match settings
-        .identity
-        .clone()
-        .or(host.map(|host| (host.cert, host.key)))
-    {
-        Some((cert, key)) => builder
-            .with_client_auth_cert(tls::load_certs(&cert)?, tls::load_key(&key)?)
-            .map_err(|error| {
-                invalid(&format!(
-                    "`{}` with `{}`: {error}",
-                    cert.display(),
-                    key.display()
-                ))
-            }),
-        None => Ok(builder.with_no_client_auth()),
-    }
 }

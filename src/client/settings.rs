@@ -8,6 +8,8 @@ use reqwest::Url;
 use super::Error;
 use super::options::{Options, read_text};
 use super::replica::is_loopback;
+use crate::config;
+use crate::tls::{self, HostFiles};
 
 const DEFAULT_URL: &str = "http://127.0.0.1:8144";
 const SYSTEM_FILE: &str = "/etc/holdfast/client.toml";
@@ -45,8 +47,8 @@ impl Settings {
         let variable = |name: &str| environment(name).filter(|value| !value.is_empty());
         let mut settings = Self::resolve(flags, &variable)?;
         if settings.token.is_none() && settings.urls.iter().any(is_loopback) {
-            settings.saved_admin_token =
-                crate::config::admin_token_path().and_then(|path| read_token(&path).ok());
+            let path = config::admin_token_path_in(&|name| variable(name).map(Into::into));
+            settings.saved_admin_token = path.and_then(|path| read_token(&path).ok());
         }
         Ok(settings)
     }
@@ -58,6 +60,16 @@ impl Settings {
             timeout: self.timeout.or(Some(super::answer::TIMEOUT)),
             ..self.clone()
         }
+    }
+
+    pub fn uses_tls(&self) -> bool {
+        self.urls.iter().any(|url| url.scheme() == "https")
+    }
+
+    /// The files in the `ssldir`, if one is set.
+    pub fn host_files(&self) -> Result<Option<HostFiles>, tls::Error> {
+        let find = |dir| HostFiles::from_ssldir(dir, self.certname.as_deref());
+        self.ssldir.as_ref().map(find).transpose()
     }
 
     /// The saved admin token never leaves this machine, and never stands in for a client certificate.
@@ -285,6 +297,7 @@ mod tests {
             ("\nulr = 'x'", "line 2: unknown field `ulr`"),
             ("url = 'host:8144'", "`host:8144` is not a usable URL"),
             ("url = 'http://me:secret@host'", "cannot hold a user"),
+            ("url = []", "`url` is empty"),
             ("timeout = 0", "`0` is not a time-out"),
             ("token = secret", "line 1"),
             ("token = 'a secret'", "not one word"),

@@ -4,10 +4,9 @@ pub(super) mod report;
 
 use std::path::PathBuf;
 
-use anyhow::Context;
-
 use super::arguments::{self, Reason};
 use super::exit::{self, Exit};
+use super::files;
 use super::output::{self, Json, progress, prompt, words};
 use crate::client::{Client, Method, Request};
 use crate::engine::names::NodeName;
@@ -61,8 +60,7 @@ pub async fn run(
         arguments::check_rule(rule)?;
     }
     if let Some(path) = &options.file {
-        let listed = formats::names::read(&arguments::read_file(path)?);
-        names.extend::<Vec<NodeName>>(listed.with_context(|| arguments::file_name(path))?);
+        names.extend(files::parse(path, formats::names::read::<NodeName>)?);
     }
     names.sort();
     names.dedup();
@@ -82,7 +80,7 @@ pub async fn run(
     if asks {
         change.dry_run = true;
         let preview = send(client, &change).await?;
-        report::table(&action, &preview)?;
+        exit::ignore_closed_pipe(report::table(&action, &preview))?;
         let changing = preview.items.iter().filter(|item| item.changed).count();
         if changing > 0 {
             prompt::confirm(&format!("Change {}?", words::count(changing, "node")))?;

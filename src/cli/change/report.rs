@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::cli::output::{list, say, time, words};
+use crate::cli::output::{DRY_RUN, list, say, time, words};
 use crate::wire::changes::{Action, ChangeReport, NodeChange};
 
 pub const NO_MATCH: &str = "No node matches the rule, so nothing changed.";
@@ -98,7 +98,7 @@ pub fn summary(action: &Action, report: &ChangeReport) -> String {
         object += &format!("; {untouched}");
     }
     if report.dry_run {
-        format!("Would {would} {object}. This was a dry run, so nothing changed.")
+        format!("Would {would} {object}. {DRY_RUN}")
     } else {
         format!("{done} {object}.")
     }

@@ -93,11 +93,11 @@ fn welcome(url: &str, ticket: &str, token_path: &Path) -> std::io::Result<()> {
     say!()?;
     say!(
         "  export HOLDFAST_URL={url} HOLDFAST_TOKEN_FILE={}",
-        token_path.display()
+        output::shell_word(token_path)
     )?;
     say!(
         "  {} why {}",
-        std::env::args().next().unwrap_or_default(),
+        output::shell_word(Path::new(&std::env::args_os().next().unwrap_or_default())),
         fleet::LOOPING
     )?;
     say!()?;

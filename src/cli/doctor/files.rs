@@ -6,35 +6,30 @@ use super::account::{Account, READ, RUN, WRITE};
 use super::findings::Findings;
 use super::layout::Layout;
 use super::wiring::{self, Wiring};
-use crate::cli::compiler;
+use crate::cli::{compiler, output};
 use crate::client::{Report, Settings};
 use crate::formats::saved_facts;
-use crate::tls::HostFiles;
 
 const FACTS: &str = "saved facts";
 
 pub fn check_access(settings: &Settings, account: &Account, findings: &mut Findings) {
-    let host = settings
-        .ssldir
-        .as_ref()
-        .and_then(|dir| HostFiles::from_ssldir(dir, settings.certname.as_deref()).ok());
-    let key = settings
-        .identity
-        .clone()
-        .map(|(_, key)| key)
-        .or(host.map(|host| host.key));
-    let key = key.filter(|_| settings.urls.iter().any(|url| url.scheme() == "https"));
-    for file in [
+    let host = settings.host_files().ok().flatten();
+    let own_key = settings.identity.clone().map(|(_, key)| key);
+    let key = own_key.or(host.map(|host| host.key));
+    let key = key.filter(|_| settings.uses_tls());
+    let files = [
         &settings.file,
         &settings.token_file,
         &settings.ca_file,
         &key,
-    ]
-    .into_iter()
-    .flatten()
-    {
+    ];
+    for file in files.into_iter().flatten() {
         require("settings", account, file, READ, findings);
     }
+    check_cache(settings, account, findings);
+}
+
+fn check_cache(settings: &Settings, account: &Account, findings: &mut Findings) {
     let Some(cache) = &settings.cache_dir else {
         return findings.problem(
             "cache",
@@ -52,7 +47,7 @@ pub fn check_access(settings: &Settings, account: &Account, findings: &mut Findi
             format!("the last answers are kept in `{}`", cache.display()),
         );
     } else {
-        let (user, cache) = (&account.name, cache.display());
+        let (user, cache) = (&account.name, output::shell_word(cache));
         let message =
             format!("`{user}` cannot write to `{cache}`, so an outage will fail every run");
         findings.problem(

@@ -1,11 +1,11 @@
 //! What the checks found, for people or as JSON.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io;
 
 use serde::Serialize;
 
-use crate::formats::text::one_line;
+use crate::cli::output::{say, words};
 
 #[derive(Default, Serialize)]
 pub struct Findings {
@@ -49,11 +49,7 @@ impl Findings {
             .count()
     }
 
-    pub fn print(&self, json: bool) -> io::Result<()> {
-        let mut out = io::stdout().lock();
-        if json {
-            return writeln!(out, "{}", serde_json::to_string_pretty(self)?);
-        }
+    pub fn print(&self) -> io::Result<()> {
         for Finding {
             check,
             level,
@@ -66,15 +62,15 @@ impl Findings {
                 Level::Note => "note",
                 Level::Problem => "PROBLEM",
             };
-            writeln!(out, "{level:8}{check:14}{}", one_line(message))?;
+            say!("{level:8}{check:14}{message}")?;
             if let Some(remedy) = remedy {
-                writeln!(out, "{:22}remedy: {}", "", one_line(remedy))?;
+                say!("{:22}remedy: {remedy}", "")?;
             }
         }
+        say!()?;
         match self.problems() {
-            0 => writeln!(out, "\nno problems found"),
-            1 => writeln!(out, "\n1 problem found"),
-            count => writeln!(out, "\n{count} problems found"),
+            0 => say!("no problems found"),
+            count => say!("{} found", words::count(count, "problem")),
         }
     }
 

@@ -58,7 +58,8 @@ impl Layout {
             .unwrap_or_default();
         let server_conf = server_conf
             .lines()
-            .filter_map(|line| line.split('#').next())
+            .filter_map(|line| line.split('#').next()?.split(" //").next())
+            .filter(|line| !line.trim_start().starts_with("//"))
             .collect::<Vec<_>>()
             .join("\n");
         Self {

@@ -11,7 +11,8 @@ mod wiring;
 use std::path::PathBuf;
 
 use super::compiler::Folders;
-use super::exit::Exit;
+use super::exit::{Exit, ignore_closed_pipe};
+use super::output::{self, Json};
 use crate::client;
 use crate::engine::names::NodeName;
 use account::Account;
@@ -36,9 +37,8 @@ pub struct Args {
     user: Option<String>,
     #[command(flatten)]
     folders: Folders,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    json: Json,
 }
 
 pub async fn run(args: Args, connection: &client::Options) -> anyhow::Result<Exit> {
@@ -67,10 +67,9 @@ pub async fn run(args: Args, connection: &client::Options) -> anyhow::Result<Exi
         }
         Err(error) => findings.problem("settings", error, "correct the client's settings"),
     }
-    findings.print(args.json)?;
-    Ok(exit.unwrap_or(if findings.problems() == 0 {
-        Exit::Success
-    } else {
-        Exit::Findings
-    }))
+    match args.json.wanted {
+        true => ignore_closed_pipe(output::json(&findings))?,
+        false => ignore_closed_pipe(findings.print())?,
+    }
+    Ok(exit.unwrap_or(Exit::findings_if(findings.problems() > 0)))
 }

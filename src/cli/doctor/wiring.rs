@@ -46,7 +46,10 @@ pub fn check(layout: &Layout, account: &Account, findings: &mut Findings) -> Wir
         .unwrap_or_else(|| "plain".into());
     let options = match terminus.as_str() {
         "exec" => check_enc(layout, account, findings),
-        "holdfast" => check_terminus(layout, findings),
+        "holdfast" => {
+            check_terminus(layout, findings);
+            terminus_options(layout, findings)
+        }
         _ if routed.is_some() => {
             let message = format!(
                 "`routes.yaml` sets the node terminus to `{terminus}`, which beats `node_terminus`"
@@ -124,57 +127,63 @@ fn check_enc(layout: &Layout, account: &Account, findings: &mut Findings) -> Opt
     let command = layout.setting("external_nodes").unwrap_or_default();
     let words: Vec<&str> = command.split_whitespace().collect();
     let program = Path::new(words.first().copied().unwrap_or_default());
-    let fault = if !program.is_absolute() {
-        Some(("does not start with an absolute path".to_owned(), SET_UP))
-    } else if command.contains(['"', '\'']) {
-        Some((
-            "has quotes, which Puppet passes on as text".to_owned(),
-            "remove them, and move such settings to a file",
-        ))
-    } else if !program.is_file() {
-        Some((
-            "names a program that does not exist".to_owned(),
-            "install holdfast there, or correct the path",
-        ))
-    } else {
-        account.obstacle(program, RUN).map(|obstacle| {
-            let fault = format!(
-                "cannot be run by `{}`, because of the mode of `{}`",
-                account.name,
-                obstacle.display()
-            );
-            (fault, "install holdfast where every user can run it")
-        })
-    };
-    if let Some((fault, remedy)) = &fault {
+    let options = enc_options(&words);
+    let setting = format!("`external_nodes = {command}`");
+    if let Some((fault, remedy)) = why_unable_to_start(&command, program, account) {
+        findings.problem(CHECK, format!("{setting} {fault}"), remedy);
+    } else if options.is_some() {
+        findings.ok(CHECK, format!("Puppet Server runs `{command}`"));
+    } else if program.ends_with("holdfast") {
         findings.problem(
             CHECK,
-            format!("`external_nodes = {command}` {fault}"),
-            remedy,
+            format!("{setting} is not a valid use of `holdfast enc`"),
+            "see `holdfast enc --help`, and leave the node's name out",
         );
-    }
-    match Cli::try_parse_from(words.iter().chain(&["NAME"])) {
-        Ok(Cli { command: Command::Enc(args), connection }) => {
-            if fault.is_none() {
-                findings.ok(CHECK, format!("Puppet Server runs `{command}`"));
-            }
-            return Some(args.folders.options(&connection));
-        }
-        _ if fault.is_some() => {}
-        _ if program.ends_with("holdfast") => {
-            let message = format!("`external_nodes = {command}` is not a valid use of `holdfast enc`");
-            findings.problem(CHECK, message, "see `holdfast enc --help`, and leave the node's name out");
-        }
-        _ => findings.note(
+    } else {
+        findings.note(
             CHECK,
             format!("Puppet Server runs `{command}`, which is not `holdfast enc`"),
             "if it is a wrapper, give `doctor` the same flags; if it is another classifier, the switch comes from there",
-        ),
+        );
     }
-    None
+    options
 }
 
-fn check_terminus(layout: &Layout, findings: &mut Findings) -> Option<Options> {
+/// The flags, if the words are a use of `holdfast enc`.
+fn enc_options(words: &[&str]) -> Option<Options> {
+    let cli = Cli::try_parse_from(words.iter().chain(&["NAME"])).ok()?;
+    match cli.command {
+        Command::Enc(args) => Some(args.folders.options(&cli.connection)),
+        _ => None,
+    }
+}
+
+/// A fault and its remedy.
+fn why_unable_to_start(
+    command: &str,
+    program: &Path,
+    account: &Account,
+) -> Option<(String, &'static str)> {
+    if !program.is_absolute() {
+        return Some(("does not start with an absolute path".to_owned(), SET_UP));
+    }
+    if command.contains(['"', '\'']) {
+        let fault = "has quotes, which Puppet passes on as text".to_owned();
+        return Some((fault, "remove them, and move such settings to a file"));
+    }
+    if !program.is_file() {
+        let fault = "names a program that does not exist".to_owned();
+        return Some((fault, "install holdfast there, or correct the path"));
+    }
+    let fault = format!(
+        "cannot be run by `{}`, because of the mode of `{}`",
+        account.name,
+        account.obstacle(program, RUN)?.display()
+    );
+    Some((fault, "install holdfast where every user can run it"))
+}
+
+fn check_terminus(layout: &Layout, findings: &mut Findings) {
     let global = layout.folders(
         "basemodulepath",
         "$codedir/modules:/opt/puppetlabs/puppet/modules:/usr/share/puppet/modules",
@@ -187,14 +196,22 @@ fn check_terminus(layout: &Layout, findings: &mut Findings) -> Option<Options> {
     let mut libraries = modules
         .map(|module| module.path().join("lib"))
         .chain(layout.ruby_load_path());
-    match libraries.find(|library| library.join("puppet/indirector/node/holdfast.rb").exists()) {
-        Some(library) => findings.ok(CHECK, format!("Puppet Server uses the terminus in `{}`", library.display())),
-        None => findings.problem(
-            CHECK,
-            "the terminus is in neither `basemodulepath` nor `ruby-load-path`, so not every environment finds it",
-            format!("apply the class `holdfast::compiler`, or copy the module to `{}/modules`", layout.codedir.display()),
-        ),
+    let has_terminus =
+        |library: &PathBuf| library.join("puppet/indirector/node/holdfast.rb").exists();
+    if let Some(library) = libraries.find(has_terminus) {
+        let message = format!("Puppet Server uses the terminus in `{}`", library.display());
+        return findings.ok(CHECK, message);
     }
+    let codedir = layout.codedir.display();
+    findings.problem(
+        CHECK,
+        "the terminus is in neither `basemodulepath` nor `ruby-load-path`, so not every environment finds it",
+        format!("apply the class `holdfast::compiler`, or copy the module to `{codedir}/modules`"),
+    );
+}
+
+/// The client's settings that match the terminus's own file.
+fn terminus_options(layout: &Layout, findings: &mut Findings) -> Option<Options> {
     let path = layout.confdir.join("holdfast.yaml");
     let file = layout::read(&path).and_then(|text| Ok(document::parse::<TerminusFile>(&text)?));
     let file = file.inspect_err(|error| {

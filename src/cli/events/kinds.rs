@@ -2,13 +2,14 @@
 
 use crate::engine::names::{closest, quoted};
 
-const KINDS: [&str; 18] = [
+const KINDS: [&str; 19] = [
     "assignment.removed",
     "assignment.set",
     "certificate.granted",
     "certificate.revoked",
     "environments.synced",
     "events.pruned",
+    "facts.imported",
     "node.changed",
     "node.forgotten",
     "node.held",

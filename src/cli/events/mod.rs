@@ -100,36 +100,45 @@ pub async fn run(mut args: Args, client: &Client) -> anyhow::Result<Exit> {
         .clone()
         .optional_query("since", args.since.as_ref())
         .optional_query("until", args.until.as_ref());
-    let is_bounded = args.all || args.since.is_some() || args.after.is_some();
-    let is_glance = !is_bounded && (format == Format::Table || args.follow);
-    let limit = args.limit.map(NonZeroUsize::get);
-    let mut is_cut = false;
-    if let Some(limit) = limit.or(is_glance.then_some(RECENT)) {
-        let mut newest_first = Vec::new();
-        is_cut = search::each(client, in_period, Some(limit), |event| {
-            newest_first.push(event);
-            Ok(())
-        })
-        .await?;
-        for event in newest_first.into_iter().rev() {
-            printer.print(event)?;
-        }
-    } else {
-        let (request, after) = (in_period.query("order", "oldest"), args.after);
-        let after = after.map(|id| id.to_string());
-        search::each_after(client, request, after, None, |event| printer.print(event)).await?;
-    }
-
+    let has_earlier = print_past(&args, client, in_period, &mut printer).await?;
     if args.follow {
         return follow(client, matching.query("order", "oldest"), printer).await;
     }
     printer.list.finish("No event matches.")?;
-    if is_cut && limit.is_none() {
+    if has_earlier && args.limit.is_none() {
         output::note(format!(
             "These are the last {RECENT}; --since or --all shows earlier ones."
         ));
     }
     Ok(Exit::Success)
+}
+
+/// Prints what is on record already. Returns whether earlier events were left out.
+async fn print_past(
+    args: &Args,
+    client: &Client,
+    request: Request,
+    printer: &mut Printer,
+) -> anyhow::Result<bool> {
+    let is_bounded = args.all || args.since.is_some() || args.after.is_some();
+    let is_glance = !is_bounded && (printer.format == Format::Table || args.follow);
+    let limit = args.limit.map(NonZeroUsize::get);
+    let Some(limit) = limit.or(is_glance.then_some(RECENT)) else {
+        let request = request.query("order", "oldest");
+        let after = args.after.map(|id| id.to_string());
+        return search::each_after(client, request, after, None, |event| printer.print(event))
+            .await;
+    };
+    let mut newest_first = Vec::new();
+    let has_earlier = search::each(client, request, Some(limit), |event| {
+        newest_first.push(event);
+        Ok(())
+    })
+    .await?;
+    for event in newest_first.into_iter().rev() {
+        printer.print(event)?;
+    }
+    Ok(has_earlier)
 }
 
 async fn follow(client: &Client, request: Request, mut printer: Printer) -> anyhow::Result<Exit> {

@@ -2,7 +2,7 @@
 
 use crate::cli::arguments::{self, Reason};
 use crate::cli::exit::{self, Exit};
-use crate::cli::output::{self, Json, progress, prompt, say};
+use crate::cli::output::{self, DRY_RUN, Json, progress, prompt, say};
 use crate::client::{Client, Method, Request};
 use crate::formats::wording::events::pruned_extent;
 use crate::wire::events::Pruned;
@@ -51,10 +51,7 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
     let pruned = send(before, args.dry_run).await?;
     match (args.json.wanted, args.dry_run) {
         (true, _) => output::json(&pruned)?,
-        (false, true) => say!(
-            "Would delete {}. This was a dry run, so nothing changed.",
-            pruned_extent(&pruned)
-        )?,
+        (false, true) => say!("Would delete {}. {DRY_RUN}", pruned_extent(&pruned))?,
         (false, false) => say!("Deleted {}.", pruned_extent(&pruned))?,
     }
     Ok(Exit::Success)

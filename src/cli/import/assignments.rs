@@ -1,8 +1,8 @@
 //! What `import csv` and `import enc` share: changing assignments, all or none.
 
-use super::{DRY_RUN, Terms};
+use super::Terms;
 use crate::cli::change::report;
-use crate::cli::output::{self, progress, say, words};
+use crate::cli::output::{self, progress, words};
 use crate::client::{self, Client, Method, Request};
 use crate::wire::changes::{Action, ChangeReport, ChangeRequest, NodeAction};
 
@@ -47,19 +47,20 @@ pub fn print(mut outcome: ChangeReport, terms: &Terms) -> anyhow::Result<()> {
     if terms.dry_run || changed <= LONGEST_TABLE {
         report::table(&Action::Patch(Default::default()), &outcome)?;
     }
-    let (verb, end) = if terms.dry_run {
-        ("Would change", DRY_RUN)
-    } else {
-        ("Changed", "")
-    };
     let nodes = words::count(changed, "node");
-    match total - changed {
-        _ if changed == 0 => say!(
+    let conclude = |rest| {
+        terms.conclusion(
+            "Changed",
+            "change",
+            format!("the assignment of {nodes}{rest}"),
+        )
+    };
+    Ok(output::line(&match total - changed {
+        _ if changed == 0 => format!(
             "Nothing to change: {} needed no change.",
             words::count(total, "node")
-        )?,
-        0 => say!("{verb} the assignment of {nodes}.{end}")?,
-        others => say!("{verb} the assignment of {nodes}; {others} needed no change.{end}")?,
-    }
-    Ok(())
+        ),
+        0 => conclude(String::new()),
+        others => conclude(format!("; {others} needed no change")),
+    })?)
 }

@@ -4,12 +4,14 @@ use std::path::PathBuf;
 
 use serde_json::{Map, json};
 
-use super::{Terms, assignments, refuse};
-use crate::cli::arguments;
+use super::assignments::{self, Origin};
+use super::{Terms, refuse};
 use crate::cli::exit::{Exit, warn};
+use crate::cli::files;
 use crate::cli::output::words;
 use crate::client::{self, Client};
-use crate::formats::spreadsheet::{self, Hints, Sheet};
+use crate::engine::names::NodeName;
+use crate::formats::spreadsheet::{self, Hints, NodeRow, Sheet};
 use crate::wire::changes::{Action, NodeAction};
 
 const EXAMPLES: &str =
@@ -45,51 +47,38 @@ pub async fn run(args: Args, terms: &Terms, client: &Client) -> anyhow::Result<E
         environment: args.environment_column,
         ignored: args.ignore_column,
     };
-    let file = arguments::file_name(&args.file);
+    let file = files::name(&args.file);
     let refuse_file = |complaints: Vec<String>| {
-        refuse(&Vec::from_iter(
+        refuse(
             complaints
                 .iter()
                 .map(|complaint| format!("{file}: {complaint}")),
-        ))
+        )
     };
-    let sheet =
-        spreadsheet::read(&arguments::read_file(&args.file)?, &hints).map_err(refuse_file)?;
+    let sheet = spreadsheet::read(&files::read(&args.file)?, &hints).map_err(refuse_file)?;
     sheet.doubts.iter().for_each(warn);
-    let each = sheet.nodes.iter().map(|(name, row)| {
-        let mut patch = Map::from_iter([("labels".to_owned(), json!(row.labels))]);
-        patch.extend(
-            row.environment
-                .as_ref()
-                .map(|name| ("environment".to_owned(), json!(name))),
-        );
-        NodeAction {
-            name: name.clone(),
-            action: Action::Patch(patch),
-        }
-    });
-    match assignments::change(
-        client,
-        terms,
-        assignments::Origin::Spreadsheet,
-        each.collect(),
-        args.allow_new,
-    )
-    .await
-    {
+    let each = sheet.nodes.iter().map(patch).collect();
+    match assignments::change(client, terms, Origin::Spreadsheet, each, args.allow_new).await {
         Ok(outcome) => assignments::print(outcome, terms)?,
         Err(error @ client::Error::Refused(_)) => {
             let message = error.to_string();
-            return Err(refuse_file(
-                message
-                    .lines()
-                    .map(|line| with_rows(line, &sheet))
-                    .collect(),
-            ));
+            let complaints = message.lines().map(|line| with_rows(line, &sheet));
+            return Err(refuse_file(complaints.collect()));
         }
         Err(error) => return Err(error.into()),
     }
     Ok(Exit::Success)
+}
+
+fn patch((name, row): (&NodeName, &NodeRow)) -> NodeAction {
+    let mut patch = Map::from_iter([("labels".to_owned(), json!(row.labels))]);
+    if let Some(environment) = &row.environment {
+        patch.insert("environment".to_owned(), json!(environment));
+    }
+    NodeAction {
+        name: name.clone(),
+        action: Action::Patch(patch),
+    }
 }
 
 /// Says where in the file the node, or else the environment, that a refusal is about stands.

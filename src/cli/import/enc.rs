@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 
-use super::{Terms, assignments, refuse, warn_of_secrets};
+use super::assignments::{self, Origin};
+use super::{Terms, refuse, warn_of_secrets};
 use crate::cli::exit::{Exit, warn};
 use crate::cli::old_enc::{self, Pair};
 use crate::cli::output::words;
@@ -12,7 +13,7 @@ use crate::client::Client;
 use crate::engine::answer::{Item, differences};
 use crate::engine::classify::Source;
 use crate::engine::names::{ClassName, NodeName};
-use crate::engine::redact::Sensitive;
+use crate::engine::redact::{REDACTED, Sensitive};
 use crate::engine::secrets;
 use crate::wire::changes::{Action, Adopted, ChangeReport, NodeAction};
 
@@ -66,14 +67,8 @@ pub async fn run(args: Args, terms: &Terms, client: &Client) -> anyhow::Result<E
     failures
         .iter()
         .for_each(|failure| warn(format!("skipped {failure}")));
-    let mut outcome = assignments::change(
-        client,
-        terms,
-        assignments::Origin::OldEnc,
-        each,
-        args.allow_new,
-    )
-    .await?;
+    let mut outcome =
+        assignments::change(client, terms, Origin::OldEnc, each, args.allow_new).await?;
     warn_of_leftovers(&outcome, &leftovers);
     warn_of_secrets(&hide_secrets(&mut outcome, &sensitive));
     assignments::print(outcome, terms)?;
@@ -151,7 +146,7 @@ fn hide_secrets(outcome: &mut ChangeReport, sensitive: &Sensitive) -> BTreeSet<S
             .chain(&mut change.new)
             .filter(|value| is_exposed(value))
         {
-            *value = crate::engine::redact::REDACTED.into();
+            *value = REDACTED.into();
         }
         change.redact(sensitive);
     }

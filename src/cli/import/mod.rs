@@ -4,15 +4,18 @@ mod assignments;
 mod csv;
 mod enc;
 mod facts;
+mod listing;
 mod pe;
 mod puppetdb;
 mod restore;
+mod tally;
 mod upload;
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 
 use super::exit::{self, Exit};
-use super::output::words;
+use super::output::{DRY_RUN, words};
 use crate::client::{self, Client, Settings};
 
 const EXAMPLES: &str =
@@ -25,8 +28,6 @@ Examples:
   holdfast import csv nodes.csv
   holdfast import enc /etc/puppet/enc.sh
   holdfast import holdfast.yaml";
-
-const DRY_RUN: &str = " This was a dry run, so nothing changed.";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, arg_required_else_help = true)]
@@ -71,6 +72,14 @@ impl Terms {
     fn reason_or(&self, usual: &str) -> Option<String> {
         Some(self.reason.clone().unwrap_or_else(|| usual.to_owned()))
     }
+
+    /// The closing sentence: what was done to `object`, or what would be.
+    fn conclusion(&self, done: &str, would: &str, object: impl Display) -> String {
+        match self.dry_run {
+            true => format!("Would {would} {object}. {DRY_RUN}"),
+            false => format!("{done} {object}."),
+        }
+    }
 }
 
 pub async fn run(args: Args, connection: &client::Options) -> anyhow::Result<Exit> {
@@ -90,8 +99,8 @@ pub async fn run(args: Args, connection: &client::Options) -> anyhow::Result<Exi
 }
 
 /// Prints each complaint, and returns the error that ends the import.
-fn refuse(complaints: &[String]) -> anyhow::Error {
-    complaints.iter().for_each(exit::complain);
+fn refuse(complaints: impl IntoIterator<Item = impl Display>) -> anyhow::Error {
+    complaints.into_iter().for_each(exit::complain);
     anyhow::anyhow!("nothing was imported")
 }
 

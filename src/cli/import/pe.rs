@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use serde_json::json;
 
-use super::{DRY_RUN, Terms, warn_of_secrets};
-use crate::cli::exit::{Exit, warn};
-use crate::cli::output::{self, progress, say, words};
-use crate::cli::{arguments, export};
+use super::{Terms, warn_of_secrets};
+use crate::cli::exit::{Exit, ignore_closed_pipe, warn};
+use crate::cli::files;
+use crate::cli::output::{self, progress, words};
 use crate::client::{Client, Method, Request};
 use crate::engine::answer::items;
 use crate::engine::content::Data;
@@ -39,8 +39,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, terms: &Terms, client: &Client) -> anyhow::Result<Exit> {
-    let conversion = pe::convert(&arguments::read_file(&args.file)?);
-    let conversion = conversion.with_context(|| arguments::file_name(&args.file))?;
+    let conversion = files::parse(&args.file, pe::convert)?;
     let file = formats::policy::read(conversion.policy.as_bytes())
         .context("the groups make no valid policy")?;
     conversion.remarks.iter().for_each(warn);
@@ -48,16 +47,13 @@ pub async fn run(args: Args, terms: &Terms, client: &Client) -> anyhow::Result<E
         warn(format!("not carried over: {loss}"));
     }
     warn_of_secrets(&likely_secrets(&file.policy));
-    match args
-        .output
-        .as_deref()
-        .filter(|path| *path != Path::new("-"))
-    {
-        Some(path) => export::write_privately(path, &conversion.policy)?,
-        None if (terms.dry_run || args.output.is_some()) && !terms.json => {
-            output::document(&conversion.policy)?
+    let to_stdout = args.output.as_deref() == Some(Path::new("-"));
+    match &args.output {
+        Some(path) if !to_stdout => files::write_privately(path, &conversion.policy)?,
+        _ if (terms.dry_run || to_stdout) && !terms.json => {
+            ignore_closed_pipe(output::document(&conversion.policy))?;
         }
-        None => {}
+        _ => {}
     }
     let pins = conversion.pins.iter();
     let import = PolicyImport {
@@ -73,26 +69,19 @@ pub async fn run(args: Args, terms: &Terms, client: &Client) -> anyhow::Result<E
     let request = Request::api(Method::POST, &["import", "policy"])?.json(&import)?;
     let outcome: Restored = progress::during("importing", client.json(request)).await?;
     if terms.json {
-        let Conversion {
-            policy,
-            losses,
-            remarks,
-            ..
-        } = &conversion;
-        output::json(
-            &json!({"policy": policy, "not_carried_over": losses, "remarks": remarks, "outcome": outcome}),
-        )?;
-    } else if terms.dry_run || args.output.as_deref() == Some(Path::new("-")) {
+        ignore_closed_pipe(output::json(&json!({
+            "policy": conversion.policy,
+            "not_carried_over": conversion.losses,
+            "remarks": conversion.remarks,
+            "outcome": outcome,
+        })))?;
+    } else if terms.dry_run || to_stdout {
         // Standard output may be the policy.
-        output::note(summary(&conversion, &outcome));
+        output::note(summary(&conversion, &outcome, terms));
     } else {
-        say!("{}", summary(&conversion, &outcome))?;
+        ignore_closed_pipe(output::line(&summary(&conversion, &outcome, terms)))?;
     }
-    Ok(if conversion.losses.is_empty() {
-        Exit::Success
-    } else {
-        Exit::Findings
-    })
+    Ok(Exit::findings_if(!conversion.losses.is_empty()))
 }
 
 fn likely_secrets(policy: &Policy) -> BTreeSet<String> {
@@ -107,7 +96,7 @@ fn likely_secrets(policy: &Policy) -> BTreeSet<String> {
     names
 }
 
-fn summary(conversion: &Conversion, outcome: &Restored) -> String {
+fn summary(conversion: &Conversion, outcome: &Restored, terms: &Terms) -> String {
     let (groups, version) = (
         words::count(conversion.groups, "group"),
         outcome.policy_version,
@@ -117,11 +106,6 @@ fn summary(conversion: &Conversion, outcome: &Restored) -> String {
             "Nothing to change: {groups} already in force, as policy version {version}."
         );
     }
-    let (verb, end) = if outcome.dry_run {
-        ("Would import", DRY_RUN)
-    } else {
-        ("Imported", "")
-    };
     let labels = match outcome.changed.len() {
         0 => String::new(),
         nodes => format!(
@@ -129,5 +113,6 @@ fn summary(conversion: &Conversion, outcome: &Restored) -> String {
             words::count(nodes, "node")
         ),
     };
-    format!("{verb} {groups} as policy version {version}{labels}.{end}")
+    let object = format!("{groups} as policy version {version}{labels}");
+    terms.conclusion("Imported", "import", object)
 }

@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use chrono::{DateTime, Utc};
 
 use super::Terms;
-use super::upload::{self, Found, Tally};
+use super::tally::Tally;
+use super::upload::{self, Found};
 use crate::cli::exit::{Exit, warn};
 use crate::cli::output::progress::Progress;
 use crate::client::{Client, Fetched, Options, PuppetDb, Settings};

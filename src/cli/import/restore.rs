@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 
-use super::{DRY_RUN, Terms};
-use crate::cli::arguments;
+use super::Terms;
 use crate::cli::exit::{self, Exit};
+use crate::cli::files;
 use crate::cli::output::{self, progress, prompt, say, words};
 use crate::client::{Client, Method, Request};
 use crate::engine::names::NodeName;
@@ -36,14 +36,12 @@ pub async fn run(args: Args, terms: &Terms, client: &Client) -> anyhow::Result<E
     let path = args.file.ok_or_else(|| {
         exit::usage("name an export, or what to import; see `holdfast import --help`")
     })?;
-    let exported = export::read(&arguments::read_file_within(
-        &path,
-        MAX_EXPORT_MEBIBYTES as u64,
-    )?);
+    let bytes = files::read_within(&path, MAX_EXPORT_MEBIBYTES)?;
+    let exported = export::read(&bytes).with_context(|| files::name(&path))?;
     let request = Request::api(Method::POST, &["import"])?
         .query("merge", args.merge)
         .optional_query("reason", terms.reason_or("restored from an export"))
-        .json(&exported.with_context(|| arguments::file_name(&path))?)?;
+        .json(&exported)?;
     let send = async |dry_run: bool| {
         let restoring = client.json::<Restored>(request.clone().query("dry_run", dry_run));
         progress::during("restoring", restoring).await
@@ -60,7 +58,7 @@ pub async fn run(args: Args, terms: &Terms, client: &Client) -> anyhow::Result<E
     let outcome = send(terms.dry_run).await?;
     match terms.json {
         true => output::json(&outcome)?,
-        false => print(&outcome)?,
+        false => print(&outcome, terms)?,
     }
     Ok(Exit::Success)
 }
@@ -69,7 +67,7 @@ fn few(names: &[NodeName]) -> String {
     words::first_few(names, 10, names.len() as u64)
 }
 
-fn print(outcome: &Restored) -> std::io::Result<()> {
+fn print(outcome: &Restored, terms: &Terms) -> std::io::Result<()> {
     if !outcome.expired.is_empty() {
         say!(
             "Pins that have run out, and are left out: {}.",
@@ -92,7 +90,6 @@ fn print(outcome: &Restored) -> std::io::Result<()> {
     let nodes = (!outcome.changed.is_empty()).then(|| words::count(outcome.changed.len(), "node"));
     match words::joined(policy.into_iter().chain(lists).chain(nodes)) {
         parts if parts.is_empty() => say!("Nothing to change: all is as in the export."),
-        parts if outcome.dry_run => say!("Would restore {parts}.{DRY_RUN}"),
-        parts => say!("Restored {parts}."),
+        parts => output::line(&terms.conclusion("Restored", "restore", parts)),
     }
 }

@@ -1,25 +1,18 @@
-//! Sends imported facts in batches, and counts what became of them.
+//! Sends imported facts in batches.
 
-use std::collections::BTreeMap;
 use std::time::Instant;
 
-use serde::Serialize;
-
-use super::{DRY_RUN, Terms};
-use crate::cli::exit::{self, Exit};
-use crate::cli::output::{self, say, words};
+use super::Terms;
 use crate::client::{Client, Method, Request};
 use crate::engine::names::NodeName;
 use crate::wire::migration::{FactImport, ImportedReport, MAX_REPORTS_A_BATCH, Receipt};
-use crate::wire::reports::{MAX_REPORT_BYTES, ReportOutcome};
+use crate::wire::reports::MAX_REPORT_BYTES;
 
 /// Small enough that the nodes of a batch are locked for only a moment.
 pub const BATCH_BYTES: usize = 3 << 20;
 pub const BATCH_REPORTS: usize = MAX_REPORTS_A_BATCH / 2;
 /// More than a report's name, time stamp and trusted data can take up.
 const ENVELOPE_BYTES: usize = 128 << 10;
-/// Longer lists are cut, so that memory does not grow with the import.
-const LONGEST_LIST: usize = 1000;
 
 /// A report that was read, or why it could not be.
 pub struct Found {
@@ -32,9 +25,9 @@ pub struct Found {
 
 /// What became of one report.
 pub struct Fate {
-    place: String,
-    name: Option<NodeName>,
-    receipt: Receipt,
+    pub place: String,
+    pub name: Option<NodeName>,
+    pub receipt: Receipt,
 }
 
 pub async fn send(
@@ -101,108 +94,4 @@ fn add_line(body: &mut Vec<u8>, report: &ImportedReport) -> serde_json::Result<(
     }
     body.push(b'\n');
     Ok(())
-}
-
-#[derive(Serialize)]
-struct Skipped {
-    place: String,
-    error: String,
-}
-
-#[derive(Default, Serialize)]
-pub struct Tally {
-    dry_run: bool,
-    pub read: usize,
-    stored: usize,
-    /// The reports that were ignored, by cause.
-    ignored: BTreeMap<ReportOutcome, usize>,
-    bad: usize,
-    /// The first of the bad ones.
-    skipped: Vec<Skipped>,
-    /// How many nodes get another environment than they were last served.
-    moves: usize,
-    /// The first of them.
-    moved: Vec<NodeName>,
-}
-
-impl Tally {
-    pub fn ignore(&mut self, outcome: ReportOutcome, count: usize) {
-        if count > 0 {
-            self.read += count;
-            *self.ignored.entry(outcome).or_default() += count;
-        }
-    }
-
-    pub fn add(&mut self, fates: Vec<Fate>) {
-        for Fate {
-            place,
-            name,
-            receipt,
-        } in fates
-        {
-            self.moves += usize::from(receipt.moves);
-            self.moved
-                .extend(name.filter(|_| receipt.moves && self.moves <= LONGEST_LIST));
-            match receipt.outcome {
-                Some(ReportOutcome::Stored) => {
-                    (self.read, self.stored) = (self.read + 1, self.stored + 1)
-                }
-                Some(outcome) => self.ignore(outcome, 1),
-                None => {
-                    let error = receipt.error.unwrap_or_default();
-                    exit::warn(format!("skipped `{place}`: {error}"));
-                    (self.read, self.bad) = (self.read + 1, self.bad + 1);
-                    self.skipped
-                        .extend((self.bad <= LONGEST_LIST).then_some(Skipped { place, error }));
-                }
-            }
-        }
-    }
-
-    /// For an import that fails half-way. What was stored stays.
-    pub fn interrupted(&self, error: anyhow::Error) -> anyhow::Error {
-        if self.read > 0 {
-            exit::warn(format!(
-                "stopped after {}; run it again for the rest",
-                words::count(self.read, "report")
-            ));
-        }
-        error
-    }
-
-    pub fn finish(mut self, terms: &Terms) -> anyhow::Result<Exit> {
-        self.dry_run = terms.dry_run;
-        let printed = match terms.json {
-            true => output::json(&self),
-            false => self.print().map_err(Into::into),
-        };
-        match self.bad {
-            0 => printed.map(|()| Exit::Success),
-            _ => Ok(Exit::Failure),
-        }
-    }
-
-    fn print(&self) -> std::io::Result<()> {
-        let ignored = self.ignored.iter().map(|(outcome, count)| match outcome {
-            ReportOutcome::Older => format!("; {count} older than the cached facts"),
-            ReportOutcome::Forgotten => format!("; {count} from before the node was forgotten"),
-            ReportOutcome::Empty => format!("; {count} empty"),
-            ReportOutcome::Duplicate | ReportOutcome::Stored => format!("; {count} already known"),
-        });
-        let bad = (self.bad > 0).then(|| format!("; {} bad and skipped", self.bad));
-        let rest: String = ignored.chain(bad).collect();
-        let (verb, end) = if self.dry_run {
-            ("Would store", DRY_RUN)
-        } else {
-            ("Stored", "")
-        };
-        if self.moves > 0 {
-            let names = words::first_few(&self.moved, 10, self.moves as u64);
-            say!("These facts change the environment of {names}.")?;
-        }
-        say!(
-            "{verb} the facts of {}{rest}.{end}",
-            words::count(self.stored, "node")
-        )
-    }
 }

@@ -6,11 +6,14 @@ pub mod prompt;
 
 use std::fmt::{Display, Write as _};
 use std::io::{self, IsTerminal, Write};
+use std::path::Path;
 
 use serde::Serialize;
 
 use crate::formats::text::{one_line, steers_terminal};
 pub use crate::formats::wording::{time, words};
+
+pub const DRY_RUN: &str = "This was a dry run, so nothing changed.";
 
 #[derive(Clone, Copy, clap::Args)]
 pub struct Json {
@@ -76,6 +79,18 @@ pub fn json(value: &impl Serialize) -> anyhow::Result<()> {
     Ok(writeln!(io::stdout(), "{text}")?)
 }
 
+/// A path as one word of a command that the reader is told to run.
+pub fn shell_word(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    if text
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c))
+    {
+        return text.into_owned();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
 /// JSON lets some controls stand in a string as they are. Escaped, they read back the same.
 fn escape_json(json: &str) -> String {
     let mut escaped = String::with_capacity(json.len());
@@ -92,6 +107,17 @@ fn escape_json(json: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_shell_reads_a_path_back_as_one_word() {
+        for path in ["/var/cache/holdfast", "/a b/it's $HOME;*"] {
+            let script = format!("printf '%s|' {}", shell_word(Path::new(path)));
+            let shell = std::process::Command::new("sh")
+                .args(["-c", &script])
+                .output();
+            assert_eq!(shell.unwrap().stdout, format!("{path}|").as_bytes());
+        }
+    }
 
     #[test]
     fn escaped_json_is_plain_and_reads_back_the_same() {

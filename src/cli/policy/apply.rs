@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::plan::{self, Proposal, View};
 use crate::cli::arguments::Reason;
 use crate::cli::exit::{self, Exit};
-use crate::cli::output::{self, progress, prompt, say, words};
+use crate::cli::output::{self, DRY_RUN, progress, prompt, say, words};
 use crate::client::{Client, Method, Request};
 use crate::wire::policy::{Applied, Plan, PolicyVersion, Rollback};
 
@@ -94,11 +94,9 @@ pub async fn rollback(mut args: RollbackArgs, client: &Client) -> anyhow::Result
 async fn carry_out(client: &Client, proposal: Proposal, terms: Terms) -> anyhow::Result<Exit> {
     let plan = plan::fetch(client, &proposal, &terms.view).await?;
     let as_json = terms.view.json.wanted;
-    // A reader that has left must not turn "not applied" into a quiet success, so this error waits.
-    let shown = match as_json {
-        true => Ok(()),
-        false => plan::print(&plan, &terms.view),
-    };
+    if !as_json {
+        exit::ignore_closed_pipe(plan::print(&plan, &terms.view))?;
+    }
     let applied = match consent(&plan, &proposal, &terms) {
         Ok(true) => send(client, &proposal, &plan, terms.reason.text)
             .await
@@ -106,17 +104,16 @@ async fn carry_out(client: &Client, proposal: Proposal, terms: Terms) -> anyhow:
         other => other.map(|_| None),
     };
     if as_json {
+        // The plan is printed even if it was not applied.
         let printed = output::json(&Outcome {
             plan: &plan,
             applied: applied.as_ref().ok().and_then(Option::as_ref),
         });
         return applied.and(printed).map(|()| Exit::Success);
     }
-    let applied = applied?;
-    shown?;
-    match applied {
+    match applied? {
         Some(applied) => print_applied(&applied, &proposal)?,
-        None if terms.dry_run => say!("This was a dry run, so nothing changed.")?,
+        None if terms.dry_run => say!("{DRY_RUN}")?,
         None => {}
     }
     Ok(Exit::Success)

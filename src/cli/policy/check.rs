@@ -1,12 +1,13 @@
 //! `holdfast policy check`: the engine alone, on files.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 use serde_json::{Value, json};
 
-use crate::cli::arguments::{self, Setting};
+use crate::cli::arguments::Setting;
 use crate::cli::exit::{self, Exit};
+use crate::cli::files;
 use crate::cli::output::{self, Json, say, words};
 use crate::cli::why::reasoning::Reasoning;
 use crate::engine::classify::{Rules, Subject};
@@ -64,7 +65,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         if args.json.wanted {
             output::json(&json!({"valid": true, "groups": groups}))?;
         } else {
-            let file = arguments::file_name(&args.file);
+            let file = files::name(&args.file);
             say!(
                 "The policy in {file} is valid, with {}.",
                 words::count(groups, "group")
@@ -76,7 +77,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let mut sample = Sample::default();
     for (tool, path) in [(Tool::Puppet, &args.facts), (Tool::Salt, &args.grains)] {
         if let Some(path) = path {
-            sample.add(tool, path)?;
+            files::parse(path, |bytes| sample.add(tool, bytes))?;
         }
     }
     let labels = args
@@ -155,25 +156,24 @@ fn classify(rules: &Rules, name: &NodeName, sample: &Sample, args: &Args) -> any
 }
 
 impl Sample {
-    fn add(&mut self, tool: Tool, path: &Path) -> anyhow::Result<()> {
-        let saved = saved_facts::parse(&arguments::read_file(path)?)
-            .with_context(|| arguments::file_name(path))?;
-        let mut values: Value = serde_json::from_str(saved.values.get())?;
-        let mut name = saved.name;
-        if values.get("facts_gathered_at").is_some() {
+    fn add(&mut self, tool: Tool, bytes: &[u8]) -> anyhow::Result<()> {
+        let mut whole: Value = serde_json::from_str(&saved_facts::to_json(bytes)?)?;
+        let name = if whole.get("facts_gathered_at").is_some() {
             // As `holdfast facts --json` prints.
-            let mut part = |key: &str| Some(values[key].take()).filter(Value::is_object);
-            self.node.trusted = part("trusted");
+            let mut part = |key: &str| Some(whole[key].take()).filter(Value::is_object);
+            self.node.trusted = part("trusted").or(self.node.trusted.take());
             self.reported.puppet = part("facts").or(self.reported.puppet.take());
             self.reported.salt = part("grains");
-            name = values["name"].as_str().map(String::from);
+            whole["name"].as_str().map(String::from)
+        } else if tool == Tool::Salt {
+            let grains = self.reported.salt.insert(without_envelope(whole));
+            let name = grains["id"].as_str().or(grains["fqdn"].as_str());
+            name.map(String::from)
         } else {
-            if tool == Tool::Salt {
-                values = without_envelope(values);
-                name = values["id"].as_str().map(String::from).or(name);
-            }
-            self.reported[tool] = Some(values);
-        }
+            let saved = saved_facts::parse(bytes)?;
+            self.reported.puppet = Some(serde_json::from_str(saved.values.get())?);
+            saved.name
+        };
         self.name = self.name.take().or(name);
         Ok(())
     }

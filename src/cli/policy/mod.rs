@@ -9,10 +9,10 @@ mod show;
 
 use std::path::Path;
 
-use super::arguments;
 use super::exit::{Exit, Pointed};
+use super::files;
 use crate::client::{self, Client, Settings};
-use crate::engine::policy::Policy;
+use crate::engine::policy::{MAX_POLICY_BYTES, Policy};
 use crate::formats;
 
 #[derive(clap::Subcommand)]
@@ -48,13 +48,13 @@ pub async fn run(command: Command, connection: &client::Options) -> anyhow::Resu
 
 /// Reads and compiles a policy, so that a fault is named with its file before anything is sent.
 fn read(path: &Path) -> anyhow::Result<(String, Policy)> {
-    match formats::policy::read(&arguments::read_file(path)?) {
+    match formats::policy::read(&files::read_within(path, MAX_POLICY_BYTES >> 20)?) {
         Ok(read) => Ok((read.text, read.policy)),
         Err(error) => Err(anyhow::Error::new(Pointed {
             message: error.to_string(),
             pointer: error.pointer().map(String::from),
             exit: Exit::Failure,
         })
-        .context(arguments::file_name(path))),
+        .context(files::name(path))),
     }
 }

@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 use super::history::hunks;
-use crate::cli::exit::Exit;
+use crate::cli::exit::{Exit, ignore_closed_pipe};
 use crate::cli::output::{self, Json, list, progress, say, words};
 use crate::client::{Client, Method, Request};
 use crate::engine::node::Tool;
@@ -62,14 +62,13 @@ pub fn with_document(request: Request, text: &str) -> Request {
 pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
     let (text, _) = super::read(&args.file)?;
     let plan = fetch(client, &Proposal::Document(text), &args.view).await?;
-    let printed = match args.view.json.wanted {
-        true => output::json(&plan),
-        false => print(&plan, &args.view).map_err(Into::into),
-    };
-    if args.exit_code && plan.moved + plan.changed > 0 {
-        return Ok(Exit::Findings);
+    match args.view.json.wanted {
+        true => ignore_closed_pipe(output::json(&plan))?,
+        false => ignore_closed_pipe(print(&plan, &args.view))?,
     }
-    printed.map(|()| Exit::Success)
+    Ok(Exit::findings_if(
+        args.exit_code && plan.moved + plan.changed > 0,
+    ))
 }
 
 pub async fn fetch(client: &Client, proposal: &Proposal, view: &View) -> anyhow::Result<Plan> {

@@ -7,7 +7,7 @@ use serde::de::{self, DeserializeSeed, Deserializer, IntoDeserializer, Visitor};
 use serde_json::Number;
 
 use crate::formats::json;
-use crate::formats::tree::{Content, Error, Node, Style};
+use crate::formats::tree::{Content, Error, Node, Style, without_position};
 
 impl de::Error for Error {
     fn custom<T: fmt::Display>(message: T) -> Self {
@@ -74,14 +74,7 @@ fn unquoted<'de, V: Visitor<'de>>(text: &str, visitor: V) -> Result<V::Value, Er
         // serde_json's own reader keeps the digits in a way that also passes through untagged enums.
         _ => serde_json::Deserializer::from_reader(text.as_bytes())
             .deserialize_any(visitor)
-            .map_err(|error| {
-                let message = error.to_string();
-                Error::new(
-                    message
-                        .rsplit_once(" at line ")
-                        .map_or(message.as_str(), |(cause, _)| cause),
-                )
-            }),
+            .map_err(|error| Error::new(without_position(&error))),
     }
 }
 

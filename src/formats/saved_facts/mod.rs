@@ -31,6 +31,10 @@ pub enum Error {
     TooDeep,
     #[error("expected a map of facts, as Puppet Server saves or `facter --json` prints")]
     NotFacts,
+    #[error(
+        "this is a record about a node, not its facts; give a file as Puppet Server saves or `facter --json` prints"
+    )]
+    Record,
 }
 
 // Not `#[from]`, which would make the cause a source and so print it twice.
@@ -60,6 +64,18 @@ struct TopLevel<'a> {
     clientcert: Option<&'a RawValue>,
     fqdn: Option<&'a RawValue>,
     networking: Option<&'a RawValue>,
+    facts: Option<&'a RawValue>,
+    parameters: Option<&'a RawValue>,
+    grains_gathered_at: Option<&'a RawValue>,
+}
+
+impl TopLevel<'_> {
+    /// PuppetDB's fact sets, Puppet's saved nodes and `holdfast facts --json` would all pass for flat files.
+    fn is_record(&self) -> bool {
+        self.facts.is_some_and(is_map)
+            || self.grains_gathered_at.is_some()
+            || (self.name.is_some() && self.parameters.is_some_and(is_map))
+    }
 }
 
 #[derive(Deserialize)]
@@ -73,30 +89,35 @@ pub fn read(path: &Path) -> Result<SavedFacts, Error> {
 
 /// Reads JSON or YAML, whichever the bytes are. Invalid Unicode in a fact becomes U+FFFD.
 pub fn parse(bytes: &[u8]) -> Result<SavedFacts, Error> {
+    from_json(&to_json(bytes)?)
+}
+
+/// The whole file as JSON, whatever its layout.
+pub fn to_json(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
+    let owned = |text: &str| Ok(Cow::Owned(to_json(text.as_bytes())?.into_owned()));
     if let [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] = bytes {
-        return parse(text::decode(bytes)?.as_bytes());
+        return owned(&text::decode(bytes)?);
     }
     let bytes = bytes
         .strip_prefix("\u{feff}".as_bytes())
         .unwrap_or(bytes)
         .trim_ascii_end();
-    let json = if bytes.trim_ascii_start().starts_with(b"{") {
-        Cow::Borrowed(bytes)
-    } else {
-        Cow::Owned(psych::to_json(&String::from_utf8_lossy(bytes))?.into_bytes())
-    };
-    from_json(&json::repair(&json, MAX_DEPTH).map_err(|_| Error::TooDeep)?)
+    if !bytes.trim_ascii_start().starts_with(b"{") {
+        return owned(&psych::to_json(&String::from_utf8_lossy(bytes))?);
+    }
+    json::repair(bytes, MAX_DEPTH).map_err(|_| Error::TooDeep)
 }
 
 fn from_json(json: &str) -> Result<SavedFacts, Error> {
     let top: TopLevel<'_> = serde_json::from_str(json)?;
     match (typed(top.name), top.values) {
-        (Some(name), Some(values)) if values.get().starts_with('{') => Ok(SavedFacts {
+        (Some(name), Some(values)) if is_map(values) => Ok(SavedFacts {
             name: Some(name),
             timestamp: typed(top.timestamp),
             values: values.to_owned(),
         }),
         (Some(_), Some(_)) => Err(Error::NotFacts),
+        _ if top.is_record() => Err(Error::Record),
         _ => Ok(SavedFacts {
             name: typed(top.clientcert)
                 .or_else(|| typed(top.networking).map(|networking: Networking| networking.fqdn))
@@ -105,6 +126,10 @@ fn from_json(json: &str) -> Result<SavedFacts, Error> {
             values: RawValue::from_string(json.to_owned())?,
         }),
     }
+}
+
+fn is_map(value: &RawValue) -> bool {
+    value.get().starts_with('{')
 }
 
 fn typed<'a, T: Deserialize<'a>>(value: Option<&'a RawValue>) -> Option<T> {

@@ -110,6 +110,21 @@ fn refuses_what_is_not_facts() {
 }
 
 #[test]
+fn a_record_that_holds_facts_is_not_taken_for_them() {
+    for text in [
+        include_str!("../../../tests/samples/puppet/puppetdb-factsets-one.json"),
+        r#"{"name": "a", "facts": {"tier": "dev"}, "grains": null}"#,
+        r#"{"name": "a", "facts": null, "grains": {}, "grains_gathered_at": "2026-01-05T00:00:00Z"}"#,
+        "--- !ruby/object:Puppet::Node\nname: a\nenvironment: test\nparameters:\n  tier: dev\n",
+    ] {
+        assert!(
+            matches!(parse(text.as_bytes()), Err(Error::Record)),
+            "{text}"
+        );
+    }
+}
+
+#[test]
 fn finds_the_newest_file() {
     let vardir = tempfile::tempdir().unwrap();
     let folders = folders_under(vardir.path());

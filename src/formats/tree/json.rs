@@ -29,11 +29,13 @@ pub fn from_json(text: &str) -> Result<Node<'_>, Error> {
 }
 
 fn invalid(error: &serde_json::Error) -> Error {
-    let message = error.to_string();
-    let cause = message
-        .rsplit_once(" at line ")
-        .map_or(message.as_str(), |(cause, _)| cause);
-    Error::new(format!("invalid JSON: {cause}"))
+    Error::new(format!("invalid JSON: {}", without_position(error)))
+}
+
+pub fn without_position(error: &serde_json::Error) -> String {
+    let mut message = error.to_string();
+    message.truncate(message.rfind(" at line ").unwrap_or(message.len()));
+    message
 }
 
 /// A place in JSON that is known to be well formed.

@@ -10,7 +10,7 @@ use std::collections::HashSet;
 use std::fmt;
 use std::rc::Rc;
 
-pub use json::from_json;
+pub use json::{from_json, without_position};
 pub use yaml::from_yaml;
 
 use super::text::one_line;

@@ -1,11 +1,9 @@
 //! What holds for every command: safe text, JSON, help, pipes and exit codes.
 
-use std::process::Stdio;
-
 use serde_json::json;
 
 use super::{Shell, field, rollout, small_fleet, words};
-use crate::harness::{Server, holdfast, run};
+use crate::harness::{Server, holdfast, run, run_unread};
 
 const COMMANDS: [&str; 30] = [
     "why",
@@ -141,11 +139,7 @@ fn csv_reads_back_and_starts_no_formula() {
 fn a_closed_pipe_is_quiet_and_hides_no_outcome() {
     let server = small_fleet(0);
     server.write("new.yaml", rollout(100));
-    let unread = |line: &str| {
-        let (reader, writer) = std::io::pipe().unwrap();
-        drop(reader);
-        run(server.typed(line).stdout(Stdio::from(writer)))
-    };
+    let unread = |line: &str| run_unread(&mut server.typed(line));
     for line in [
         "nodes",
         "nodes --format csv",
@@ -162,6 +156,13 @@ fn a_closed_pipe_is_quiet_and_hides_no_outcome() {
     unread("policy apply new.yaml --max-changes 0").fails(1, "nothing was applied");
     unread("policy apply new.yaml --yes").ok();
     assert_eq!(server.sh("policy show").ok(), rollout(100));
+
+    assert_eq!(unread("doctor --puppet-conf absent").code, 3);
+    assert_eq!(unread("compare false").code, 3);
+    unread("token create lost --role viewer").fails(1, "`lost` was made, but cannot be printed");
+    let groups = json!([{"id": "0", "parent": "0", "name": "root", "novelty": 1}]);
+    server.write("groups.json", groups.to_string());
+    unread("import pe groups.json --replace --output -").fails(3, "Imported 1 group");
 }
 
 #[test]

@@ -173,6 +173,7 @@ fn check_needs_no_server() {
         ),
         ("groups: [{name: a, percent: '5'}]", "expected a number"),
         ("", "the document is empty"),
+        (&"#".repeat(33 << 20), "limit of 8 MiB"),
     ] {
         write("bad.yaml", broken);
         assert_eq!(check("bad.yaml").fails(1, complaint).stdout, "");

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 pub use database::Database;
 pub use http::{Api, Reply};
 pub use proxy::Proxy;
-pub use server::{ADMIN_TOKEN, Output, Process, Server, holdfast, listen, run};
+pub use server::{ADMIN_TOKEN, Output, Process, Server, holdfast, listen, run, run_unread};
 
 pub fn block_on<T>(work: impl Future<Output = T>) -> T {
     static RUNTIME: LazyLock<tokio::runtime::Runtime> =

@@ -43,6 +43,13 @@ pub fn run(command: &mut Command) -> Output {
     }
 }
 
+/// Runs a command whose reader has left, as `head` does.
+pub fn run_unread(command: &mut Command) -> Output {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    run(command.stdout(writer))
+}
+
 impl Output {
     /// Asserts success, and returns the standard output.
     #[track_caller]

@@ -52,6 +52,9 @@ fn imported_facts_decide_the_first_answer_and_are_no_check_in() {
         (&json!("moving in"), &json!(["a", "flat"]))
     );
 
+    let listed = server.cli(&["events", "--kind", "facts.imported"]);
+    assert_eq!(listed.stderr, "");
+
     let again = server.cli(&["import", "facts", "var"]).ok();
     assert_eq!(again, "Stored the facts of 0 nodes; 2 already known.\n");
     assert_eq!(last_event(&server), event["id"]);
@@ -119,6 +122,7 @@ fn a_bad_file_is_named_and_keeps_no_other_out() {
         ("nothing.yaml", ""),
         ("deep.json", &deep),
         ("a b.json", "{\"a\": 1}"),
+        ("record.json", "{\"name\": \"a\", \"facts\": {\"a\": 1}}"),
     ];
     for (file, content) in bad {
         save(&server, &format!("facts/{file}"), content, 0);
@@ -137,7 +141,7 @@ fn a_bad_file_is_named_and_keeps_no_other_out() {
         .fails(1, "100 levels");
     assert_eq!(
         output.stdout,
-        "Stored the facts of 1101 nodes; 4 bad and skipped.\n"
+        "Stored the facts of 1101 nodes; 5 bad and skipped.\n"
     );
     for (file, _) in bad {
         assert!(

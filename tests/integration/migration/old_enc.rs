@@ -147,6 +147,11 @@ fn one_failure_stops_the_import_unless_it_is_skipped() {
         "{compared}"
     );
 
+    let short_names = server.cli(&["compare", "./enc", "--node", "a", "--node", "e"]);
+    let grouped =
+        "2 nodes: a, e\n  the old ENC failed: it ended with exit status: 1, saying `who is NODE?`";
+    assert!(short_names.stdout.starts_with(grouped), "{short_names:?}");
+
     for (body, complaint) in [
         ("exec sleep 60", "`--enc-timeout` of 3s"),
         ("exec yes", "16 MiB"),

@@ -14,6 +14,10 @@ fn a_wrong_setting_stops_the_start_before_anything_is_made() {
         .fails(2, "did you mean `limits.max_requests`?");
     host.run(&["serve", "--config", "missing.toml"])
         .fails(2, "cannot read `missing.toml`");
+    run(host
+        .command(&["serve"])
+        .env("HOLDFAST_SERVER_CONFIG", "wrong.toml"))
+    .fails(2, "`wrong.toml`");
     run(host.command(&["serve"]).env("HOLDFAST_POOL_SIZE", "many"))
         .fails(2, "`HOLDFAST_POOL_SIZE` must be");
     host.run(&["serve", "--listen", "0.0.0.0:0"])
@@ -44,9 +48,12 @@ fn the_usual_file_is_read_without_being_named() {
     )
     .unwrap();
     fs::write(host.path("config/holdfast/url"), database.url() + "\n").unwrap();
-    let (_server, api) = host.serve();
+    let (_server, api) =
+        host.serve_with(host.command(&["serve"]).env("HOLDFAST_SERVER_CONFIG", ""));
     api.pin("mill1", "development").ok();
     assert_eq!(database.sql("SELECT name FROM nodes").unwrap(), ["mill1"]);
+    host.run(&["backup", "saved", "--data-dir", "other"])
+        .fails(0, "`--data-dir` has no effect");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::stub::closed_port;
 use super::{Compiler, NODE, POLICY};
-use crate::harness::{Output, Server};
+use crate::harness::{ADMIN_TOKEN, Output, Server};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_holdfast");
 
@@ -15,7 +15,7 @@ fn sound_compiler(server: &Server) -> Compiler {
     let compiler = Compiler::of(server, "one");
     compiler.set_enc(&format!("{BINARY} enc"));
     let folders = format!(
-        "jruby-puppet: {{\n# server-var-dir: /x\nserver-var-dir: {:?}\nmaster-code-dir = {:?}\n}}",
+        "jruby-puppet: {{\n# server-var-dir: /x\n// server-var-dir: /y\nserver-var-dir: {:?}\nmaster-code-dir = {:?}\n}}",
         compiler.path("var"),
         compiler.path("code")
     );
@@ -127,6 +127,29 @@ fn files_are_judged_as_puppet_servers_user() {
     ];
     compiler.finds(&as_nobody, &["`nobody` cannot read", "server_data/facts"]);
     compiler.finds(&as_nobody, &["`nobody` cannot write", "install -d"]);
+}
+
+#[test]
+fn the_admin_token_of_whoever_runs_it_does_not_pass_for_puppet_servers() {
+    let server = Server::with_policy(POLICY);
+    let compiler = sound_compiler(&server);
+    compiler.write("config/holdfast/token", ADMIN_TOKEN);
+    compiler.write("bare.toml", format!("url = {:?}", server.url));
+    compiler.finds(
+        &["--user", "nobody", "--config", "bare.toml"],
+        &["connection", "token create"],
+    );
+}
+
+#[test]
+fn a_fact_reaches_the_terminal_as_text() {
+    let server = Server::with_policy(POLICY);
+    let compiler = sound_compiler(&server);
+    compiler.save_facts(json!({"tier": "dev", "agent_specified_environment": "\u{9b}2J\u{202e}"}));
+    for format in [&[][..], &["--json"]] {
+        let shown = compiler.doctor(format).ok();
+        assert!(shown.contains("2J") && shown.is_ascii(), "{shown:?}");
+    }
 }
 
 #[test]

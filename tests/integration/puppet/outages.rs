@@ -54,6 +54,8 @@ fn every_kind_of_outage_gives_the_last_answer_or_nothing() {
             "{outcome:?}"
         );
         cold.run(&arguments).assert_failed(4, "no last answer");
+        cold.run(&[&["ext-nodes"], &arguments[1..]].concat())
+            .assert_failed(4, "did not answer");
     };
     check(&closed_port().0);
     let elsewhere = Stub::new(Reply::answer("wrong"));
@@ -156,6 +158,7 @@ fn a_fresh_answer_beats_a_stale_one_and_its_replica_is_asked_first_next_time() {
         assert_eq!(compiler.enc().environment(), "new");
     }
     assert_eq!(stale.requests().len(), 1);
+    assert_eq!(compiler.run(&["ext-nodes", NODE]).environment(), "new");
     fresh.reply(Reply::problem(503));
     assert_eq!(compiler.enc().environment(), "old");
 }
