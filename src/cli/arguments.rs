@@ -49,6 +49,11 @@ pub fn past_time(text: &str) -> Result<String, String> {
     parse_time(text, Utc::now()).map(|_| text.to_owned())
 }
 
+/// A time for another service, so this machine's clock resolves an age.
+pub fn resolved_time(text: &str) -> Result<DateTime<Utc>, String> {
+    parse_time(without_zone_name(text), Utc::now())
+}
+
 /// Lets a time be pasted from a command's output.
 fn without_zone_name(text: &str) -> &str {
     text.trim().trim_end_matches("UTC").trim_end()
@@ -125,6 +130,10 @@ mod tests {
         assert_eq!(
             deadline("2026-01-05 18:00:00 UTC"),
             deadline("2026-01-05T19:00:00+01:00")
+        );
+        assert_eq!(
+            resolved_time("2026-01-05 00:00:00 UTC"),
+            deadline("2026-01-05")
         );
         assert!(deadline("2026-01-05").is_ok());
         assert!(deadline("2h").unwrap_err().contains("--for"));

@@ -9,10 +9,10 @@ use chrono::{DateTime, Utc};
 use super::Terms;
 use super::tally::Tally;
 use super::upload::{self, Found};
+use crate::cli::arguments;
 use crate::cli::exit::{Exit, warn};
 use crate::cli::output::progress::Progress;
 use crate::client::{Client, Fetched, Options, PuppetDb, Settings};
-use crate::engine::rule::parse_time;
 use crate::tls;
 
 const EXAMPLES: &str = "Over HTTPS it shows this host's Puppet certificate, or the one that `--ssldir` or `--cert-file` names.
@@ -34,7 +34,7 @@ pub struct Args {
     #[arg(value_name = "URL")]
     address: String,
     /// Only facts that PuppetDB got after this time, such as `2h` or `2026-01-05 18:00` (UTC)
-    #[arg(long, value_name = "TIME", value_parser = |text: &str| parse_time(text, Utc::now()))]
+    #[arg(long, value_name = "TIME", value_parser = arguments::resolved_time)]
     since: Option<DateTime<Utc>>,
     /// Nodes a request
     #[arg(long, value_name = "N", default_value_t = 200, value_parser = clap::value_parser!(u16).range(1..=5000))]

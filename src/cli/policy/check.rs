@@ -157,7 +157,7 @@ fn classify(rules: &Rules, name: &NodeName, sample: &Sample, args: &Args) -> any
 
 impl Sample {
     fn add(&mut self, tool: Tool, bytes: &[u8]) -> anyhow::Result<()> {
-        let mut whole: Value = serde_json::from_str(&saved_facts::to_json(bytes)?)?;
+        let mut whole = saved_facts::whole(bytes)?;
         let name = if whole.get("facts_gathered_at").is_some() {
             // As `holdfast facts --json` prints.
             let mut part = |key: &str| Some(whole[key].take()).filter(Value::is_object);

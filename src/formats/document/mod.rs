@@ -14,7 +14,27 @@ use super::tree::{self, Author};
 
 /// Reads one document. Every error about a value has that value's position.
 pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
-    let text = text.trim_start_matches('\u{feff}');
+    read(text.trim_start_matches('\u{feff}')).map_err(|error| with_hidden_cause(error, text))
+}
+
+/// Text from a web page has no-break spaces, which look right and break the line or the next one.
+fn with_hidden_cause(mut error: Error, text: &str) -> Error {
+    let is_near = |number| {
+        error
+            .line
+            .is_some_and(|line| line == number || line == number + 1)
+    };
+    let mut lines = (1_u64..).zip(text.lines());
+    if let Some((number, _)) =
+        lines.find(|(number, line)| is_near(*number) && line.contains('\u{a0}'))
+    {
+        error.message +=
+            &format!(" (line {number} has a no-break space, which does not count as a space)");
+    }
+    error
+}
+
+fn read<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
     let root = if is_json(text) {
         tree::from_json(text)?
     } else {

@@ -121,6 +121,8 @@ fn doubtful_documents_are_refused() {
         ("a: &a [*a]", "inside the value"),
         ("<<: 1", "merges a map"),
         ("a: [", "invalid YAML"),
+        ("a:\u{a0}1\nb: 2", "line 1 has a no-break space"),
+        ("{\"a\":\n\u{a0}1}", "line 2 has a no-break space"),
         (r#"{"é": [1 2]}"#, "line 1, column 10: invalid JSON"),
         (r#"{"a": "\ud800"}"#, "line 1, column 7: invalid JSON"),
         ("# nothing\n", "empty"),

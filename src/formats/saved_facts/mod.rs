@@ -92,8 +92,12 @@ pub fn parse(bytes: &[u8]) -> Result<SavedFacts, Error> {
     from_json(&to_json(bytes)?)
 }
 
-/// The whole file as JSON, whatever its layout.
-pub fn to_json(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
+/// The whole file, whatever its layout.
+pub fn whole(bytes: &[u8]) -> Result<serde_json::Value, Error> {
+    Ok(serde_json::from_str(&to_json(bytes)?)?)
+}
+
+fn to_json(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
     let owned = |text: &str| Ok(Cow::Owned(to_json(text.as_bytes())?.into_owned()));
     if let [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] = bytes {
         return owned(&text::decode(bytes)?);
