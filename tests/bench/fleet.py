@@ -4,6 +4,7 @@ import base64
 import json
 import random
 import re
+from pathlib import Path
 
 ROLES, SITES, TEAMS = 120, 40, 99
 FACT_BYTES = 30_000
@@ -105,6 +106,16 @@ def facts(number: int, run: int = 0) -> str:
 
 def report(number: int, run: int = 0) -> bytes:
     return f'{{"facts":{facts(number, run)}}}'.encode()
+
+
+def save_facts(folder: Path, numbers: range, run: int = 0) -> None:
+    """Writes files as Puppet Server saves them."""
+    folder.mkdir(exist_ok=True)
+    for number in numbers:
+        certname = name(number)
+        (folder / f"{certname}.json").write_text(
+            f'{{"name":"{certname}","values":{facts(number, run)},"timestamp":"run {run}"}}'
+        )
 
 
 def policy(canary_percent: int = 5) -> str:

@@ -8,6 +8,7 @@ import re
 import secrets
 import socket
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -119,6 +120,10 @@ class Rig:
             "PGUSER": "holdfast",
         }
 
+    @property
+    def size(self) -> str:
+        return f"{self.nodes:,} nodes"
+
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
         self.folder.mkdir(exist_ok=True)
@@ -198,6 +203,15 @@ class Rig:
             env=self.env,
         ).strip()
 
+    def prepare_baselines(self) -> None:
+        self.sql("CREATE DATABASE baseline")
+        output("pgbench", "-iq", "baseline", env=self.env)
+        for method in ["pglz", "lz4"]:
+            self.sql(
+                f"CREATE TABLE facts_{method} (node int PRIMARY KEY, body jsonb COMPRESSION {method})",
+                "baseline",
+            )
+
     def pgbench(self, *options: str) -> float:
         command = [
             "pgbench",
@@ -231,8 +245,17 @@ class Rig:
             ["post", str(self.nodes), str(template), *fields],
         )
 
-    def peak_mebibytes(self, pid: int | None = None) -> float:
-        return (
-            number_after("VmHWM:", Path(f"/proc/{pid or self.pid}/status").read_text())
-            / 1024
-        )
+    def peak_mebibytes(self) -> float:
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return number_after("VmHWM:", status) / 1024
+
+
+@contextlib.contextmanager
+def new_rig(binary: Path, duration: int, nodes: int) -> Iterator[Rig]:
+    with tempfile.TemporaryDirectory(prefix="holdfast-bench-") as folder:
+        # The workers of nginx run as another user.
+        Path(folder).chmod(0o755)
+        rig = Rig(binary, Path(folder) / "rig", duration)
+        with rig.running():
+            rig.grow_to(nodes)
+            yield rig

@@ -1,61 +1,56 @@
 """Measures holdfast beside its baselines on a synthetic fleet, and prints a Markdown table."""
 
 import argparse
-import tempfile
+import functools
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-import measurements
-from measurements import row
-from rig import Rig
+import enc
+import growth
+import imports
+import rates
+import scans
+import stalls
+from rig import Rig, new_rig
+from table import HEADING, row
+
+RigOfSize = Callable[[int], AbstractContextManager[Rig]]
 
 
-def speed(rig: Rig, small: int, large: int) -> None:
-    measurements.prepare_baselines(rig)
-    rig.grow_to(small)
-    rate = measurements.answers(rig)
-    measurements.reports(rig)
-    measurements.enc(rig)
-    times = measurements.scans(rig, "at most 2x")
-
-    rig.grow_to(large)
-    fewer = f"{small:,} nodes"
-    row(
-        f"`GET /node`, {large:,} nodes",
-        measurements.medians(rig.get_rate)[0],
-        "/s",
-        fewer,
-        rate,
-        "at least 0.8x",
-    )
-    for work, took in measurements.scans(rig).items():
-        row(f"{work}, {large:,} nodes", took, "s", fewer, times[work], "at most 12x")
-    measurements.console(rig)
-    row(
-        f"server's peak memory up to here, {large:,} nodes",
-        rig.peak_mebibytes(),
-        "MiB",
-        target="at most 200 MiB",
-    )
-    measurements.latency(rig)
-    row(
-        "server's peak memory, with the import and the 32 MiB reports",
-        rig.peak_mebibytes(),
-        "MiB",
-    )
+def measure_speed(rig_of: RigOfSize, nodes: int) -> None:
+    """Both fleets stay up, so that they can be measured in turn."""
+    with rig_of(nodes // 10) as small, rig_of(nodes) as large:
+        small.prepare_baselines()
+        rates.answers(small, large)
+        rates.reports(small)
+        enc.measure(small)
+        scans.plans_and_searches(small, large)
+        scans.console(large)
+        memory, limit = f"server's peak memory, {large.size}", "at most 200 MiB"
+        row(memory, large.peak_mebibytes(), "MiB", target=limit)
+        stalls.measure(large)
+        memory = "the same, after the import and the 32 MiB reports"
+        row(memory, large.peak_mebibytes(), "MiB", target=limit)
 
 
-def imports(rig: Rig, small: int, _large: int) -> None:
-    measurements.prepare_baselines(rig)
-    measurements.imports(rig, small)
+def measure_imports(rig_of: RigOfSize, nodes: int) -> None:
+    with rig_of(0) as rig:
+        rig.prepare_baselines()
+        imports.measure(rig, nodes // 10)
 
 
-def growth(rig: Rig, small: int, _large: int) -> None:
-    rig.grow_to(small // 10)
-    measurements.day_of_reports(rig)
+def measure_growth(rig_of: RigOfSize, nodes: int) -> None:
+    with rig_of(nodes // 100) as rig:
+        growth.measure(rig)
 
 
 def main() -> None:
-    parts = {"speed": speed, "imports": imports, "growth": growth}
+    parts = {
+        "speed": measure_speed,
+        "imports": measure_imports,
+        "growth": measure_growth,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, default=Path("target/release/holdfast"))
     parser.add_argument(
@@ -64,20 +59,13 @@ def main() -> None:
         default=100_000,
         help="the large fleet; the small one is a tenth of it",
     )
-    parser.add_argument("--seconds", type=int, default=5, help="for each run of a load")
+    parser.add_argument("--seconds", type=int, default=4, help="for each run of a load")
     parser.add_argument("--only", choices=parts, action="append")
     options = parser.parse_args()
-    print(
-        "| Work | holdfast | Baseline | Ratio | Target |\n|---|---|---|---|---|",
-        flush=True,
-    )
+    rig_of = functools.partial(new_rig, options.binary.resolve(), options.seconds)
+    print(HEADING, flush=True)
     for part in options.only or parts:
-        with tempfile.TemporaryDirectory(prefix="holdfast-bench-") as folder:
-            # The workers of nginx run as another user.
-            Path(folder).chmod(0o755)
-            rig = Rig(options.binary.resolve(), Path(folder) / "rig", options.seconds)
-            with rig.running():
-                parts[part](rig, options.nodes // 10, options.nodes)
+        parts[part](rig_of, options.nodes)
 
 
 if __name__ == "__main__":
