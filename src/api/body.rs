@@ -23,7 +23,7 @@ use crate::wire::reports::MAX_REPORT_DEPTH;
 
 /// Smaller bodies are bounded by the number of requests alone, so that huge reports cannot starve ordinary ones.
 const SMALL_BODY: usize = 256 << 10;
-/// A body is copied on its way to the database.
+/// A body is copied as it is decoded and parsed.
 const COPIES: usize = 3;
 const ROOM_PATIENCE: Duration = Duration::from_millis(500);
 const DRAIN_PATIENCE: Duration = Duration::from_secs(3);
@@ -69,17 +69,8 @@ pub struct Payload<const MEBIBYTES: usize> {
 }
 
 /// A body's share of the memory budget. Keep it until the request is answered.
-pub struct Room(Option<OwnedSemaphorePermit>);
-
-impl Room {
-    /// Does a request's work. Sending a large body on to the database copies it for tens of milliseconds
-    /// at a time, so other requests are first moved off this thread.
-    pub async fn run<T>(self, work: impl Future<Output = T>) -> T {
-        if self.0.is_none() {
-            return work.await;
-        }
-        tokio::task::block_in_place(|| tokio::runtime::Handle::current().block_on(work))
-    }
+pub struct Room {
+    _share: Option<OwnedSemaphorePermit>,
 }
 
 impl<const MEBIBYTES: usize> FromRequest<App> for Payload<MEBIBYTES> {
@@ -120,7 +111,7 @@ impl<const MEBIBYTES: usize> FromRequest<App> for Payload<MEBIBYTES> {
                     return Ok(Self {
                         bytes: bytes.into(),
                         claims_json,
-                        room: Room(room),
+                        room: Room { _share: room },
                     });
                 };
                 let data = frame

@@ -141,7 +141,7 @@ pub async fn post_node(
     accepts: AcceptsJson,
     body: ReportPayload,
 ) -> Result<Response> {
-    let (report, room) = body.report::<FactReport>().await?;
+    let (report, _room) = body.report::<FactReport>().await?;
     let question = Question {
         tool: Tool::Puppet,
         id: &name,
@@ -149,7 +149,7 @@ pub async fn post_node(
         dry_run: options.dry_run == Some(true),
     };
     Ok(respond_as(
-        &room.run(app.service.classify(&permit, question)).await?,
+        &app.service.classify(&permit, question).await?,
         Format::choose(options.format, &accepts),
     ))
 }
@@ -212,7 +212,7 @@ pub async fn post_minion(
     Query(options): Query<MinionOptions>,
     body: ReportPayload,
 ) -> Result<Response> {
-    let (report, room) = body.report::<GrainReport>().await?;
+    let (report, _room) = body.report::<GrainReport>().await?;
     let question = Question {
         tool: Tool::Salt,
         id: &id,
@@ -220,7 +220,7 @@ pub async fn post_minion(
         dry_run: options.dry_run == Some(true),
     };
     respond_to_minion(
-        &room.run(app.service.classify(&permit, question)).await?,
+        &app.service.classify(&permit, question).await?,
         options.format,
     )
 }

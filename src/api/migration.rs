@@ -121,7 +121,7 @@ pub async fn foreman_facts(
     permit: Permit<Ask>,
     body: ReportPayload,
 ) -> Result<Json<Receipt>> {
-    let (ForemanUpload { certname, facts }, room) = body.report().await?;
+    let (ForemanUpload { certname, facts }, _room) = body.report().await?;
     let report = FactReport {
         facts: Some(facts).filter(|facts| !foreman::has_only_additions(facts)),
         ..FactReport::default()
@@ -130,7 +130,7 @@ pub async fn foreman_facts(
         .service
         .take_upload(&permit, &certname, report.try_into()?);
     Ok(Json(Receipt {
-        outcome: Some(room.run(taking).await?),
+        outcome: Some(taking.await?),
         ..Receipt::default()
     }))
 }

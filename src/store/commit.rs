@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use chrono::{DateTime, Utc};
 
 use super::overview::Standing;
-use super::{Connection, Result, Session};
+use super::{Connection, Result, Session, column};
 use crate::engine::answer::AnswerId;
 use crate::engine::classify::Source;
 use crate::engine::names::{EnvName, NodeName};
@@ -133,10 +133,6 @@ impl Batch {
     }
 }
 
-fn column<'a, T, U>(rows: &'a [T], field: impl Fn(&'a T) -> U) -> Vec<U> {
-    rows.iter().map(field).collect()
-}
-
 /// One statement, to hold its locks briefly. Every part reads from `moment`, so no event gets its id
 /// before the shared lock is granted, which [`Session::events`] relies on.
 const PUBLISH: &str = "
@@ -241,11 +237,12 @@ impl Session {
 
     /// Saves a record in which nothing changed that replicas keep, and commits. Routine reports thus never queue for a stripe.
     pub async fn commit_quietly(mut self, name: &NodeName, node: &Node) -> Result<()> {
-        sqlx::query("UPDATE nodes SET record = $2::text::json, lacks_facts = $3, seen_at = $4 WHERE name = $1")
+        let sql = "UPDATE nodes SET record = $2::text::json, lacks_facts = $3, seen_at = $4 WHERE name = $1";
+        sqlx::query(sql)
             .bind(name.as_str())
             .bind(serde_json::to_string(node)?)
-.bind(node.lacks_report())
-.bind(node.seen_at)
+            .bind(node.lacks_report())
+            .bind(node.seen_at)
             .execute(self.connection())
             .await?;
         self.commit().await

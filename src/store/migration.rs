@@ -1,53 +1,10 @@
-//! The queries of imports and exports.
+//! The nodes that an export holds, and that a restore replaces.
 
-use std::collections::HashMap;
-
-use serde_json::Value;
-use sqlx::{AssertSqlSafe, Row};
-
-use super::{Projection, Result, Session};
+use super::{Result, Session};
 use crate::engine::names::NodeName;
-use crate::engine::node::{Node, Tool};
+use crate::engine::node::Node;
 
 impl Session {
-    /// Replaces the Puppet facts of locked nodes, unless it is a dry run, and returns the wanted parts of the new ones.
-    pub async fn import_facts(
-        &mut self,
-        reports: &[(&NodeName, &str)],
-        projection: &Projection,
-        dry_run: bool,
-    ) -> Result<HashMap<String, Value>> {
-        // In the select list `unnest` streams; in `FROM` it would spill the documents to a temporary file.
-        const ROWS: &str =
-            "SELECT unnest($1::text[]) AS node, 'puppet', unnest($2::text[])::jsonb AS body";
-        let pieces = projection
-            .sql(Tool::Puppet, 3)
-            .unwrap_or_else(|| "NULL::text[]".to_owned());
-        let sql = if dry_run {
-            format!("SELECT node, {pieces} FROM ({ROWS}) report")
-        } else {
-            format!(
-                "INSERT INTO facts (node, tool, body) {ROWS}
-                 ON CONFLICT (node, tool) DO UPDATE SET body = excluded.body RETURNING node, {pieces}"
-            )
-        };
-        let (names, documents): (Vec<&str>, Vec<&str>) = reports
-            .iter()
-            .map(|(name, json)| (name.as_str(), *json))
-            .unzip();
-        let query = sqlx::query(AssertSqlSafe(sql)).bind(names).bind(documents);
-        let rows = projection
-            .bind(Tool::Puppet, query)
-            .fetch_all(self.connection())
-            .await?;
-        rows.iter()
-            .map(|row| {
-                let values = projection.assemble(Tool::Puppet, row.try_get(1)?)?;
-                Ok((row.try_get(0)?, values))
-            })
-            .collect()
-    }
-
     /// At least every node with a pin or an assignment, as of one moment.
     pub async fn nodes_with_choices(&mut self) -> Result<ChoiceRows> {
         // Searching the text is cheaper than parsing it, and a false hit does no harm.

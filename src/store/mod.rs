@@ -1,10 +1,12 @@
 //! All SQL. A [`Store`] hands out [`Session`]s, whose methods are the queries.
 
+mod check_ins;
 mod commit;
 mod connect;
 mod credentials;
 mod error;
 mod events;
+mod facts;
 mod feed;
 mod history;
 mod migration;
@@ -21,12 +23,13 @@ use sqlx::pool::PoolConnection;
 use sqlx::postgres::PgConnectOptions;
 use sqlx::{PgConnection, PgPool, Postgres, Transaction};
 
+pub use check_ins::CheckIn;
 pub use commit::{Batch, NewEvent};
 pub use credentials::{CredentialKind, StoredCredential};
 pub use error::Error;
 pub use events::EventQuery;
 pub use feed::{ChangedNode, FeedCursor, Head};
-pub use nodes::{CheckIn, LockedNode, NodeRow, StoredNode};
+pub use nodes::{LockedNode, NodeRow, StoredNode};
 pub use overview::{Cohort, MoveCount, Trouble};
 pub use policies::{NewPolicy, StoredPolicy};
 pub use projection::Projection;
@@ -153,4 +156,9 @@ impl Session {
 /// A page size as SQL takes it.
 fn limit(count: usize) -> i64 {
     count.try_into().unwrap_or(i64::MAX)
+}
+
+/// One field of every row, to bind as an array.
+fn column<'a, T, U>(rows: &'a [T], field: impl Fn(&'a T) -> U) -> Vec<U> {
+    rows.iter().map(field).collect()
 }

@@ -1,22 +1,14 @@
-//! Node records, cached facts and check-ins.
+//! Reads and locks node records.
 
 use chrono::{DateTime, Utc};
-use serde_json::Value;
 use sqlx::postgres::{PgArguments, PgRow};
 use sqlx::query::Query;
 use sqlx::{AssertSqlSafe, Postgres, Row};
 
-use super::{Projection, Result, Session, limit};
+use super::{CheckIn, Projection, Result, Session, limit};
 use crate::engine::names::{EnvName, NodeName};
 use crate::engine::node::{Node, PerTool, Reported, Tool};
 use crate::engine::transitions::NodeState;
-
-/// When a tool last asked about a node, and through whom.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct CheckIn {
-    pub at: DateTime<Utc>,
-    pub caller: std::sync::Arc<str>,
-}
 
 #[derive(Debug, Clone)]
 pub struct StoredNode {
@@ -127,7 +119,7 @@ fn select_nodes(
     )
 }
 
-fn texts(names: &[NodeName]) -> Vec<&str> {
+pub(super) fn texts(names: &[NodeName]) -> Vec<&str> {
     names.iter().map(NodeName::as_str).collect()
 }
 
@@ -236,103 +228,6 @@ impl Session {
             now: row.try_get(4)?,
             rules_stamp: row.try_get(5)?,
         })
-    }
-
-    /// The wanted parts of a locked node's cached report.
-    pub async fn facts(
-        &mut self,
-        name: &NodeName,
-        tool: Tool,
-        projection: &Projection,
-    ) -> Result<Value> {
-        let Some(pieces) = projection.sql(tool, 3) else {
-            return projection.assemble(tool, None);
-        };
-        let sql = format!("SELECT {pieces} FROM facts WHERE node = $1 AND tool = $2");
-        let query = projection.bind(
-            tool,
-            sqlx::query(AssertSqlSafe(sql))
-                .bind(name.as_str())
-                .bind(tool.as_str()),
-        );
-        projection.assemble(tool, query.fetch_one(self.connection()).await?.try_get(0)?)
-    }
-
-    /// Replaces a locked node's report, and returns the wanted parts of the old and the new one.
-    ///
-    /// Rules see the new facts as Postgres gives them back, so they decide just as they will from the cache.
-    pub async fn replace_facts(
-        &mut self,
-        name: &NodeName,
-        tool: Tool,
-        json: &str,
-        projection: &Projection,
-    ) -> Result<(Value, Value)> {
-        let pieces = projection
-            .sql(tool, 4)
-            .unwrap_or_else(|| "NULL::text[]".to_owned());
-        let sql = format!(
-            "WITH report AS MATERIALIZED (SELECT $3::text::jsonb AS body),
-             stored AS (INSERT INTO facts (node, tool, body) SELECT $1, $2, body FROM report
-                        ON CONFLICT (node, tool) DO UPDATE SET body = excluded.body)
-             SELECT (SELECT {pieces} FROM facts WHERE node = $1 AND tool = $2), {pieces} FROM report"
-        );
-        let query = sqlx::query(AssertSqlSafe(sql))
-            .bind(name.as_str())
-            .bind(tool.as_str())
-            .bind(json);
-        let row = projection
-            .bind(tool, query)
-            .fetch_one(self.connection())
-            .await?;
-        Ok((
-            projection.assemble(tool, row.try_get(0)?)?,
-            projection.assemble(tool, row.try_get(1)?)?,
-        ))
-    }
-
-    pub async fn delete_facts(&mut self, names: &[NodeName]) -> Result<()> {
-        sqlx::query("DELETE FROM facts WHERE node = ANY($1)")
-            .bind(texts(names))
-            .execute(self.connection())
-            .await?;
-        Ok(())
-    }
-
-    pub async fn save_check_ins(
-        &mut self,
-        tool: Tool,
-        check_ins: &[(NodeName, CheckIn)],
-    ) -> Result<()> {
-        let tool = tool.as_str();
-        // In order of name, so that two replicas' batches cannot deadlock.
-        let sql = format!(
-            "INSERT INTO check_ins (node, {tool}_at, {tool}_caller) SELECT * FROM unnest($1::text[], $2::timestamptz[], $3::text[]) ORDER BY 1
-             ON CONFLICT (node) DO UPDATE SET {tool}_at = excluded.{tool}_at, {tool}_caller = excluded.{tool}_caller
-             WHERE check_ins.{tool}_at IS NULL OR check_ins.{tool}_at < excluded.{tool}_at"
-        );
-        sqlx::query(AssertSqlSafe(sql))
-            .bind(
-                check_ins
-                    .iter()
-                    .map(|(name, _)| name.as_str())
-                    .collect::<Vec<_>>(),
-            )
-            .bind(
-                check_ins
-                    .iter()
-                    .map(|(_, check_in)| check_in.at)
-                    .collect::<Vec<_>>(),
-            )
-            .bind(
-                check_ins
-                    .iter()
-                    .map(|(_, check_in)| &*check_in.caller)
-                    .collect::<Vec<_>>(),
-            )
-            .execute(self.connection())
-            .await?;
-        Ok(())
     }
 
     pub async fn held_nodes(&mut self) -> Result<Vec<NodeName>> {

@@ -62,6 +62,11 @@ impl Projection {
         })
     }
 
+    pub(super) fn sql_or_null(&self, tool: Tool, first: usize) -> String {
+        self.sql(tool, first)
+            .unwrap_or_else(|| "NULL::text[]".to_owned())
+    }
+
     pub(super) fn count(&self, tool: Tool) -> usize {
         self.0[tool].len()
     }

@@ -259,3 +259,31 @@ fn exponents_cannot_swell_a_report_without_bound() {
     assert_eq!(server.send("POST", "/node/n", &[], body).status, 200);
     assert!(server.get("/api/v1/nodes/n/facts").text.len() < 6 << 20);
 }
+
+#[test]
+fn reports_of_several_megabytes_are_stored_whole_by_a_check_in_and_by_an_import() {
+    let server = Server::with_policy(TIERS);
+    // Parts of these end inside a character, and each report is shorter than the one before.
+    let facts =
+        |mebibytes: usize, tier: &str| json!({"a": "€😀'".repeat(mebibytes << 17), "tier": tier});
+    let cached =
+        |name: &str| server.get(&format!("/api/v1/nodes/{name}/facts")).ok()["facts"].take();
+    for (mebibytes, tier, placement) in [
+        (3, "dev", "development by rule"),
+        (1, "none", "production by default"),
+    ] {
+        let report = json!({"facts": facts(mebibytes, tier), "run": tier});
+        assert_eq!(server.post_report("n", report).placement(), placement);
+        assert!(cached("n") == facts(mebibytes, tier));
+    }
+    let imported = [("a", 0), ("b", 0), ("c", 2), ("d", 1), ("e", 0)];
+    let lines = imported.map(|(name, size)| {
+        json!({"name": name, "age": 0, "facts": facts(size, name)}).to_string()
+    });
+    server
+        .send("POST", "/api/v1/import/facts", &[], lines.join("\n"))
+        .ok();
+    for (name, size) in imported {
+        assert!(cached(name) == facts(size, name), "{name}");
+    }
+}
