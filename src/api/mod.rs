@@ -23,11 +23,12 @@ use axum::Router;
 use axum::extract::{Request, State};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
-use tower_http::catch_panic::CatchPanicLayer;
+use tokio::runtime::Handle;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 pub use body::Payload;
+pub use gate::Gate;
 pub use openapi::openapi_yaml;
 pub use peer::Peer;
 
@@ -39,8 +40,6 @@ pub struct Shared {
     pub service: Arc<Service>,
     pub failed_logins: auth::FailedLogins,
     bodies: body::Budget,
-    requests: tokio::sync::Semaphore,
-    request_ids: gate::RequestIds,
 }
 
 pub type App = Arc<Shared>;
@@ -110,28 +109,25 @@ pub async fn end_in_outage(
     app.service.unless_outage(next.run(request)).await
 }
 
+/// The API and the pages run on `administration`.
 /// `pages` makes further routes, which pass the same gate but are no part of the API.
-pub fn router(
+pub fn gate(
     service: Arc<Service>,
     limits: &Limits,
+    administration: Handle,
     pages: impl FnOnce(&App) -> Router,
-) -> Router {
+) -> Gate {
     let app = Arc::new(Shared {
         service,
         failed_logins: auth::FailedLogins::default(),
         bodies: body::Budget::new(limits),
-        request_ids: gate::RequestIds::default(),
-        requests: tokio::sync::Semaphore::new(limits.max_requests),
     });
     let routes = outage_proof_routes()
         .merge(database_routes().route_layer(from_fn_with_state(app.clone(), end_in_outage)));
-    let layers = tower::ServiceBuilder::new()
-        .layer(from_fn_with_state(app.clone(), gate::admit))
-        .layer(CatchPanicLayer::custom(problem::panicked));
-    Router::from(routes)
+    let routes = Router::from(routes)
         .fallback(problem::no_route)
         .method_not_allowed_fallback(problem::wrong_method)
         .merge(pages(&app).with_state(()))
-        .layer(layers)
-        .with_state(app)
+        .with_state(app.clone());
+    Gate::new(app, routes, limits.max_requests, administration)
 }

@@ -84,7 +84,3 @@ pub async fn wrong_method(request: Request) -> Error {
     );
     Error::new(ErrorKind::MethodNotAllowed, detail).remedy("the `Allow` header lists what it takes")
 }
-
-pub fn panicked(_: Box<dyn std::any::Any + Send>) -> Response {
-    Error::internal("a handler panicked").into_response()
-}

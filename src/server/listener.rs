@@ -1,14 +1,15 @@
-//! Accepts connections and serves a router on them, within limits of time and number.
+//! Accepts connections and answers the requests on them, within limits of time and number.
 
+use std::convert::Infallible;
 use std::io;
 use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Router;
-use axum::http::{Request, StatusCode, header};
-use axum::response::IntoResponse;
+use axum::body::Body;
+use axum::http::Request;
+use axum::response::{IntoResponse, Response};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -17,10 +18,10 @@ use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use tower::ServiceExt;
 
-use crate::api::Peer;
+use crate::api::{Gate, Peer};
 use crate::config::Limits;
+use crate::service::{Error, ErrorKind};
 use crate::tls::Acceptor;
 
 const BACKLOG: u32 = 4096;
@@ -66,16 +67,15 @@ pub struct Listener {
 
 impl Listener {
     /// Serves until `shutdown`, then returns when the requests in flight have been answered.
-    pub async fn serve(self, router: Router, shutdown: CancellationToken) {
-        let lane = |router: Router, room, keep_alive| {
+    pub async fn serve(self, gate: Gate, shutdown: CancellationToken) {
+        let lane = |gate: Option<Gate>, room| {
             let mut http = http1::Builder::new();
             http.timer(TokioTimer::new())
                 .header_read_timeout(self.limits.header_timeout)
                 .max_header_size(LARGEST_HEADERS)
-                .keep_alive(keep_alive);
+                .keep_alive(gate.is_some());
             Arc::new(Lane {
-                // This turns handlers into routes once, instead of for every request.
-                router: router.with_state(()),
+                gate,
                 room: Arc::new(Semaphore::new(room)),
                 http,
                 tls: self.tls.clone(),
@@ -83,12 +83,8 @@ impl Listener {
             })
         };
         let lanes = [
-            lane(router, self.limits.max_connections, true),
-            lane(
-                Router::new().fallback(too_many_connections),
-                REFUSALS_AT_ONCE,
-                false,
-            ),
+            lane(Some(gate), self.limits.max_connections),
+            lane(None, REFUSALS_AT_ONCE),
         ];
         let connections = TaskTracker::new();
         while let Some(accepted) = shutdown.run_until_cancelled(self.socket.accept()).await {
@@ -124,7 +120,8 @@ impl Listener {
 
 /// One way of treating connections, with room for so many.
 struct Lane {
-    router: Router,
+    /// Without one, every request is refused.
+    gate: Option<Gate>,
     room: Arc<Semaphore>,
     http: http1::Builder,
     tls: Option<Arc<Acceptor>>,
@@ -180,10 +177,12 @@ impl Lane {
         peer: Peer,
         shutdown: CancellationToken,
     ) {
-        let address = peer.address;
-        let service = hyper::service::service_fn(|mut request: Request<Incoming>| {
-            request.extensions_mut().insert(peer.clone());
-            self.router.clone().oneshot(request)
+        let (address, peer) = (peer.address, &peer);
+        let service = hyper::service::service_fn(|request: Request<Incoming>| async move {
+            Ok::<_, Infallible>(match &self.gate {
+                Some(gate) => gate.answer(request.map(Body::new), peer).await,
+                None => too_many_connections(),
+            })
         });
         let mut connection = pin!(self.http.serve_connection(TokioIo::new(stream), service));
         let outcome = match shutdown.run_until_cancelled(connection.as_mut()).await {
@@ -199,22 +198,10 @@ impl Lane {
     }
 }
 
-async fn too_many_connections() -> impl IntoResponse {
+fn too_many_connections() -> Response {
     tracing::warn!("refused a connection beyond `limits.max_connections`");
-    let problem = serde_json::json!({
-        "type": "urn:holdfast:problem:overloaded",
-        "title": "Service Unavailable",
-        "status": 503,
-        "detail": "the server has reached the limit `max_connections`",
-        "remedy": "try again shortly",
-    });
-    let headers = [
-        (header::CONTENT_TYPE, "application/problem+json"),
-        (header::RETRY_AFTER, "1"),
-    ];
-    (
-        StatusCode::SERVICE_UNAVAILABLE,
-        headers,
-        problem.to_string(),
-    )
+    let detail = "the server has reached the limit `max_connections`";
+    Error::new(ErrorKind::Overloaded, detail)
+        .remedy("try again shortly")
+        .into_response()
 }

@@ -8,18 +8,21 @@ mod listener;
 mod logs;
 mod process;
 mod puppetdb;
+mod threads;
 pub mod token_file;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 pub use database::Database;
 use listener::Reserved;
 use logs::Logs;
 use process::StopSignals;
+use threads::Threads;
 
 use crate::config::{self, Config};
 use crate::service::Service;
@@ -47,9 +50,18 @@ pub fn run_beside(
     let address = Reserved::bind(config.listen).with_context(|| cannot_listen(config))?;
     log_database(&config.database);
     let database = Database::start(config)?;
-    let runtime = tokio::runtime::Runtime::new()?;
-    let outcome = runtime.block_on(serve(config, &database, address, acceptor, companion));
-    runtime.shutdown_timeout(Duration::from_secs(1));
+    let threads = Threads::start()?;
+    let administration = threads.administration.handle();
+    let serving = serve(
+        config,
+        &database,
+        address,
+        acceptor,
+        administration,
+        companion,
+    );
+    let outcome = threads.answers.block_on(serving);
+    threads.stop();
     drop(database);
     outcome.inspect(|()| tracing::info!("stopped"))
 }
@@ -59,6 +71,7 @@ async fn serve(
     database: &Database,
     address: Reserved,
     acceptor: Option<Arc<tls::Acceptor>>,
+    administration: &Handle,
     companion: impl AsyncFnOnce(&Service, &str) -> Result<()>,
 ) -> Result<()> {
     let mut signals = StopSignals::catch()?;
@@ -73,19 +86,24 @@ async fn serve(
         save_first_token(&token);
     }
     let (stop_requests, stop_work) = (CancellationToken::new(), CancellationToken::new());
-    let mut work = tokio::spawn({
+    let mut work = administration.spawn({
         let (service, stop) = (Arc::clone(&service), stop_work.clone());
         async move { service.run(stop).await }
     });
     if let Some(acceptor) = &acceptor {
         tokio::spawn(Arc::clone(acceptor).follow_files());
     }
-    let router = api::router(Arc::clone(&service), &config.limits, console::pages);
+    let gate = api::gate(
+        Arc::clone(&service),
+        &config.limits,
+        administration.clone(),
+        console::pages,
+    );
     let listener =
         (address.listen(acceptor, config.limits.clone())).with_context(|| cannot_listen(config))?;
     tracing::info!(url = %listener.url, version = env!("CARGO_PKG_VERSION"), "listening");
     let url = listener.url.to_string();
-    let requests = tokio::spawn(listener.serve(router, stop_requests.clone()));
+    let requests = tokio::spawn(listener.serve(gate, stop_requests.clone()));
     process::announce_ready();
 
     tokio::select! {

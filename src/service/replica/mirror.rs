@@ -1,7 +1,6 @@
 //! The last answer that any replica served each node.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use parking_lot::{Mutex, RwLock};
@@ -18,7 +17,7 @@ pub type Version = (u64, i64);
 
 #[derive(Clone)]
 pub struct Known {
-    pub answer: Arc<PackedAnswer>,
+    pub answer: PackedAnswer,
     pub source: Source,
 }
 
@@ -89,7 +88,7 @@ impl Mirror {
             .map(str::to_owned)
     }
 
-    pub fn pack(&self, id: AnswerId, json: &str) -> serde_json::Result<Arc<PackedAnswer>> {
+    pub fn pack(&self, id: AnswerId, json: &str) -> serde_json::Result<PackedAnswer> {
         self.packer.lock().pack(id, json)
     }
 
@@ -97,7 +96,7 @@ impl Mirror {
     pub(super) fn answers_for<'a>(
         &self,
         nodes: impl Iterator<Item = &'a Node>,
-    ) -> (Vec<Arc<PackedAnswer>>, Vec<AnswerId>) {
+    ) -> (Vec<PackedAnswer>, Vec<AnswerId>) {
         let mut ids: HashSet<AnswerId> = nodes
             .flat_map(|node| Tool::BOTH.map(|tool| Some(node.served(tool)?.answer)))
             .flatten()
@@ -109,7 +108,7 @@ impl Mirror {
     }
 
     /// The node's answers, if all are in memory, as [`Self::update`] needs.
-    pub fn answers_of(&self, node: &Node) -> Option<Vec<Arc<PackedAnswer>>> {
+    pub fn answers_of(&self, node: &Node) -> Option<Vec<PackedAnswer>> {
         let (found, missing) = self.answers_for(std::iter::once(node));
         missing.is_empty().then_some(found)
     }

@@ -20,8 +20,9 @@ struct Fragment {
     yaml_characters: usize,
 }
 
+#[derive(Clone)]
 pub struct PackedAnswer {
-    fragments: Box<[Arc<Fragment>]>,
+    fragments: Arc<[Arc<Fragment>]>,
 }
 
 impl PackedAnswer {
@@ -63,7 +64,7 @@ impl PackedAnswer {
 
 #[derive(Default)]
 pub(super) struct Packer {
-    answers: HashMap<AnswerId, Arc<PackedAnswer>>,
+    answers: HashMap<AnswerId, PackedAnswer>,
     /// By their JSON: those of the top level, and those of the level below, whose YAML is indented.
     outer: HashMap<Arc<str>, Arc<Fragment>>,
     inner: HashMap<Arc<str>, Arc<Fragment>>,
@@ -95,11 +96,11 @@ fn yaml_after(lines: usize, document: &Value) -> String {
 }
 
 impl Packer {
-    pub fn get(&self, id: &AnswerId) -> Option<Arc<PackedAnswer>> {
+    pub fn get(&self, id: &AnswerId) -> Option<PackedAnswer> {
         self.answers.get(id).cloned()
     }
 
-    pub fn pack(&mut self, id: AnswerId, json: &str) -> serde_json::Result<Arc<PackedAnswer>> {
+    pub fn pack(&mut self, id: AnswerId, json: &str) -> serde_json::Result<PackedAnswer> {
         if let Some(known) = self.get(&id) {
             return Ok(known);
         }
@@ -140,9 +141,9 @@ impl Packer {
             }
             fragments.push(intern(&mut self.outer, "}", || Ok(String::new()))?);
         }
-        let packed = Arc::new(PackedAnswer {
+        let packed = PackedAnswer {
             fragments: fragments.into(),
-        });
+        };
         self.answers.insert(id, packed.clone());
         Ok(packed)
     }
@@ -150,7 +151,7 @@ impl Packer {
     /// Drops what no node and no request refers to.
     pub fn sweep(&mut self) {
         self.answers
-            .retain(|_, answer| Arc::strong_count(answer) > 1);
+            .retain(|_, answer| Arc::strong_count(&answer.fragments) > 1);
         self.outer
             .retain(|_, fragment| Arc::strong_count(fragment) > 1);
         self.inner
