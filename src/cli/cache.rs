@@ -15,6 +15,7 @@ const CONCURRENT_REQUESTS: usize = 4;
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Replace each kept answer by the last one that any compiler got; no node checks in or moves
+    #[command(after_help = "Examples:\n  holdfast cache refresh --cache-dir /var/cache/holdfast")]
     Refresh {
         #[command(flatten)]
         cache: CacheFolder,

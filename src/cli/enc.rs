@@ -13,7 +13,15 @@ use crate::client::{self, Answer, Ask, Cache, Client, Entry, Settings};
 use crate::engine::names::NodeName;
 use crate::formats::saved_facts::{self, SavedFile};
 
+const EXAMPLES: &str = "Examples:
+  holdfast enc web1.example.com
+
+In puppet.conf:
+  node_terminus = exec
+  external_nodes = /usr/bin/holdfast enc";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
     pub folders: Folders,

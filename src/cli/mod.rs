@@ -107,8 +107,12 @@ enum Command {
     /// Try holdfast: a throw-away server with a made-up fleet, and a link to its console
     Demo(demo::Args),
     /// Save the whole database to a file, whether or not the service is running
+    #[command(after_help = "Examples:\n  holdfast backup holdfast.dump")]
     Backup(backup::Args),
     /// Fill a new database from a backup
+    #[command(
+        after_help = "Examples:\n  holdfast restore holdfast.dump --data-dir /var/lib/holdfast-new"
+    )]
     Restore(backup::Args),
     /// Classify a node for Puppet Server, as its `external_nodes` command
     Enc(enc::Args),

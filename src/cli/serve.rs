@@ -8,8 +8,12 @@ use super::{Exit, database};
 use crate::config::{self, Flags};
 use crate::server;
 
+const EXAMPLES: &str = "Examples:
+  holdfast serve
+  holdfast serve --listen 0.0.0.0:8144 --ssldir auto";
+
 #[derive(clap::Args)]
-#[command(after_long_help = settings_help())]
+#[command(after_help = EXAMPLES, after_long_help = settings_help())]
 pub struct Args {
     /// The address to listen on [default: 127.0.0.1:8144]
     #[arg(long, value_name = "ADDR")]
@@ -41,7 +45,7 @@ pub fn run(args: Args) -> Result<Exit> {
 
 fn settings_help() -> String {
     format!(
-        "Settings in the file:\n{}\n\nEach has a variable that beats the file: `tls.ssldir` is HOLDFAST_TLS_SSLDIR. Flags beat both.",
+        "Settings in the file:\n{}\n\nEach has a variable that beats the file: `tls.ssldir` is HOLDFAST_TLS_SSLDIR. Flags beat both.\n\n{EXAMPLES}",
         config::SETTINGS.join(", ")
     )
 }

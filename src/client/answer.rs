@@ -3,7 +3,6 @@
 use std::sync::atomic::Ordering;
 use std::time::{Duration, SystemTime};
 
-use super::error::describe;
 use super::replica::{Miss, Replica};
 use super::{Client, Error, Method, Request, Response};
 use crate::formats::saved_facts::SavedFacts;
@@ -73,7 +72,7 @@ impl Client {
                 Err(Miss::Refused(problem)) if problem.status < 500 => {
                     return Err(Error::Refused(problem));
                 }
-                Err(Miss::Refused(problem)) => failures.push(replica.failure(describe(&problem))),
+                Err(Miss::Refused(problem)) => failures.push(replica.failure_from(&problem)),
                 Err(Miss::NotHandled(failure) | Miss::Unconfirmed(failure)) => {
                     failures.push(failure)
                 }

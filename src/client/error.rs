@@ -15,7 +15,7 @@ pub enum Error {
     /// Its `kind` is empty if there was no problem document, so the refusal was probably not holdfast's.
     #[error("{}", describe(.0))]
     Refused(Box<Problem>),
-    #[error("holdfast did not answer: {}; check that it runs, and the setting `url`", joined(.0))]
+    #[error("holdfast did not answer: {}", describe_outage(.0))]
     Unreachable(Vec<Failure>),
     #[error("the change was not confirmed: {0}; check whether it was applied before you repeat it")]
     Unconfirmed(Failure),
@@ -40,6 +40,8 @@ impl Error {
 pub struct Failure {
     pub url: String,
     pub cause: String,
+    /// holdfast gave the cause itself, so it runs and its URL is right.
+    pub is_own_word: bool,
 }
 
 impl fmt::Display for Failure {
@@ -48,12 +50,12 @@ impl fmt::Display for Failure {
     }
 }
 
-fn joined(failures: &[Failure]) -> String {
-    failures
-        .iter()
-        .map(Failure::to_string)
-        .collect::<Vec<_>>()
-        .join("; ")
+fn describe_outage(failures: &[Failure]) -> String {
+    let mut parts: Vec<String> = failures.iter().map(Failure::to_string).collect();
+    if !failures.iter().all(|failure| failure.is_own_word) {
+        parts.push("check that it runs, and the setting `url`".to_owned());
+    }
+    parts.join("; ")
 }
 
 /// A problem's cause and remedy. A refusal of several nodes has a line for each.

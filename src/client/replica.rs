@@ -6,6 +6,7 @@ use std::time::Duration;
 use reqwest::{StatusCode, Url};
 
 use super::error::describe;
+use super::settings::Token;
 use super::{Error, Failure, Request, Response, Settings, tls_config};
 use crate::wire::Problem;
 
@@ -14,7 +15,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 pub struct Replica {
     pub url: Url,
     http: reqwest::Client,
-    token: Option<String>,
+    token: Option<Token>,
 }
 
 pub enum Miss {
@@ -55,7 +56,7 @@ impl Replica {
             Ok(Self {
                 url: url.clone(),
                 http,
-                token: settings.token_for(url).map(String::from),
+                token: settings.token_at(url).cloned(),
             })
         };
         settings.urls.iter().map(replica).collect()
@@ -81,6 +82,26 @@ impl Replica {
         Failure {
             url: self.name(),
             cause: cause.to_string(),
+            is_own_word: false,
+        }
+    }
+
+    pub fn failure_from(&self, problem: &Problem) -> Failure {
+        Failure {
+            is_own_word: !problem.kind.is_empty(),
+            ..self.failure(describe(problem))
+        }
+    }
+
+    /// The server's own remedy speaks of headers, which the user of a command never sees.
+    fn login_remedy(&self) -> String {
+        match &self.token {
+            Some(token) => format!(
+                "the token came from {}; replace it with one from `holdfast token create`",
+                token.origin
+            ),
+            None => "set `HOLDFAST_TOKEN` or `token_file` to a token from `holdfast token create`"
+                .to_owned(),
         }
     }
 
@@ -91,7 +112,7 @@ impl Replica {
     async fn exchange(&self, request: &Request, timeout: Duration) -> reqwest::Result<Response> {
         let mut builder = request.build(&self.http, &self.url).timeout(timeout);
         if let Some(token) = &self.token {
-            builder = builder.bearer_auth(token);
+            builder = builder.bearer_auth(&token.secret);
         }
         let mut reply = builder.send().await?;
         let headers = std::mem::take(reply.headers_mut());
@@ -122,16 +143,19 @@ impl Replica {
                 "it redirects to `{target}`, which is not followed"
             ))));
         }
-        let problem = problem(&response);
+        let mut problem = problem(&response);
+        if problem.kind.ends_with("unauthenticated") {
+            problem.remedy = Some(self.login_remedy());
+        }
         Err(match status {
-            StatusCode::TOO_MANY_REQUESTS => Miss::NotHandled(self.failure(describe(&problem))),
+            StatusCode::TOO_MANY_REQUESTS => Miss::NotHandled(self.failure_from(&problem)),
             _ if problem.kind.ends_with("overloaded") => {
-                Miss::NotHandled(self.failure(describe(&problem)))
+                Miss::NotHandled(self.failure_from(&problem))
             }
             _ if status.is_client_error() => Miss::Refused(problem),
             StatusCode::INTERNAL_SERVER_ERROR if !problem.kind.is_empty() => Miss::Refused(problem),
             // The database, or a proxy's connection, can be lost after a commit.
-            _ => Miss::Unconfirmed(self.failure(describe(&problem))),
+            _ => Miss::Unconfirmed(self.failure_from(&problem)),
         })
     }
 }

@@ -29,9 +29,16 @@ pub struct Settings {
     pub facts_dir: Option<PathBuf>,
     pub cache_dir: Option<PathBuf>,
     pub token_file: Option<PathBuf>,
-    token: Option<String>,
+    token: Option<Token>,
     /// What `holdfast serve` saved for this user on its first start.
-    saved_admin_token: Option<String>,
+    saved_admin_token: Option<Token>,
+}
+
+#[derive(Clone)]
+pub(super) struct Token {
+    pub secret: String,
+    /// How a message names the place that it came from.
+    pub origin: String,
 }
 
 impl Settings {
@@ -72,15 +79,19 @@ impl Settings {
         self.ssldir.as_ref().map(find).transpose()
     }
 
-    /// The saved admin token never leaves this machine, and never stands in for a client certificate.
     pub fn token_for(&self, url: &Url) -> Option<&str> {
+        self.token_at(url).map(|token| token.secret.as_str())
+    }
+
+    /// The saved admin token never leaves this machine, and never stands in for a client certificate.
+    pub(super) fn token_at(&self, url: &Url) -> Option<&Token> {
         let shows_certificate =
             url.scheme() == "https" && (self.ssldir.is_some() || self.identity.is_some());
         let saved = self
             .saved_admin_token
-            .as_deref()
+            .as_ref()
             .filter(|_| is_loopback(url) && !shows_certificate);
-        self.token.as_deref().or(saved)
+        self.token.as_ref().or(saved)
     }
 
     fn resolve(flags: &Options, variable: &dyn Fn(&str) -> Option<String>) -> Result<Self, Error> {
@@ -127,7 +138,10 @@ impl Settings {
                 }
             },
             token: match (&options.token, &options.token_file) {
-                (Some(token), _) => Some(check_token(token, "the token")?),
+                (Some(token), _) => Some(check_token(
+                    token,
+                    "`HOLDFAST_TOKEN` or the setting `token`",
+                )?),
                 (None, file) => file.as_deref().map(read_token).transpose()?,
             },
             timeout: options.timeout.as_deref().map(parse_timeout).transpose()?,
@@ -197,21 +211,21 @@ fn parse_timeout(text: &str) -> Result<Duration, Error> {
         })
 }
 
-fn read_token(path: &Path) -> Result<String, Error> {
-    check_token(
-        &read_text(path)?,
-        &format!("the token in `{}`", path.display()),
-    )
+fn read_token(path: &Path) -> Result<Token, Error> {
+    check_token(&read_text(path)?, &format!("`{}`", path.display()))
 }
 
-fn check_token(text: &str, what: &str) -> Result<String, Error> {
-    let token = text.trim();
-    if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+fn check_token(text: &str, origin: &str) -> Result<Token, Error> {
+    let secret = text.trim();
+    if secret.is_empty() || !secret.bytes().all(|byte| byte.is_ascii_graphic()) {
         return Err(Error::Invalid(format!(
-            "{what} is empty or is not one word; give the token and nothing else"
+            "the token in {origin} is empty or is not one word; give the token and nothing else"
         )));
     }
-    Ok(token.to_owned())
+    Ok(Token {
+        secret: secret.to_owned(),
+        origin: origin.to_owned(),
+    })
 }
 
 #[cfg(test)]
@@ -246,7 +260,7 @@ mod tests {
             let hosts: Vec<_> = settings.urls.iter().filter_map(Url::host_str).collect();
             format!(
                 "{hosts:?} {} {:?}",
-                settings.token.as_ref().unwrap(),
+                settings.token.as_ref().unwrap().secret,
                 settings.timeout.unwrap()
             )
         };
@@ -277,7 +291,7 @@ mod tests {
     #[test]
     fn the_saved_admin_token_stays_on_loopback() {
         let mut settings = resolve(&Options::default(), &[], "ssldir = 'auto'").unwrap();
-        settings.saved_admin_token = Some("admin".into());
+        settings.saved_admin_token = check_token("admin", "a file").ok();
         let token = |url: &str| settings.token_for(&url.parse().unwrap());
         for url in ["http://127.0.0.1:1", "http://[::1]", "http://LOCALHOST"] {
             assert_eq!(token(url), Some("admin"), "{url}");

@@ -19,7 +19,12 @@ use account::Account;
 use findings::Findings;
 use layout::Layout;
 
+const EXAMPLES: &str = "Examples:
+  holdfast doctor
+  holdfast doctor web1.example.com";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     /// Also compare this node's answers with and without its saved facts
     name: Option<NodeName>,

@@ -29,7 +29,11 @@ fn a_token_works_within_its_scope_until_it_is_revoked() {
     assert!(!listed.contains(&alice.token));
     assert!(server.sh_json("token list")[1]["last_used_at"].is_string());
     server.sh("token revoke alice --reason left").ok();
-    alice.sh("whoami").fails(1, "token");
+    alice.sh("whoami").fails(1, "came from `HOLDFAST_TOKEN`");
+    server.write("old.token", &alice.token);
+    server
+        .sh("whoami --token-file old.token")
+        .fails(1, "came from `old.token`");
     assert_says(
         &server.sh("events --kind token --limit 1").ok(),
         &[

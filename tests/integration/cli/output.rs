@@ -51,6 +51,17 @@ fn every_command_has_examples_and_json() {
             "{command}"
         );
     }
+    for command in [
+        "enc",
+        "doctor",
+        "cache refresh",
+        "backup",
+        "restore",
+        "serve",
+    ] {
+        let example = format!("Examples:\n  holdfast {command}");
+        assert!(help(command).contains(&example), "{command}");
+    }
     assert!(help("").contains("Exit codes:"));
 }
 

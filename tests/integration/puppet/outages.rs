@@ -76,6 +76,20 @@ fn every_kind_of_outage_gives_the_last_answer_or_nothing() {
 }
 
 #[test]
+fn the_url_is_doubted_only_if_holdfast_did_not_speak() {
+    let stub = Stub::new(Reply::problem(503));
+    let doubts_url = || {
+        compiler_of(&[&stub])
+            .enc()
+            .stderr
+            .contains("the setting `url`")
+    };
+    assert!(!doubts_url());
+    stub.reply(Reply::new(503, "", "no healthy upstream"));
+    assert!(doubts_url());
+}
+
+#[test]
 fn a_refusal_is_final() {
     let (first, second) = (
         Stub::new(Reply::answer("test")),
