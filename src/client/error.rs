@@ -1,5 +1,6 @@
 //! What can go wrong between a command and the service.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use crate::formats::text::one_line;
@@ -40,8 +41,8 @@ impl Error {
 pub struct Failure {
     pub url: String,
     pub cause: String,
-    /// holdfast gave the cause itself, so it runs and its URL is right.
-    pub is_own_word: bool,
+    /// None if holdfast gave the cause itself, which then ends in its remedy.
+    pub remedy: Option<&'static str>,
 }
 
 impl fmt::Display for Failure {
@@ -50,11 +51,36 @@ impl fmt::Display for Failure {
     }
 }
 
+/// The remedy for what the HTTP and TLS libraries report, which they tell apart only in words.
+pub(super) fn remedy_for(cause: &str) -> &'static str {
+    let says = |words| cause.starts_with(words);
+    if says("invalid HTTP version") {
+        "if that port speaks TLS, start the URL with `https://`"
+    } else if says("received corrupt message") {
+        "if that port does not speak TLS, start the URL with `http://`"
+    } else if says("invalid peer certificate: UnknownIssuer") {
+        "name the server's authority in the setting `ssldir` or `ca_file`"
+    } else if says("invalid peer certificate") {
+        "check the server's certificate, and that the URL has a name that it is for"
+    } else if is_refused_certificate(cause) {
+        "the server refuses this host's certificate, so get a new one from its authority"
+    } else {
+        "check that it runs, and the setting `url`"
+    }
+}
+
+pub(super) fn is_refused_certificate(cause: &str) -> bool {
+    cause.starts_with("received fatal alert: Certificate")
+        || cause.starts_with("received fatal alert: UnknownCA")
+}
+
 fn describe_outage(failures: &[Failure]) -> String {
     let mut parts: Vec<String> = failures.iter().map(Failure::to_string).collect();
-    if !failures.iter().all(|failure| failure.is_own_word) {
-        parts.push("check that it runs, and the setting `url`".to_owned());
-    }
+    let remedies: BTreeSet<&str> = failures
+        .iter()
+        .filter_map(|failure| failure.remedy)
+        .collect();
+    parts.extend(remedies.into_iter().map(str::to_owned));
     parts.join("; ")
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use reqwest::{StatusCode, Url};
 
-use super::error::describe;
+use super::error::{describe, is_refused_certificate, remedy_for};
 use super::settings::Token;
 use super::{Error, Failure, Request, Response, Settings, tls_config};
 use crate::wire::Problem;
@@ -69,6 +69,7 @@ impl Replica {
                 (true, false) => format!("no reply within {}", humantime::format_duration(timeout)),
                 (false, _) => root_cause(&error),
             };
+            // In TLS 1.3 the server's verdict on our certificate comes after the connection counts as made.
             if error.is_connect() || error.is_builder() || is_refused_certificate(&cause) {
                 Miss::NotHandled(self.failure(cause))
             } else {
@@ -79,18 +80,20 @@ impl Replica {
     }
 
     pub fn failure(&self, cause: impl ToString) -> Failure {
+        let cause = cause.to_string();
         Failure {
             url: self.name(),
-            cause: cause.to_string(),
-            is_own_word: false,
+            remedy: Some(remedy_for(&cause)),
+            cause,
         }
     }
 
     pub fn failure_from(&self, problem: &Problem) -> Failure {
-        Failure {
-            is_own_word: !problem.kind.is_empty(),
-            ..self.failure(describe(problem))
+        let mut failure = self.failure(describe(problem));
+        if !problem.kind.is_empty() {
+            failure.remedy = None;
         }
+        failure
     }
 
     /// The server's own remedy speaks of headers, which the user of a command never sees.
@@ -192,10 +195,4 @@ fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
         first.make_ascii_lowercase();
     }
     cause
-}
-
-/// In TLS 1.3 the server's verdict on our certificate comes after the connection counts as made.
-fn is_refused_certificate(cause: &str) -> bool {
-    cause.starts_with("received fatal alert: Certificate")
-        || cause.starts_with("received fatal alert: UnknownCA")
 }

@@ -11,6 +11,7 @@ use crate::wire::reports::Checks;
 
 const CONNECTION: &str = "connection";
 const GET_A_ROLE: &str = "give this compiler the role `classifier`, with `holdfast cert grant` or `holdfast token create`";
+const CHECK_THE_SERVER: &str = "check the log of `holdfast serve`, and its database";
 /// The list of environments is the same for any name.
 const NO_NODE: &str = "doctor.invalid";
 
@@ -46,8 +47,7 @@ pub async fn connect(settings: &Settings, findings: &mut Findings) -> Result<Cli
             }
             Err(client::Error::Unreachable(failures)) => {
                 for failure in failures {
-                    let remedy =
-                        "check that holdfast runs there, and the settings `url` and `ssldir`";
+                    let remedy = failure.remedy.unwrap_or(CHECK_THE_SERVER);
                     findings.problem(CONNECTION, failure, remedy);
                 }
                 continue;
@@ -94,11 +94,7 @@ pub async fn check_node(
     } = match checks.await {
         Ok(checks) => checks,
         Err(error) => {
-            return findings.problem(
-                "service",
-                error,
-                "check the log of `holdfast serve`, and its database",
-            );
+            return findings.problem("service", error, CHECK_THE_SERVER);
         }
     };
     check_environments(&environments, layout, findings);

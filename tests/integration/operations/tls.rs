@@ -6,7 +6,7 @@ use rustls::{ClientConfig, ClientConnection, HandshakeKind, StreamOwned};
 
 use super::authority::Authority;
 use super::listener::{connect, rest};
-use crate::harness::{ADMIN_TOKEN, Database, Server, eventually};
+use crate::harness::{ADMIN_TOKEN, Database, Server, eventually, holdfast, run};
 
 struct Connection(StreamOwned<ClientConnection, TcpStream>);
 
@@ -87,6 +87,32 @@ fn only_a_good_certificate_with_a_role_or_a_token_gets_an_answer() {
             .unwrap(),
         "200"
     );
+}
+
+#[test]
+fn a_command_shows_the_hosts_certificate_and_is_told_what_stands_in_its_way() {
+    let authority = Authority::new();
+    let (server, plain) = (serve(&authority, &[]), Server::start());
+    let whoami = |url: &str, flags: &str| {
+        let mut command = holdfast(authority.ssldir());
+        run(command
+            .args(["whoami", "--url", url])
+            .args(flags.split_whitespace()))
+    };
+    let url = server.url.replace("127.0.0.1", "localhost");
+    whoami(&url, "--ssldir .").fails(1, "the certificate of `localhost` is valid");
+    whoami(&url.replace("https", "http"), "").fails(4, "start the URL with `https://`");
+    whoami(&plain.url.replace("http", "https"), "--ssldir .").fails(4, "with `http://`");
+    whoami(&server.url, "--ssldir .").fails(4, "a name that it is for");
+    let stranger = rcgen::generate_simple_self_signed(["other".to_owned()]).unwrap();
+    authority.write("other.pem", &stranger.cert.pem());
+    whoami(&url, "--ca-file other.pem").fails(4, "`ssldir` or `ca_file`");
+
+    // The server has the same certificate. Only the ssldir's own authority brings its lists along.
+    authority.revoke(&["localhost"]);
+    await_log(&server, "reloaded the TLS files");
+    whoami(&url, "--ssldir .").fails(4, "check the server's certificate");
+    whoami(&url, "--ssldir . --ca-file certs/ca.pem").fails(4, "refuses this host's certificate");
 }
 
 #[test]
