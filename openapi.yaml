@@ -2354,6 +2354,13 @@ paths:
         - access
     post:
       operationId: grant_certificate
+      parameters:
+        - name: reason
+          description: Why, for the audit trail.
+          in: query
+          required: false
+          schema:
+            type: string
       requestBody:
         content:
           application/json:
@@ -2402,6 +2409,13 @@ paths:
   /api/v1/changes:
     post:
       operationId: change_many
+      parameters:
+        - name: reason
+          description: Why, for the audit trail.
+          in: query
+          required: false
+          schema:
+            type: string
       requestBody:
         content:
           application/json:
@@ -2523,6 +2537,12 @@ paths:
           required: true
           schema:
             "$ref": "#/components/schemas/Tool"
+        - name: reason
+          description: Why, for the audit trail.
+          in: query
+          required: false
+          schema:
+            type: string
       requestBody:
         content:
           application/json:
@@ -2712,6 +2732,13 @@ paths:
   /api/v1/import/assignments:
     post:
       operationId: import_assignments
+      parameters:
+        - name: reason
+          description: Why, for the audit trail.
+          in: query
+          required: false
+          schema:
+            type: string
       requestBody:
         content:
           application/json:
@@ -2777,6 +2804,13 @@ paths:
   /api/v1/import/policy:
     post:
       operationId: import_policy
+      parameters:
+        - name: reason
+          description: Why, for the audit trail.
+          in: query
+          required: false
+          schema:
+            type: string
       requestBody:
         content:
           application/json:
@@ -3371,6 +3405,12 @@ paths:
     post:
       operationId: rollback
       parameters:
+        - name: reason
+          description: Why, for the audit trail.
+          in: query
+          required: false
+          schema:
+            type: string
         - name: If-Match
           description: Fail with 412 unless this version is in force
           in: header
@@ -3432,6 +3472,13 @@ paths:
         - access
     post:
       operationId: create_token
+      parameters:
+        - name: reason
+          description: Why, for the audit trail.
+          in: query
+          required: false
+          schema:
+            type: string
       requestBody:
         content:
           application/json:

@@ -8,9 +8,22 @@ use super::App;
 use super::body::Payload;
 use super::extract::{Path, Query};
 use crate::service::CredentialKind::{Certificate, Token};
-use crate::service::{Administer, Identify, Permit, Result};
+use crate::service::{Administer, CredentialKind, Identify, Permit, Result};
 use crate::wire::access::{Credential, Grant, Identity};
 use crate::wire::{Page, Paging, Reason};
+
+async fn grant(
+    app: &App,
+    permit: &Permit<Administer>,
+    kind: CredentialKind,
+    why: Reason,
+    body: Payload<1>,
+) -> Result<(StatusCode, Json<Credential>)> {
+    let (mut grant, _room) = body.document::<Grant>().await?;
+    grant.reason = grant.reason.or(why.reason);
+    let credential = app.service.grant(permit, kind, grant).await?;
+    Ok((StatusCode::CREATED, Json(credential)))
+}
 
 /// The caller's name and role
 #[utoipa::path(get, path = "/whoami", tag = "access", responses((status = 200, description = "The caller", body = Identity)))]
@@ -32,20 +45,14 @@ pub async fn list_tokens(
 }
 
 /// Make a token; its secret is returned only this once
-#[utoipa::path(post, path = "/api/v1/tokens", tag = "access", request_body = Grant, responses((status = 201, description = "The token", body = Credential)))]
+#[utoipa::path(post, path = "/api/v1/tokens", tag = "access", params(Reason), request_body = Grant, responses((status = 201, description = "The token", body = Credential)))]
 pub async fn create_token(
     State(app): State<App>,
     permit: Permit<Administer>,
+    Query(why): Query<Reason>,
     body: Payload<1>,
 ) -> Result<(StatusCode, Json<Credential>)> {
-    Ok((
-        StatusCode::CREATED,
-        Json(
-            app.service
-                .grant(&permit, Token, body.document().await?.0)
-                .await?,
-        ),
-    ))
+    grant(&app, &permit, Token, why, body).await
 }
 
 /// Revoke a token, on every replica from the next request
@@ -76,20 +83,14 @@ pub async fn list_certificates(
 }
 
 /// Grant a role to a certificate's name
-#[utoipa::path(post, path = "/api/v1/certificates", tag = "access", request_body = Grant, responses((status = 201, description = "The grant", body = Credential)))]
+#[utoipa::path(post, path = "/api/v1/certificates", tag = "access", params(Reason), request_body = Grant, responses((status = 201, description = "The grant", body = Credential)))]
 pub async fn grant_certificate(
     State(app): State<App>,
     permit: Permit<Administer>,
+    Query(why): Query<Reason>,
     body: Payload<1>,
 ) -> Result<(StatusCode, Json<Credential>)> {
-    Ok((
-        StatusCode::CREATED,
-        Json(
-            app.service
-                .grant(&permit, Certificate, body.document().await?.0)
-                .await?,
-        ),
-    ))
+    grant(&app, &permit, Certificate, why, body).await
 }
 
 /// Take a certificate's role away

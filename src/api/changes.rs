@@ -143,13 +143,15 @@ pub async fn forget(
 }
 
 /// Change many nodes, all or nothing
-#[utoipa::path(post, path = "/api/v1/changes", tag = "changes", request_body = ChangeRequest,
+#[utoipa::path(post, path = "/api/v1/changes", tag = "changes", params(Reason), request_body = ChangeRequest,
     responses((status = 200, description = "The effect on each node", body = ChangeReport)))]
 pub async fn change_many(
     State(app): State<App>,
     permit: Permit<Operate>,
+    Query(why): Query<Reason>,
     body: Payload<32>,
 ) -> Result<Json<ChangeReport>> {
-    let (request, _room) = body.document().await?;
+    let (mut request, _room) = body.document::<ChangeRequest>().await?;
+    request.reason = request.reason.or(why.reason);
     app.service.change_nodes(&permit, request).await.map(Json)
 }

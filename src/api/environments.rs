@@ -24,16 +24,19 @@ pub async fn list_environments(
 }
 
 /// Replace Puppet's or Salt's list
-#[utoipa::path(put, path = "/api/v1/environments/{tool}", tag = "environments", params(("tool" = Tool, Path)), request_body = EnvironmentList,
+#[utoipa::path(put, path = "/api/v1/environments/{tool}", tag = "environments", params(("tool" = Tool, Path), Reason), request_body = EnvironmentList,
     responses((status = 200, description = "What changed, and the nodes left in a deleted environment", body = EnvironmentSync)))]
 pub async fn sync(
     State(app): State<App>,
     permit: Permit<Deploy>,
     Path(tool): Path<Tool>,
+    Query(why): Query<Reason>,
     body: Payload<1>,
 ) -> Result<Json<EnvironmentSync>> {
+    let (mut list, _room) = body.document::<EnvironmentList>().await?;
+    list.reason = list.reason.or(why.reason);
     app.service
-        .sync_environments(&permit, tool, body.document().await?.0)
+        .sync_environments(&permit, tool, list)
         .await
         .map(Json)
 }

@@ -10,6 +10,7 @@ use super::classify::ReportPayload;
 use super::extract::Query;
 use crate::formats::foreman;
 use crate::service::{Administer, Ask, Error, ErrorKind, NamedReport, Permit, Result};
+use crate::wire::Reason;
 use crate::wire::changes::{ChangeReport, ChangeRequest};
 use crate::wire::migration::{
     AnswerRequest, Answers, Export, FactImport, FactImportOptions, ForemanUpload, ImportedReport,
@@ -56,26 +57,30 @@ pub async fn import_facts(
 }
 
 /// Apply a policy together with a label that its rules read, all or nothing
-#[utoipa::path(post, path = "/api/v1/import/policy", tag = "migration", request_body = PolicyImport,
+#[utoipa::path(post, path = "/api/v1/import/policy", tag = "migration", params(Reason), request_body = PolicyImport,
     responses((status = 200, description = "The effect", body = Restored)))]
 pub async fn import_policy(
     State(app): State<App>,
     permit: Permit<Administer>,
+    Query(why): Query<Reason>,
     body: Payload<32>,
 ) -> Result<Json<Restored>> {
-    let (import, _room) = body.document().await?;
+    let (mut import, _room) = body.document::<PolicyImport>().await?;
+    import.reason = import.reason.or(why.reason);
     app.service.import_policy(&permit, import).await.map(Json)
 }
 
 /// As `/api/v1/changes`, with room for a whole fleet's classes and parameters
-#[utoipa::path(post, path = "/api/v1/import/assignments", tag = "migration", request_body = ChangeRequest,
+#[utoipa::path(post, path = "/api/v1/import/assignments", tag = "migration", params(Reason), request_body = ChangeRequest,
     responses((status = 200, description = "The effect on each node", body = ChangeReport)))]
 pub async fn import_assignments(
     State(app): State<App>,
     permit: Permit<Administer>,
+    Query(why): Query<Reason>,
     body: Payload<MAX_EXPORT_MEBIBYTES>,
 ) -> Result<Json<ChangeReport>> {
-    let (request, _room) = body.document().await?;
+    let (mut request, _room) = body.document::<ChangeRequest>().await?;
+    request.reason = request.reason.or(why.reason);
     let permit = (*permit).clone().permit()?;
     app.service.change_nodes(&permit, request).await.map(Json)
 }

@@ -152,23 +152,20 @@ pub async fn versions(
 
 /// Put an earlier version's document in force, as a new version
 #[utoipa::path(post, path = "/api/v1/policy/rollback", tag = "policy", request_body = Rollback,
-    params(("If-Match" = Option<String>, Header, nullable = false, pattern = r#"^(\*|(W/)?"?[0-9]+"?)$"#, description = "Fail with 412 unless this version is in force")),
+    params(Reason, ("If-Match" = Option<String>, Header, nullable = false, pattern = r#"^(\*|(W/)?"?[0-9]+"?)$"#, description = "Fail with 412 unless this version is in force")),
     responses((status = 200, description = "The version now in force", body = Applied)))]
 pub async fn rollback(
     State(app): State<App>,
     permit: Permit<Deploy>,
     headers: HeaderMap,
+    Query(why): Query<Reason>,
     body: Payload<1>,
 ) -> Result<Response> {
-    let (Rollback { version, reason }, _) = body.document().await?;
+    let (Rollback { version, reason }, _room) = body.document().await?;
+    let (proposal, expected) = (Proposal::Version(version), expected_version(&headers)?);
     let applied = app
         .service
-        .apply_policy(
-            &permit,
-            Proposal::Version(version),
-            expected_version(&headers)?,
-            reason,
-        )
+        .apply_policy(&permit, proposal, expected, reason.or(why.reason))
         .await?;
     Ok((tag(applied.version), Json(applied)).into_response())
 }

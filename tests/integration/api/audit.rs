@@ -189,3 +189,31 @@ fn a_minion_pinned_before_its_first_request_was_placed_by_the_pin() {
         "node.moved - dev pin.set alice"
     );
 }
+
+#[test]
+fn a_write_takes_its_reason_from_the_query_too_and_ignores_nothing_there() {
+    let server = Server::with_policy(TIERS);
+    let pin = |name| json!({"action": {"pin": {"environment": "test"}}, "names": [name]});
+    let grant = |name| json!({"name": name, "role": "viewer"});
+    let import =
+        json!({"policy": "groups: [] # imported", "label": "a", "values": {}, "replace": true});
+    for (method, route, body) in [
+        ("POST", "changes", pin("a")),
+        ("POST", "import/assignments", pin("b")),
+        ("POST", "import/policy", import),
+        ("POST", "policy/rollback", json!({"version": 1})),
+        ("PUT", "environments/puppet", json!({"names": ["test"]})),
+        ("POST", "tokens", grant("c")),
+        ("POST", "certificates", grant("d")),
+    ] {
+        let send = |query| server.json(method, &format!("/api/v1/{route}?{query}"), &body);
+        let before = server.events("").len();
+        send("dry_run=true").refused(400, "`dry_run`");
+        send("reason=asked").ok();
+        let reasons: Vec<_> = server.events("")[before..]
+            .iter()
+            .map(|event| event["reason"].clone())
+            .collect();
+        assert_eq!(reasons, ["asked"], "{route}");
+    }
+}
