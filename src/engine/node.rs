@@ -214,12 +214,44 @@ pub enum Status {
 }
 
 impl Status {
+    pub const ALL: [Self; 4] = [Self::Expected, Self::Active, Self::Silent, Self::Destroyed];
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Expected => "expected",
             Self::Active => "active",
             Self::Silent => "silent",
             Self::Destroyed => "destroyed",
+        }
+    }
+}
+
+/// What about a node can need attention.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum WarningKind {
+    Held,
+    Undeployed,
+    NoFacts,
+    NoTrusted,
+    Returned,
+}
+
+impl WarningKind {
+    pub const ALL: [Self; 5] = [
+        Self::Held,
+        Self::Undeployed,
+        Self::NoFacts,
+        Self::NoTrusted,
+        Self::Returned,
+    ];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Held => "held",
+            Self::Undeployed => "undeployed",
+            Self::NoFacts => "no_facts",
+            Self::NoTrusted => "no_trusted",
+            Self::Returned => "returned",
         }
     }
 }

@@ -8,7 +8,7 @@ use super::{Ask, Error, Permit, Result, Service};
 use crate::engine::classify::{Decision, Rules, Source};
 use crate::engine::holds::Hold;
 use crate::engine::names::quoted;
-use crate::engine::node::Tool;
+use crate::engine::node::{Tool, WarningKind};
 use crate::engine::transitions::NodeState;
 use crate::formats::wording::words;
 use crate::wire::nodes::Warning;
@@ -39,21 +39,21 @@ pub(super) fn warnings(
 ) -> Vec<Warning> {
     let (node, tool) = (&state.node, decision.tool);
     let mut found = Vec::new();
-    let mut warn = |kind: &str, message: String| {
+    let mut warn = |kind: WarningKind, message: String| {
         found.push(Warning {
-            kind: kind.to_owned(),
+            kind: kind.as_str().to_owned(),
             message,
         })
     };
     if let Some(hold) = node.hold() {
-        warn("held", describe_hold(hold));
+        warn(WarningKind::Held, describe_hold(hold));
     }
     if let Some(name) = rules
         .tools_environment(decision)
         .filter(|name| rules.deployed.lacks(tool, name))
     {
         warn(
-            "undeployed",
+            WarningKind::Undeployed,
             format!(
                 "the environment `{name}` is not on the list of those deployed for {}",
                 tool.as_str()
@@ -64,7 +64,7 @@ pub(super) fn warnings(
         && (node.served(tool).is_some() || decision.winner.source == Source::Provisional)
     {
         warn(
-            "no_facts",
+            WarningKind::NoFacts,
             format!(
                 "it has never reported {0}, so rules on {0} do not match",
                 tool.root().word()
@@ -72,7 +72,7 @@ pub(super) fn warnings(
         );
     }
     if rules.misses_trusted(&state.subject()) {
-        warn("no_trusted", "rules read `trusted`, which this node lacks; only the native terminus and PuppetDB supply it".to_owned());
+        warn(WarningKind::NoTrusted, "rules read `trusted`, which this node lacks; only the native terminus and PuppetDB supply it".to_owned());
     }
     if let Some(at) = node
         .machine
@@ -82,7 +82,7 @@ pub(super) fn warnings(
     {
         let when = at.format("%Y-%m-%d %H:%M UTC");
         warn(
-            "returned",
+            WarningKind::Returned,
             format!(
                 "this name came back at {when} after its machine was destroyed; any pin or assignment still applies"
             ),

@@ -31,6 +31,15 @@ pub enum Source {
 }
 
 impl Source {
+    pub const ALL: [Self; 6] = [
+        Self::Pin,
+        Self::Assignment,
+        Self::Hold,
+        Self::Rule,
+        Self::Default,
+        Self::Provisional,
+    ];
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Pin => "pin",

@@ -153,9 +153,9 @@ impl Parser<'_> {
             });
         }
         if self.cursor.symbol("=") {
-            Ok(Test::Equal(self.literal(root)?))
+            Ok(Test::Equal(self.possible_value(root)?))
         } else if self.cursor.symbol("!=") {
-            Ok(Test::NotEqual(self.literal(root)?))
+            Ok(Test::NotEqual(self.possible_value(root)?))
         } else if self.cursor.symbol("~") {
             self.regex().map(Test::Matches)
         } else if self.cursor.symbol("!~") {
@@ -163,7 +163,11 @@ impl Parser<'_> {
         } else if self.cursor.keyword("in") {
             self.list(root).map(Test::In)
         } else if self.cursor.keyword("contains") {
-            Ok(Test::Contains(self.cursor.literal()?))
+            Ok(Test::Contains(if root.is_multi_valued() {
+                self.possible_value(root)?
+            } else {
+                self.cursor.literal()?
+            }))
         } else if self.cursor.keyword("is") {
             let test = if self.cursor.keyword("not") {
                 Test::IsNotNull
@@ -196,6 +200,21 @@ impl Parser<'_> {
         }
     }
 
+    /// A slip such as `status = "silnet"` would match no node, which reads as if all were well.
+    fn possible_value(&mut self, root: Root) -> Result<Value, Fault> {
+        let start = self.cursor.next_offset();
+        let literal = self.literal(root)?;
+        let text = super::scalar_text(&literal).unwrap_or_default();
+        match root.values() {
+            Some(values) if !values.contains(&text) => {
+                let (word, values) = (root.word(), values.join("`, `"));
+                let message = format!("`{word}` is never {}; use one of `{values}`", quoted(text));
+                Err(Fault::at(start, message))
+            }
+            _ => Ok(literal),
+        }
+    }
+
     fn regex(&mut self) -> Result<std::sync::Arc<regex_automata::meta::Regex>, Fault> {
         let start = self.cursor.next_offset();
         let pattern = self
@@ -213,7 +232,7 @@ impl Parser<'_> {
         }
         let mut values = Vec::new();
         while !self.cursor.symbol("]") {
-            values.push(self.literal(root)?);
+            values.push(self.possible_value(root)?);
             if self.cursor.symbol("]") {
                 break;
             }

@@ -5,6 +5,8 @@ use std::fmt;
 use serde_json::Value;
 
 use super::{RuleError, Scope, parser};
+use crate::engine::classify::Source;
+use crate::engine::node::{Status, WarningKind};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Root {
@@ -66,6 +68,16 @@ impl Root {
     /// Whether the root is a result of classification, which a group's rule therefore cannot read.
     pub fn is_search_only(self) -> bool {
         self != Self::Name && !self.is_tree()
+    }
+
+    /// All the values that the root can have, if they are a fixed few.
+    pub(super) fn values(self) -> Option<Vec<&'static str>> {
+        match self {
+            Self::Source => Some(Source::ALL.map(Source::as_str).into()),
+            Self::Status => Some(Status::ALL.map(Status::as_str).into()),
+            Self::Warning => Some(WarningKind::ALL.map(WarningKind::as_str).into()),
+            _ => None,
+        }
     }
 
     /// Whether a node has several values, any of which may satisfy a comparison.

@@ -124,6 +124,27 @@ fn errors_point_at_the_spot() {
 }
 
 #[test]
+fn a_search_for_a_word_that_no_node_can_have_is_refused() {
+    let scope = Scope::Search {
+        now: DateTime::UNIX_EPOCH,
+    };
+    let parse = |rule| Rule::parse(rule, scope, &mut Symbols::default());
+    for (rule, words) in [
+        (
+            "status = 'silnet'",
+            "`status` is never `silnet`; use one of `expected`, `active`, `silent`, `destroyed`",
+        ),
+        ("source != 'held'", "`hold`"),
+        ("source in ['pin', 1]", "never `1`"),
+        ("warning contains 'nope'", "`no_facts`"),
+    ] {
+        let error = parse(rule).unwrap_err();
+        assert!(error.message.contains(words), "{rule}: {error}");
+    }
+    assert!(parse("warning = 'held' or status contains 'act' or group = 'any'").is_ok());
+}
+
+#[test]
 fn limits_are_named_and_long_chains_need_no_stack() {
     let nested = |depth| format!("{}facts.count = 8{}", "(".repeat(depth), ")".repeat(depth));
     assert!(holds(&nested(64), &facts()));
