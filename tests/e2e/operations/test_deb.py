@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import shlex
 import socket
 import subprocess
@@ -77,6 +78,13 @@ def test_the_manual_and_completions_know_the_commands(root):
         _holdfast holdfast ser holdfast; echo "${COMPREPLY[@]}" """
     script = root / "usr/share/bash-completion/completions/holdfast"
     assert run("bash", "-c", complete, script) == "serve\n"
+
+
+def test_the_manuals_links_lead_to_installed_files(root):
+    folder = root / "usr/share/doc/holdfast"
+    for page in [folder / "README.md", *folder.glob("docs/*.md")]:
+        for target in re.findall(r"\]\(([\w./-]+)[)#]", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
 
 
 def test_systemd_accepts_the_unit_and_rates_it_well(root, tmp_path):
