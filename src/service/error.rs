@@ -65,8 +65,9 @@ impl Error {
     }
 
     pub(super) fn outage() -> Self {
-        Self::new(ErrorKind::Unavailable, "the database is unavailable")
-            .remedy("try again when it is back; a write that was under way may or may not have taken effect")
+        Self::new(ErrorKind::Unavailable, "the database is unavailable").remedy(
+            "try again when it is back; if this was a write, it may or may not have taken effect",
+        )
     }
 
     pub(super) fn unknown_node(name: &NodeName) -> Self {
