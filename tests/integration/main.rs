@@ -13,6 +13,7 @@ mod api;
 mod cli;
 mod console;
 mod layers;
+mod manual;
 mod migration;
 mod operations;
 mod puppet;
