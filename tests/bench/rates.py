@@ -55,6 +55,13 @@ def reports(rig: Rig) -> None:
         rig.settle()
         return rig.pgbench("-f", str(script), "-D", f"document={fleet.facts(0)}")
 
+    # As in holdfast, every report then replaces an earlier one.
+    for method in ["pglz", "lz4"]:
+        rig.sql(
+            f"INSERT INTO facts_{method} SELECT generate_series(1, {rig.nodes}), '{fleet.facts(0)}'",
+            "baseline",
+        )
+
     def posts() -> float:
         rig.settle()
         return rig.post_rate()
