@@ -1,11 +1,15 @@
 //! Backup and restore with PostgreSQL's own programs, for a private or an external database.
 
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use sqlx::postgres::PgSslMode;
+use tempfile::NamedTempFile;
 
 use super::Database;
 use crate::config::{self, Config};
@@ -29,7 +33,7 @@ pub async fn save(config: &Config, path: &Path) -> Result<()> {
     }
     let path = std::path::absolute(path).with_context(cannot_write)?;
     let dir = path.parent().with_context(cannot_write)?;
-    let draft = tempfile::NamedTempFile::new_in(dir).with_context(cannot_write)?;
+    let draft = NamedTempFile::new_in(dir).with_context(cannot_write)?;
 
     let database = Database::attach(config)?;
     let survey = store::survey(&database.options()).await?;
@@ -41,6 +45,7 @@ pub async fn save(config: &Config, path: &Path) -> Result<()> {
     dump.arg("--format=custom")
         .args(PORTABLE)
         .stdout(draft.reopen()?);
+    let _authorities = share_authorities(config, &mut dump)?;
     finish(dump, "pg_dump")?;
 
     draft.as_file().sync_all().with_context(cannot_write)?;
@@ -70,6 +75,7 @@ pub async fn restore(config: &Config, path: &Path) -> Result<()> {
         .args(PORTABLE)
         .stdin(archive)
         .stdout(Stdio::null());
+    let _authorities = share_authorities(config, &mut restore)?;
     finish(restore, "pg_restore")
 }
 
@@ -97,6 +103,38 @@ fn client(config: &Config, database: &Database, program: &str, version: u32) -> 
     };
     command.arg("--no-password");
     Ok(command)
+}
+
+/// Where no file of authorities is named, `serve` trusts the system's, and PostgreSQL's programs would trust none.
+/// Keep the result until the command has ended.
+fn share_authorities(config: &Config, command: &mut Command) -> Result<Option<NamedTempFile>> {
+    let config::Database::External { url, options } = &config.database else {
+        return Ok(None);
+    };
+    let verifies = matches!(
+        options.get_ssl_mode(),
+        PgSslMode::VerifyCa | PgSslMode::VerifyFull
+    );
+    let is_named = std::env::var_os("PGSSLROOTCERT").is_some()
+        || url.query_pairs().any(|(name, _)| name == "sslrootcert");
+    if is_named || !verifies {
+        return Ok(None);
+    }
+    let mut bundle = NamedTempFile::new().context("cannot make a temporary file")?;
+    for certificate in rustls_native_certs::load_native_certs().certs {
+        // PEM has 64 characters on a line.
+        let lines: Vec<_> = certificate
+            .chunks(48)
+            .map(|line| STANDARD.encode(line))
+            .collect();
+        let lines = lines.join("\n");
+        writeln!(
+            bundle,
+            "-----BEGIN CERTIFICATE-----\n{lines}\n-----END CERTIFICATE-----"
+        )?;
+    }
+    command.env("PGSSLROOTCERT", bundle.path());
+    Ok(Some(bundle))
 }
 
 fn split_password(url: &reqwest::Url) -> (reqwest::Url, Option<String>) {

@@ -6,8 +6,9 @@ use std::process::{Command, Stdio};
 
 use rustix::process::{Signal, geteuid};
 
+use super::authority::Authority;
 use super::host::Host;
-use crate::harness::{Database, Process, Proxy, Server, eventually};
+use crate::harness::{Database, Process, Proxy, Server, eventually, run};
 
 struct Bouncer {
     process: Option<Process>,
@@ -127,4 +128,34 @@ fn a_change_of_mode_under_a_running_replica_is_an_outage() {
     });
     assert_eq!(server.ask("mill1").placement(), "development by pin stale");
     assert_eq!(server.pin("mill1", "test").status, 503);
+}
+
+#[test]
+fn a_backup_over_tls_trusts_the_systems_authorities_as_the_server_does() {
+    let (server, authority) = (Server::start(), Authority::new());
+    let ssldir = authority.ssldir().display();
+    run(Command::new("chmod")
+        .args(["-R", "a+rX"])
+        .arg(authority.ssldir()))
+    .ok();
+    let port = std::net::TcpListener::bind("127.0.0.1:0")
+        .and_then(|probe| probe.local_addr())
+        .unwrap()
+        .port();
+    let settings = format!(
+        "listen_addr = 127.0.0.1\nlisten_port = {port}\nclient_tls_sslmode = require\n\
+         client_tls_cert_file = {ssldir}/certs/localhost.pem\nclient_tls_key_file = {ssldir}/private_keys/localhost.pem"
+    );
+    let bouncer = Bouncer::start(&server.database, &settings);
+    let url = format!("postgres://holdfast@localhost:{port}/pooled?sslmode=verify-full");
+    let mut backup = bouncer
+        .host
+        .command(&["backup", "saved", "--database-url", &url]);
+    run(&mut backup).fails(1, "UnknownIssuer");
+    run(backup.env("SSL_CERT_FILE", format!("{ssldir}/certs/ca.pem"))).ok();
+    assert!(
+        fs::read(bouncer.host.path("saved"))
+            .unwrap()
+            .starts_with(b"PGDMP")
+    );
 }
