@@ -158,6 +158,7 @@ impl Service {
 
     /// Makes an admin token for someone who has shown access to the database instead. It replaces a token of that name.
     pub async fn recover_admin(&self, name: &Title) -> Result<String> {
+        check_new_name(name.as_str())?;
         let mut keyring = self
             .system_keyring("recovered with access to the database")
             .await?;
@@ -174,11 +175,7 @@ impl Service {
         grant: Grant,
     ) -> Result<Credential> {
         let name = credential_name(kind, grant.name.as_str())?;
-        if name == SYSTEM_ACTOR {
-            return Err(Error::invalid(format!(
-                "the name `{SYSTEM_ACTOR}` stands for the service itself in the audit trail; choose another"
-            )));
-        }
+        check_new_name(&name)?;
         if grant.scope.is_some() && grant.role != Role::Operator {
             return Err(Error::invalid("only the role `operator` takes a scope"));
         }
@@ -244,6 +241,17 @@ impl Service {
         }
         Ok(())
     }
+}
+
+fn check_new_name(name: &str) -> Result<()> {
+    let fault = match name {
+        SYSTEM_ACTOR => "stands for the service itself in the audit trail",
+        "." | ".." => "cannot stand in a URL, so it could not be revoked",
+        _ => return Ok(()),
+    };
+    Err(Error::invalid(format!(
+        "the name `{name}` {fault}; choose another"
+    )))
 }
 
 fn credential_name(kind: CredentialKind, name: &str) -> Result<String> {

@@ -50,6 +50,25 @@ fn a_token_is_shown_once_stored_hashed_and_has_a_last_use() {
 }
 
 #[test]
+fn no_token_takes_the_services_name_or_one_that_a_url_drops() {
+    let server = Server::start();
+    for (name, cause) in [
+        ("holdfast", "the service itself"),
+        (".", "URL"),
+        ("..", "URL"),
+    ] {
+        let grant = json!({"name": name, "role": "viewer"});
+        server
+            .json("POST", "/api/v1/tokens", &grant)
+            .refused(422, cause);
+        let url = server.database.url();
+        server
+            .cli(&["token", "recover", name, "--database-url", &url])
+            .fails(1, cause);
+    }
+}
+
+#[test]
 fn a_token_expires() {
     let server = Server::start();
     let brief = server.as_grant(json!({"name": "brief", "role": "viewer", "expires_in": 1}));
