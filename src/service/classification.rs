@@ -89,14 +89,12 @@ impl Service {
             reply
                 .report
                 .inspect(|outcome| self.metrics.reported(outcome.as_str()));
-            self.check_ins.note(
-                &name,
-                question.tool,
-                CheckIn {
-                    at: permit.now(),
-                    caller: permit.name().clone(),
-                },
-            );
+            // A report from before the node was forgotten says nothing about whatever has its name now.
+            if reply.report != Some(ReportOutcome::Forgotten) {
+                let (at, caller) = (permit.now(), permit.name().clone());
+                self.check_ins
+                    .note(&name, question.tool, CheckIn { at, caller });
+            }
         }
         Ok(reply)
     }

@@ -199,6 +199,8 @@ fn reports_from_before_do_not_bring_a_forgotten_node_back() {
         server.event_kinds("node=n"),
         ["node.moved", "pin.set", "node.forgotten"]
     );
+    server.assign("n", json!({"labels": {"rack": 1}})).ok();
+    assert_eq!(server.node("n")["status"], "expected");
     assert_eq!(
         server.report("n", json!({"tier": "other"})).placement(),
         "production by default"
