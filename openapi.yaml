@@ -1627,6 +1627,7 @@ components:
         - next
       type: object
     Pin:
+      additionalProperties: false
       description: An override of the environment, with an owner.
       properties:
         created_at:

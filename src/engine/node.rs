@@ -77,6 +77,7 @@ pub type Reported = PerTool<Option<Value>>;
 
 /// An override of the environment, with an owner.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Pin {
     pub environment: EnvName,
     pub owner: String,

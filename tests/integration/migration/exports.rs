@@ -126,6 +126,7 @@ fn a_faulty_export_changes_nothing() {
             text.replace("  web1:\n", "  WEB1: {}\n  web1:\n"),
             "`web1` is listed twice",
         ),
+        (text.replace("expires_at:", "expire_at:"), "expire_at"),
         (POLICY.to_owned(), "not written by `holdfast export`"),
     ] {
         server.write("export", faulty);
