@@ -35,10 +35,15 @@ fn quiet(options: &PgConnectOptions) -> PgConnectOptions {
 /// Classification and the feed only ever look rows up by key. Planning each statement anew would cost more than running it.
 const LOOKUP_SETTINGS: &str = "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off";
 
+/// Once glibc has freed a block this large, it stops returning the memory of each report to the kernel,
+/// only to fault it in again for the next.
+const KEEP_HEAP: &str = "SELECT repeat('x', 2000000) IS NULL";
+
 async fn prepare(connection: &mut PgConnection, only_looks_up: bool) -> sqlx::Result<()> {
     connection.execute(SESSION_SETTINGS).await?;
     if only_looks_up {
         connection.execute(LOOKUP_SETTINGS).await?;
+        connection.execute(KEEP_HEAP).await?;
     }
     Ok(())
 }

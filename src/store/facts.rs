@@ -46,11 +46,11 @@ impl Session {
     ) -> Result<(Value, Value)> {
         let pieces = projection.sql_or_null(tool, 4);
         let (start, rest) = self.send_ahead(json).await?;
+        // The inner select sees the table as it was before the statement.
         let sql = format!(
-            "WITH report AS MATERIALIZED (SELECT ({start} $3::text)::jsonb AS body),
-             stored AS (INSERT INTO facts (node, tool, body) SELECT $1, $2, body FROM report
-                        ON CONFLICT (node, tool) DO UPDATE SET body = excluded.body)
-             SELECT (SELECT {pieces} FROM facts WHERE node = $1 AND tool = $2), {pieces} FROM report"
+            "INSERT INTO facts (node, tool, body) VALUES ($1, $2, ({start} $3::text)::jsonb)
+             ON CONFLICT (node, tool) DO UPDATE SET body = excluded.body
+             RETURNING (SELECT {pieces} FROM facts WHERE node = $1 AND tool = $2), {pieces}"
         );
         let query = sqlx::query(AssertSqlSafe(sql))
             .bind(name.as_str())
