@@ -15,6 +15,7 @@ const RETRY_PAUSE: Duration = Duration::from_millis(20);
 /// For replacing a connection that failed at once; requests are waiting meanwhile.
 const QUICK_RECONNECT: Duration = Duration::from_millis(1200);
 const SLOW_RECONNECT: Duration = Duration::from_secs(3);
+const MOST_TURNS_TO_JOIN: usize = 8;
 
 pub(super) struct Follower {
     replica: Arc<Replica>,
@@ -49,8 +50,19 @@ impl Follower {
             }
             // Running out of time is the idle tick.
             let _ = tokio::time::timeout(IDLE_INTERVAL, self.replica.round_wanted.notified()).await;
-            // Requests that are ready to run can then share this round, instead of needing the next.
+            self.let_requests_join().await;
+        }
+    }
+
+    /// Requests that are ready to run then share the coming round, instead of needing the next.
+    async fn let_requests_join(&self) {
+        let waiting = || self.replica.last_round.receiver_count();
+        for _ in 0..MOST_TURNS_TO_JOIN {
+            let before = waiting();
             tokio::task::yield_now().await;
+            if waiting() == before {
+                return;
+            }
         }
     }
 
