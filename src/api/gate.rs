@@ -1,4 +1,4 @@
-//! What every request passes: its id, the limit on requests in flight, the log and the metrics.
+//! What every request passes: its id, the limit on requests in flight, the choice of threads, the log and the metrics.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -29,10 +29,25 @@ const LOGGED_BYTES: usize = 300;
 pub struct Gate {
     app: App,
     routes: Router,
-    administration: Handle,
+    workers: Workers,
     places: Semaphore,
     /// Counts up from a random start, which is unique enough across replicas and costs no system call.
     next_id: AtomicU64,
+}
+
+/// Where requests run that would hold up answers from memory.
+pub struct Workers {
+    pub reports: Handle,
+    pub administration: Handle,
+}
+
+impl Workers {
+    fn for_request(&self, method: &Method, path: &str) -> Option<&Handle> {
+        if path.starts_with("/api/v1/") || path.starts_with("/console") {
+            return Some(&self.administration);
+        }
+        (method == Method::POST).then_some(&self.reports)
+    }
 }
 
 /// What the log says of a request.
@@ -46,16 +61,11 @@ struct Arrival<'a> {
 }
 
 impl Gate {
-    pub(super) fn new(
-        app: App,
-        routes: Router,
-        max_requests: usize,
-        administration: Handle,
-    ) -> Self {
+    pub(super) fn new(app: App, routes: Router, max_requests: usize, workers: Workers) -> Self {
         Self {
             app,
             routes,
-            administration,
+            workers,
             places: Semaphore::new(max_requests),
             next_id: AtomicU64::new(rand::random::<u64>() >> 1),
         }
@@ -95,15 +105,13 @@ impl Gate {
     }
 
     async fn route(&self, request: Request) -> Response {
-        let path = request.uri().path();
-        let is_administration = path.starts_with("/api/v1/") || path.starts_with("/console");
+        let workers = self
+            .workers
+            .for_request(request.method(), request.uri().path());
         let routed = self.routes.clone().oneshot(request);
-        let outcome = if is_administration {
-            AbortOnDropHandle::new(self.administration.spawn(routed))
-                .await
-                .ok()
-        } else {
-            AssertUnwindSafe(routed).catch_unwind().await.ok()
+        let outcome = match workers {
+            Some(workers) => AbortOnDropHandle::new(workers.spawn(routed)).await.ok(),
+            None => AssertUnwindSafe(routed).catch_unwind().await.ok(),
         };
         match outcome {
             Some(Ok(response)) => response,

@@ -23,12 +23,11 @@ use axum::Router;
 use axum::extract::{Request, State};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
-use tokio::runtime::Handle;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 pub use body::Payload;
-pub use gate::Gate;
+pub use gate::{Gate, Workers};
 pub use openapi::openapi_yaml;
 pub use peer::Peer;
 
@@ -109,12 +108,11 @@ pub async fn end_in_outage(
     app.service.unless_outage(next.run(request)).await
 }
 
-/// The API and the pages run on `administration`.
 /// `pages` makes further routes, which pass the same gate but are no part of the API.
 pub fn gate(
     service: Arc<Service>,
     limits: &Limits,
-    administration: Handle,
+    workers: Workers,
     pages: impl FnOnce(&App) -> Router,
 ) -> Gate {
     let app = Arc::new(Shared {
@@ -129,5 +127,5 @@ pub fn gate(
         .method_not_allowed_fallback(problem::wrong_method)
         .merge(pages(&app).with_state(()))
         .with_state(app.clone());
-    Gate::new(app, routes, limits.max_requests, administration)
+    Gate::new(app, routes, limits.max_requests, workers)
 }

@@ -15,7 +15,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 pub use database::Database;
@@ -51,13 +50,12 @@ pub fn run_beside(
     log_database(&config.database);
     let database = Database::start(config)?;
     let threads = Threads::start()?;
-    let administration = threads.administration.handle();
     let serving = serve(
         config,
         &database,
         address,
         acceptor,
-        administration,
+        threads.workers(),
         companion,
     );
     let outcome = threads.answers.block_on(serving);
@@ -71,7 +69,7 @@ async fn serve(
     database: &Database,
     address: Reserved,
     acceptor: Option<Arc<tls::Acceptor>>,
-    administration: &Handle,
+    workers: api::Workers,
     companion: impl AsyncFnOnce(&Service, &str) -> Result<()>,
 ) -> Result<()> {
     let mut signals = StopSignals::catch()?;
@@ -86,7 +84,7 @@ async fn serve(
         save_first_token(&token);
     }
     let (stop_requests, stop_work) = (CancellationToken::new(), CancellationToken::new());
-    let mut work = administration.spawn({
+    let mut work = workers.administration.spawn({
         let (service, stop) = (Arc::clone(&service), stop_work.clone());
         async move { service.run(stop).await }
     });
@@ -96,7 +94,7 @@ async fn serve(
     let gate = api::gate(
         Arc::clone(&service),
         &config.limits,
-        administration.clone(),
+        workers,
         console::pages,
     );
     let listener =

@@ -1,4 +1,4 @@
-//! Two runtimes, so that no amount of administration takes a thread from Puppet and Salt.
+//! A runtime for each kind of work, so that none can take a thread from another.
 
 use std::io;
 use std::num::NonZero;
@@ -6,13 +6,15 @@ use std::time::Duration;
 
 use tokio::runtime::{Builder, Runtime};
 
+use crate::api::Workers;
+
 const STOP_PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct Threads {
-    /// Keeps the connections, and classifies.
+    /// Keeps the connections, and answers requests without facts.
     pub answers: Runtime,
-    /// Serves the API and the console, and does the upkeep.
-    pub administration: Runtime,
+    reports: Runtime,
+    administration: Runtime,
 }
 
 impl Threads {
@@ -24,15 +26,24 @@ impl Threads {
             builder.enable_all().build()
         };
         Ok(Self {
-            // One core is left to Postgres and the kernel. Threads that compete with them spend
-            // more on handing requests to each other than they gain.
+            // An answer from memory takes microseconds. Threads that compete with Postgres for the
+            // last core spend more on handing such work to each other than they gain.
             answers: runtime("answers", (cores - 1).max(1))?,
+            reports: runtime("reports", cores)?,
             administration: runtime("administration", cores.max(2))?,
         })
     }
 
+    pub fn workers(&self) -> Workers {
+        Workers {
+            reports: self.reports.handle().clone(),
+            administration: self.administration.handle().clone(),
+        }
+    }
+
     pub fn stop(self) {
-        self.answers.shutdown_timeout(STOP_PATIENCE);
-        self.administration.shutdown_timeout(STOP_PATIENCE);
+        for runtime in [self.answers, self.reports, self.administration] {
+            runtime.shutdown_timeout(STOP_PATIENCE);
+        }
     }
 }
