@@ -1,14 +1,14 @@
 //! Answers Puppet and Salt: from memory, else from a read, else in a transaction, and in an outage stale.
 
-use super::edit::NodeEdit;
+mod transaction;
+
 use super::replica::Known;
-use super::reports::{Clock, Report};
+use super::reports::Report;
 use super::serving::Prepared;
 use super::{Ask, Error, ErrorKind, Permit, Result, Service};
 use crate::engine::names::{NodeName, quoted};
-use crate::engine::node::{Node, Signature, Tool};
-use crate::engine::transitions::Gathering;
-use crate::store::{Batch, CheckIn, Lane, Lock, LockedNode, Projection, Session, StoredNode};
+use crate::engine::node::{Node, Tool};
+use crate::store::{CheckIn, Lane};
 use crate::wire::reports::ReportOutcome;
 
 pub struct Question<'a> {
@@ -223,167 +223,4 @@ impl Service {
         );
         Ok(Some(prepared.known))
     }
-
-    async fn answer_under_lock(
-        &self,
-        permit: &Permit<Ask>,
-        name: &NodeName,
-        question: &Question<'_>,
-    ) -> Result<Reply> {
-        let tool = question.tool;
-        let mut session = self.store.begin(Lane::Classification, Lock::Node).await?;
-        let LockedNode {
-            mut stored,
-            now,
-            rules_stamp,
-        } = session.lock_node(name).await?;
-        question.check_spelling(name, &stored.state.node)?;
-        let current = self.rules.load(&mut session, rules_stamp).await?;
-        let clock = Clock {
-            arrived: permit.now(),
-            now,
-        };
-        let outcome = question
-            .report
-            .as_ref()
-            .map(|report| report.judge(&stored, tool, clock));
-        let accepted = question
-            .report
-            .as_ref()
-            .filter(|_| outcome == Some(ReportOutcome::Stored));
-        let values = exchange_facts(
-            &mut session,
-            &mut stored,
-            tool,
-            accepted,
-            &current.projection,
-        )
-        .await?;
-
-        let (original, mut batch) = (stored.state.node.clone(), Batch::default());
-        let mut edit = NodeEdit::open(&current.rules, stored.state, now, &mut batch)?;
-        let by = Signature {
-            actor: permit.name().to_string(),
-            at: now,
-            reason: None,
-        };
-        let judged = question.report.as_ref().zip(outcome);
-        if let Some(trusted) =
-            judged.and_then(|(report, outcome)| report.trusted_for(&original, outcome))
-        {
-            edit.take_trusted(trusted, &by)?;
-        }
-        if let Some((report, values)) = accepted.zip(values) {
-            let gathering = Gathering {
-                collected_in: report.collected_in.clone(),
-                run: report.run.clone(),
-                at: now,
-            };
-            if tool == Tool::Salt {
-                edit.state.node.minion_id = Some(question.id.to_owned());
-            }
-            edit.take_report(
-                tool,
-                values,
-                report.stamp(clock.arrived),
-                (tool == Tool::Puppet).then_some(gathering),
-                tool.root().word(),
-                &by,
-            )?;
-        }
-        let version = (permit.view.epoch, stored.revision);
-        // A routine report, which changes no result, needs no answer built.
-        if !edit.concerns_replicas
-            && !question.dry_run
-            && outcome == Some(ReportOutcome::Stored)
-            && let Some(known) = self
-                .replica
-                .mirror
-                .confirmed(name, tool, version, current.stamp)
-        {
-            edit.state.node.seen_at = Some(now);
-            session.commit_quietly(name, &edit.state.node).await?;
-            return Ok(Reply {
-                known,
-                is_stale: false,
-                report: outcome,
-            });
-        }
-        let prepared = Prepared::new(
-            &current.rules,
-            &edit.state,
-            edit.decide(tool),
-            &self.replica.mirror,
-        )?;
-        let reply = Reply {
-            known: prepared.known.clone(),
-            is_stale: false,
-            report: outcome,
-        };
-        if question.dry_run || (outcome == Some(ReportOutcome::Forgotten) && !stored.exists) {
-            return Ok(reply);
-        }
-        let destroyed_at = original
-            .machine
-            .as_ref()
-            .and_then(|machine| machine.destroyed_at);
-        if !judged
-            .zip(destroyed_at)
-            .is_some_and(|((report, _), time)| report.predates(time, clock))
-        {
-            edit.note_return(&by)?;
-        }
-        let has_moved = edit.serve(&mut session, &current, prepared, &by).await?;
-
-        let (concerns_replicas, mut node) = (edit.concerns_replicas, edit.state.node);
-        let mut revision = stored.revision;
-        if concerns_replicas {
-            node.seen_at = Some(now);
-            batch.save(name, Some(&node))?;
-            revision = self.publish(session, &batch).await?;
-            self.metrics.moves.inc_by(has_moved.into());
-            if let Some(_kept) = self.replica.mirror.answers_of(&node) {
-                self.replica
-                    .mirror
-                    .update(name, &node, (permit.view.epoch, revision));
-            }
-        } else if node != original {
-            node.seen_at = Some(now);
-            session.commit_quietly(name, &node).await?;
-        }
-        // The next request of a destroyed node must come here, to be flagged.
-        if !node.is_destroyed() {
-            self.replica
-                .mirror
-                .confirm(name, tool, (permit.view.epoch, revision), current.stamp);
-        }
-        Ok(reply)
-    }
-}
-
-/// Loads the locked node's cached values into `stored`, and stores the accepted report, whose values it returns.
-async fn exchange_facts(
-    session: &mut Session,
-    stored: &mut StoredNode,
-    reporter: Tool,
-    accepted: Option<&Report>,
-    projection: &Projection,
-) -> Result<Option<serde_json::Value>> {
-    let state = &mut stored.state;
-    let mut new_values = None;
-    for tool in Tool::BOTH {
-        let has_cached = state.node.contact[tool].report.is_some();
-        if let Some(json) = accepted
-            .and_then(|report| report.values.as_ref())
-            .filter(|_| tool == reporter)
-        {
-            let (old, new) = session
-                .replace_facts(&state.name, tool, json.get(), projection)
-                .await?;
-            (state.reported[tool], new_values) = (has_cached.then_some(old), Some(new));
-        } else if has_cached {
-            state.reported[tool] = Some(session.facts(&state.name, tool, projection).await?);
-        }
-    }
-    Ok(new_values)
 }
