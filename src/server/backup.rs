@@ -45,8 +45,7 @@ pub async fn save(config: &Config, path: &Path) -> Result<()> {
     dump.arg("--format=custom")
         .args(PORTABLE)
         .stdout(draft.reopen()?);
-    let _authorities = share_authorities(config, &mut dump)?;
-    finish(dump, "pg_dump")?;
+    finish(config, dump, "pg_dump")?;
 
     draft.as_file().sync_all().with_context(cannot_write)?;
     draft.persist(&path).with_context(cannot_write)?;
@@ -75,8 +74,7 @@ pub async fn restore(config: &Config, path: &Path) -> Result<()> {
         .args(PORTABLE)
         .stdin(archive)
         .stdout(Stdio::null());
-    let _authorities = share_authorities(config, &mut restore)?;
-    finish(restore, "pg_restore")
+    finish(config, restore, "pg_restore")
 }
 
 fn is_archive(file: &mut File) -> io::Result<bool> {
@@ -156,7 +154,8 @@ fn split_password(url: &reqwest::Url) -> (reqwest::Url, Option<String>) {
     (url, password)
 }
 
-fn finish(mut command: Command, program: &str) -> Result<()> {
+fn finish(config: &Config, mut command: Command, program: &str) -> Result<()> {
+    let _authorities = share_authorities(config, &mut command)?;
     let output = (command.stderr(Stdio::piped()).output())
         .with_context(|| format!("cannot run `{program}`"))?;
     let said = String::from_utf8_lossy(&output.stderr);
