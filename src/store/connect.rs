@@ -82,7 +82,7 @@ pub(super) fn pools(options: &PgConnectOptions, size: u32) -> (PgPool, PgPool) {
                     Ok(idle.idle_for < PING_AFTER_IDLE || connection.ping().await.is_ok())
                 })
             })
-            // A connection would otherwise keep a buffer as large as the largest report that it has carried.
+            // A connection would otherwise keep a buffer as large as the largest statement that it has carried.
             .after_release(|connection, _| {
                 connection.shrink_buffers();
                 Box::pin(async { Ok(true) })

@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use serde_json::Value;
 use sqlx::{AssertSqlSafe, Row};
 
-use super::nodes::texts;
 use super::{Projection, Result, Session, column};
 use crate::engine::names::NodeName;
 use crate::engine::node::Tool;
@@ -134,7 +133,7 @@ impl Session {
 
     pub async fn delete_facts(&mut self, names: &[NodeName]) -> Result<()> {
         sqlx::query("DELETE FROM facts WHERE node = ANY($1)")
-            .bind(texts(names))
+            .bind(column(names, NodeName::as_str))
             .execute(self.connection())
             .await?;
         Ok(())

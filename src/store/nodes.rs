@@ -5,7 +5,7 @@ use sqlx::postgres::{PgArguments, PgRow};
 use sqlx::query::Query;
 use sqlx::{AssertSqlSafe, Postgres, Row};
 
-use super::{CheckIn, Projection, Result, Session, limit};
+use super::{CheckIn, Projection, Result, Session, column, limit};
 use crate::engine::names::{EnvName, NodeName};
 use crate::engine::node::{Node, PerTool, Reported, Tool};
 use crate::engine::transitions::NodeState;
@@ -119,10 +119,6 @@ fn select_nodes(
     )
 }
 
-pub(super) fn texts(names: &[NodeName]) -> Vec<&str> {
-    names.iter().map(NodeName::as_str).collect()
-}
-
 fn parse_names<T: TryFrom<String, Error = crate::engine::names::NameError>>(
     names: Vec<String>,
 ) -> Result<Vec<T>> {
@@ -179,7 +175,7 @@ impl Session {
     ) -> Result<Vec<StoredNode>> {
         // A conflicting row is locked even though the condition leaves it as it is.
         sqlx::query("INSERT INTO nodes (name) SELECT DISTINCT unnest($1::text[]) ON CONFLICT (name) DO UPDATE SET revision = 0 WHERE false")
-            .bind(texts(names))
+            .bind(column(names, NodeName::as_str))
             .execute(self.connection())
             .await?;
         // A second statement, whose snapshot has what the lock's previous holder wrote.
@@ -195,7 +191,7 @@ impl Session {
         let query = select_nodes(projection, |first| {
             format!("SELECT * FROM nodes WHERE name = ANY(${first})")
         })
-        .bind(texts(names));
+        .bind(column(names, NodeName::as_str));
         query
             .fetch_all(self.connection())
             .await?
