@@ -22,8 +22,7 @@ use crate::wire::reports::{FactReport, MAX_REPORT_BYTES};
 type BatchPayload = Payload<{ (MAX_REPORT_BYTES >> 20) + 8 }>;
 
 fn read_lines(body: &[u8]) -> Result<Vec<Result<NamedReport>>> {
-    // Text is searched for line ends many times faster than bytes are.
-    let text = str::from_utf8(body).map_or_else(|_| String::from_utf8_lossy(body), Into::into);
+    let (text, _) = encoding_rs::UTF_8.decode_with_bom_removal(body);
     let lines = text.lines().filter(|line| !line.trim_start().is_empty());
     let lines: Vec<&str> = lines.take(MAX_REPORTS_A_BATCH + 1).collect();
     if lines.len() > MAX_REPORTS_A_BATCH {

@@ -2,6 +2,7 @@
 //!
 //! Nothing here shapes an answer: all of that lives in Postgres, so that replicas agree.
 
+mod names;
 mod places;
 mod sources;
 #[cfg(test)]
@@ -14,9 +15,10 @@ use std::time::Duration;
 
 use sqlx::postgres::PgConnectOptions;
 
+pub use names::{Error, SETTINGS};
 pub use places::{admin_token_path, admin_token_path_in};
-pub use sources::SETTINGS;
 use sources::Sources;
+pub use values::LogFormat;
 
 /// Leaves room below the private database's 100 connections.
 const LARGEST_PRIVATE_POOL: u32 = 80;
@@ -35,11 +37,6 @@ const URL_PARAMETERS: [&str; 12] = [
     "sslrootcert",
     "user",
 ];
-
-/// A wrong setting, named with where it was given.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
 
 /// What the command line said.
 #[derive(Clone, Default)]
@@ -84,14 +81,6 @@ pub enum Database {
 pub struct Log {
     pub format: LogFormat,
     pub level: tracing::Level,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum LogFormat {
-    /// Text on a terminal, else JSON.
-    Auto,
-    Json,
-    Text,
 }
 
 /// A Puppet host's files, each of which can be replaced; or the files alone.
@@ -156,11 +145,11 @@ impl Config {
             sources.add_file(&file)?;
         }
         sources.add_environment(std::env::vars_os())?;
-        sources.add_flag("listen", flags.listen);
-        sources.add_flag("data_dir", flags.data_dir);
-        sources.add_flag("database_url", flags.database_url);
-        sources.add_flag("tls.ssldir", flags.ssldir);
-        sources.add_flag("tls.certname", flags.certname);
+        sources.add_flag("listen", flags.listen)?;
+        sources.add_flag("data_dir", flags.data_dir)?;
+        sources.add_flag("database_url", flags.database_url)?;
+        sources.add_flag("tls.ssldir", flags.ssldir)?;
+        sources.add_flag("tls.certname", flags.certname)?;
         if flags.explicit_database
             && !["data_dir", "database_url", "database_url_file"]
                 .iter()

@@ -1,164 +1,116 @@
-//! Gathers settings as text from the file, the environment and flags, remembering where each came from.
+//! Layers the settings from the file, the environment and flags, each as text with its origin.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::Error;
+use figment::value::{Dict, Map, Tag, Value};
+use figment::{Figment, Metadata, Profile, Provider, Source};
 
-/// Every setting. Its variable is `HOLDFAST_` and the name in upper case, with `_` for the dot.
-pub const SETTINGS: [&str; 31] = [
-    "listen",
-    "allow_plain_http",
-    "data_dir",
-    "postgres_bin",
-    "database_url",
-    "database_url_file",
-    "pool_size",
-    "admin_token",
-    "admin_token_file",
-    "shutdown_timeout",
-    "log.format",
-    "log.level",
-    "tls.ssldir",
-    "tls.certname",
-    "tls.cert",
-    "tls.key",
-    "tls.ca",
-    "tls.crl",
-    "tls.refuse_expired_crl",
-    "limits.header_timeout",
-    "limits.body_timeout",
-    "limits.max_requests",
-    "limits.max_body_memory",
-    "limits.max_connections",
-    "puppetdb.url",
-    "puppetdb.timeout",
-    "puppetdb.ssldir",
-    "puppetdb.certname",
-    "puppetdb.cert",
-    "puppetdb.key",
-    "puppetdb.ca",
-];
-const SECTIONS: [&str; 4] = ["log", "tls", "limits", "puppetdb"];
+use super::names::{Error, SECTIONS, SETTINGS, closest, refuse_if_misspelt, unknown, variable};
 
-/// Later layers beat earlier ones.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Layer {
-    File,
-    Environment,
-    Flag,
+/// One source's settings. Its metadata words a setting's origin for messages.
+struct Layer(Metadata, BTreeMap<&'static str, String>);
+
+/// One setting of a layer.
+struct Given<'a>(&'a Metadata, (&'a str, &'a str));
+
+impl Provider for Given<'_> {
+    fn metadata(&self) -> Metadata {
+        self.0.clone()
+    }
+
+    fn data(&self) -> Result<Map<Profile, Dict>, figment::Error> {
+        self.1.data()
+    }
 }
 
-struct Given {
-    value: OsString,
-    layer: Layer,
-    /// How a message names it.
-    origin: String,
-}
-
+/// A layer that is added later beats the earlier ones.
 #[derive(Default)]
-pub(super) struct Sources {
-    given: BTreeMap<&'static str, Given>,
-    /// What the file's relative paths start from.
-    file_dir: PathBuf,
-}
+pub(super) struct Sources(Figment);
 
 impl Sources {
+    fn add(&mut self, layer: Layer) -> Result<(), Error> {
+        let origin = |setting| layer.0.interpolate(&Profile::Default, &[setting]);
+        for (setting, text) in &layer.1 {
+            refuse_if_garbled(text, &origin(*setting))?;
+            if let Some(rival) = setting
+                .strip_suffix("_file")
+                .filter(|it| layer.1.contains_key(it))
+            {
+                let (direct, file) = (origin(rival), origin(setting));
+                return Err(Error(format!(
+                    "{direct} and {file} are both set; remove one"
+                )));
+            }
+            self.0 = std::mem::take(&mut self.0).merge(Given(&layer.0, (setting, text)));
+        }
+        Ok(())
+    }
+
     pub(super) fn add_file(&mut self, path: &Path) -> Result<(), Error> {
-        let text = read_text(path)?;
+        let (text, shown) = (read_text(path)?, path.display().to_string());
         let table: toml::Table = text.parse().map_err(|error: toml::de::Error| {
             // The parser's own rendering would quote the line, which may hold a password.
             let offset = error.span().map_or(0, |span| span.start);
             let line = 1 + text.bytes().take(offset).filter(|&b| b == b'\n').count();
-            let (path, cause) = (path.display(), error.message().replace('\n', "; "));
+            let cause = error.message().replace('\n', "; ");
             Error(format!(
-                "`{path}` is not valid TOML at line {line}: {cause}"
+                "`{shown}` is not valid TOML at line {line}: {cause}"
             ))
         })?;
-        self.file_dir = path.parent().map(Path::to_owned).unwrap_or_default();
-        self.add_table(path, "", table)
-    }
-
-    fn add_table(&mut self, path: &Path, prefix: &str, table: toml::Table) -> Result<(), Error> {
-        for (key, value) in table {
-            let name = format!("{prefix}{key}");
-            let origin = format!("`{}` in `{}`", name.escape_debug(), path.display());
-            let setting = SETTINGS.into_iter().find(|setting| *setting == name);
-            let (setting, text) = match (setting, value) {
-                (None, toml::Value::Table(table))
-                    if !table.is_empty() || SECTIONS.contains(&&*name) =>
-                {
-                    self.add_table(path, &format!("{name}."), table)?;
-                    continue;
-                }
-                (None, _) => return Err(unknown(&origin, closest(&name).map(str::to_owned))),
-                (Some(setting), toml::Value::String(text)) => (setting, text),
-                (Some(setting), toml::Value::Integer(number)) => (setting, number.to_string()),
-                (Some(setting), toml::Value::Boolean(flag)) => (setting, flag.to_string()),
-                (Some(_), _) => {
-                    return Err(Error(format!(
-                        "{origin} must be a string, a whole number or a boolean"
-                    )));
-                }
-            };
-            if text.trim().is_empty() {
-                return Err(Error(format!(
-                    "{origin} is empty; give a value or remove the line"
-                )));
-            }
-            refuse_if_garbled(&text, &origin)?;
-            self.set(setting, text.into(), Layer::File, origin);
-        }
-        Ok(())
+        let metadata = Metadata::from("file", path).interpolater(move |_, keys| {
+            format!("`{}` in `{shown}`", keys.join(".").escape_debug())
+        });
+        let mut layer = Layer(metadata, BTreeMap::new());
+        flatten("", table, &mut layer)?;
+        self.add(layer)
     }
 
     pub(super) fn add_environment(
         &mut self,
         variables: impl IntoIterator<Item = (OsString, OsString)>,
     ) -> Result<(), Error> {
+        let mut given = BTreeMap::new();
         for (name, value) in variables {
-            let Some(name) = name.to_str().filter(|name| name.starts_with("HOLDFAST_")) else {
-                continue;
-            };
-            let origin = format!("`{name}`");
-            match SETTINGS
-                .into_iter()
-                .find(|setting| variable(setting) == name)
-            {
+            let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
+            match SETTINGS.into_iter().find(|known| variable(known) == name) {
                 // Compose and systemd pass on an unset variable as an empty one.
-                Some(_) if value.is_empty() => {}
-                Some(setting) => self.set(setting, value, Layer::Environment, origin),
-                None => refuse_if_misspelt(name, &origin)?,
+                Some(setting) => given.extend((!value.is_empty()).then(|| (setting, value.into()))),
+                None if name.starts_with("HOLDFAST_") => refuse_if_misspelt(&name)?,
+                None => {}
             }
         }
-        Ok(())
+        let origin = |_: &_, keys: &[&str]| format!("`{}`", variable(&keys.join(".")));
+        self.add(Layer(Metadata::default().interpolater(origin), given))
     }
 
-    pub(super) fn add_flag(&mut self, setting: &'static str, value: Option<impl Into<OsString>>) {
-        if let Some(value) = value {
-            let origin = format!(
-                "`--{}`",
-                setting.trim_start_matches("tls.").replace('_', "-")
-            );
-            self.set(setting, value.into(), Layer::Flag, origin);
-        }
-    }
-
-    fn set(&mut self, setting: &'static str, value: OsString, layer: Layer, origin: String) {
-        self.given.insert(
-            setting,
-            Given {
-                value,
-                layer,
-                origin,
-            },
+    pub(super) fn add_flag(
+        &mut self,
+        setting: &'static str,
+        value: Option<impl Into<OsString>>,
+    ) -> Result<(), Error> {
+        let flag = format!(
+            "`--{}`",
+            setting.trim_start_matches("tls.").replace('_', "-")
         );
+        let given = value.map(|value| (setting, value.into().to_string_lossy().into()));
+        let metadata = Metadata::default().interpolater(move |_, _| flag.clone());
+        self.add(Layer(metadata, given.into_iter().collect()))
     }
 
     pub(super) fn has(&self, setting: &str) -> bool {
-        self.given.contains_key(setting)
+        self.0.contains(setting)
+    }
+
+    /// The setting's text, and how a message names it.
+    fn given(&self, setting: &str) -> Option<(String, String)> {
+        let origin = self
+            .0
+            .find_metadata(setting)?
+            .interpolate(&Profile::Default, &[setting]);
+        Some((self.0.extract_inner(setting).ok()?, origin))
     }
 
     /// The setting's value, where `parse` fails with what it expected.
@@ -167,42 +119,39 @@ impl Sources {
         setting: &str,
         parse: impl FnOnce(&str) -> Result<T, &'static str>,
     ) -> Result<Option<T>, Error> {
-        let Some(Given { value, origin, .. }) = self.given.get(setting) else {
-            return Ok(None);
-        };
-        let text = value.to_string_lossy();
-        parse(text.trim()).map(Some).map_err(|expected| {
+        let parsed = self.given(setting).map(|(text, origin)| {
             let shown = text.escape_debug();
-            Error(format!("{origin} must be {expected}, not `{shown}`"))
-        })
+            parse(text.trim())
+                .map_err(|expected| Error(format!("{origin} must be {expected}, not `{shown}`")))
+        });
+        parsed.transpose()
     }
 
+    /// A path in the file starts from the file's folder.
     pub(super) fn path(&self, setting: &str) -> Option<PathBuf> {
-        self.given.get(setting).map(|given| match given.layer {
-            Layer::File if given.value != "auto" => self.file_dir.join(&given.value),
-            _ => PathBuf::from(&given.value),
+        let (text, _) = self.given(setting)?;
+        Some(match &self.0.find_metadata(setting)?.source {
+            Some(Source::File(file)) if text != "auto" => file.parent()?.join(text),
+            _ => text.into(),
         })
     }
 
     /// A value that no message repeats, given itself or as `SETTING_file`, and how to name it.
-    pub(super) fn secret(&self, setting: &str) -> Result<Option<(String, &str)>, Error> {
-        let file_setting = format!("{setting}_file");
-        let layer = |setting: &str| self.given.get(setting).map(|given| given.layer);
-        let (text, origin) = match (self.given.get(setting), self.given.get(&*file_setting)) {
-            (Some(direct), Some(file)) if direct.layer == file.layer => {
-                let (direct, file) = (&direct.origin, &file.origin);
-                return Err(Error(format!(
-                    "{direct} and {file} are both set; remove one"
-                )));
+    pub(super) fn secret(&self, setting: &str) -> Result<Option<(String, String)>, Error> {
+        let in_file = format!("{setting}_file");
+        // Tags rise with each layer.
+        let layer = |name| -> Option<Tag> { self.0.find_value(name).as_ref().map(Value::tag).ok() };
+        let (text, origin) = match (
+            self.given(setting),
+            self.given(&in_file).zip(self.path(&in_file)),
+        ) {
+            (_, Some(((_, origin), path))) if layer(&in_file) > layer(setting) => {
+                (read_text(&path)?, origin)
             }
-            (_, Some(file)) if layer(&file_setting) > layer(setting) => {
-                let path = self.path(&file_setting).unwrap_or_default();
-                (read_text(&path)?, &file.origin)
-            }
-            (Some(direct), _) => (direct.value.to_string_lossy().into_owned(), &direct.origin),
+            (Some(direct), _) => direct,
             (None, _) => return Ok(None),
         };
-        refuse_if_garbled(&text, origin)?;
+        refuse_if_garbled(&text, &origin)?;
         match text.trim() {
             "" => Err(Error(format!("{origin} gives an empty value"))),
             text => Ok(Some((text.to_owned(), origin))),
@@ -211,14 +160,38 @@ impl Sources {
 
     /// Fails if `setting` is given without any of `needed`.
     pub(super) fn require(&self, setting: &str, needed: &[&str]) -> Result<(), Error> {
-        match self.given.get(setting) {
-            Some(given) if !needed.iter().any(|name| self.has(name)) => {
-                let (origin, needed) = (&given.origin, needed.join("` or `"));
+        match self.given(setting) {
+            Some((_, origin)) if !needed.iter().any(|name| self.has(name)) => {
+                let needed = needed.join("` or `");
                 Err(Error(format!("{origin} needs `{needed}` to be set too")))
             }
             _ => Ok(()),
         }
     }
+}
+
+fn flatten(prefix: &str, table: toml::Table, layer: &mut Layer) -> Result<(), Error> {
+    use toml::Value::{Boolean, Integer, String, Table};
+    for (key, value) in table {
+        let name = format!("{prefix}{key}");
+        let origin = layer.0.interpolate(&Profile::Default, &[&name]);
+        let wrong = |cause| Err(Error(format!("{origin} {cause}")));
+        match (SETTINGS.into_iter().find(|setting| *setting == name), value) {
+            (None, Table(table)) if !table.is_empty() || SECTIONS.contains(&&*name) => {
+                flatten(&format!("{name}."), table, layer)?
+            }
+            (None, _) => return Err(unknown(&origin, closest(&name).map(str::to_owned))),
+            (_, String(text)) if text.trim().is_empty() => {
+                return wrong("is empty; give a value or remove the line");
+            }
+            (Some(setting), String(text)) => layer.1.extend([(setting, text)]),
+            (Some(setting), value @ (Integer(_) | Boolean(_))) => {
+                layer.1.extend([(setting, value.to_string())])
+            }
+            _ => return wrong("must be a string, a whole number or a boolean"),
+        }
+    }
+    Ok(())
 }
 
 fn read_text(path: &Path) -> Result<String, Error> {
@@ -235,45 +208,4 @@ fn refuse_if_garbled(value: &str, origin: &str) -> Result<(), Error> {
         )));
     }
     Ok(())
-}
-
-fn variable(setting: &str) -> String {
-    format!("HOLDFAST_{}", setting.replace('.', "_").to_uppercase())
-}
-
-/// The client's variables share the prefix, so only one that looks meant for the server is refused.
-fn refuse_if_misspelt(name: &str, origin: &str) -> Result<(), Error> {
-    let near = (SETTINGS.into_iter().map(variable))
-        .map(|known| (strsim::damerau_levenshtein(&known, name), known))
-        .min()
-        .and_then(|(distance, known)| (distance <= 2).then_some(known));
-    let in_section =
-        (SECTIONS.iter()).any(|section| name.starts_with(&format!("{}_", variable(section))));
-    // Kubernetes sets these for every service whose name starts with `holdfast`.
-    let injected = name.contains("_PORT") || name.contains("_SERVICE_");
-    if near.is_some() || (in_section && !injected) {
-        return Err(unknown(origin, near));
-    }
-    Ok(())
-}
-
-/// The setting that was probably meant: a near spelling, or the same name in another section.
-fn closest(name: &str) -> Option<&'static str> {
-    let last = |name: &str| name.rsplit('.').next().map(str::to_owned);
-    let near = (SETTINGS.into_iter())
-        .map(|setting| (strsim::damerau_levenshtein(setting, name), setting))
-        .min()
-        .and_then(|(distance, setting)| (distance <= 3).then_some(setting));
-    near.or_else(|| {
-        SETTINGS
-            .into_iter()
-            .find(|setting| last(setting) == last(name))
-    })
-}
-
-fn unknown(origin: &str, meant: Option<String>) -> Error {
-    Error(match meant {
-        Some(meant) => format!("{origin} is not a setting; did you mean `{meant}`?"),
-        None => format!("{origin} is not a setting; `holdfast serve --help` lists them"),
-    })
 }

@@ -23,7 +23,7 @@ fn read(
         .map(|(name, value)| (name.into(), value.into()));
     let config = sources.add_file(&path).and_then(|()| {
         sources.add_environment(variables)?;
-        sources.add_flag("listen", listen);
+        sources.add_flag("listen", listen)?;
         Config::read(&sources)
     });
     config.map_err(|error| error.0.replace(&format!("{}/", dir.path().display()), ""))

@@ -139,7 +139,7 @@ pub async fn sign_out(
     if let Some(secret) = visitor::session_secret(&headers) {
         console
             .service
-            .unless_outage(console.service.sign_out(secret))
+            .unless_outage(console.service.sign_out(&secret))
             .await??;
     }
     let cookie = visitor::cookie(None, is_secure(&console, &headers, &extensions));

@@ -6,6 +6,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
+use cookie::{Cookie, SameSite};
 
 use super::fields::link;
 use super::{Console, HOME, frame, sign_in};
@@ -29,30 +30,35 @@ impl<S: Send + Sync> FromRequestParts<S> for Visitor {
     }
 }
 
-pub fn session_secret(headers: &HeaderMap) -> Option<&str> {
+pub fn session_secret(headers: &HeaderMap) -> Option<String> {
     // Other programs on the same host can set cookies that are not text.
-    let cookies = headers
-        .get_all(COOKIE)
-        .iter()
-        .flat_map(|header| header.as_bytes().split(|byte| *byte == b';'));
-    cookies
-        .filter_map(|cookie| str::from_utf8(cookie).ok()?.trim().split_once('='))
-        .find_map(|(name, value)| (name == COOKIE_NAME).then_some(value))
+    let lines = headers.get_all(COOKIE).into_iter();
+    lines
+        .flat_map(|line| Cookie::split_parse(String::from_utf8_lossy(line.as_bytes())).flatten())
+        .find(|cookie| cookie.name() == COOKIE_NAME)
+        .map(|cookie| cookie.value().to_owned())
 }
 
 /// Without a secret, the cookie that removes it. `Lax` lets a link in an alert open a page, and pages change nothing.
 pub fn cookie(secret: Option<&str>, is_secure: bool) -> String {
-    let secure = if is_secure { "; Secure" } else { "" };
-    let end = if secret.is_none() { "; Max-Age=0" } else { "" };
-    let secret = secret.unwrap_or_default();
-    format!("{COOKIE_NAME}={secret}; Path={HOME}; HttpOnly; SameSite=Lax{secure}{end}")
+    let cookie = Cookie::build((COOKIE_NAME, secret.unwrap_or_default()))
+        .path(HOME)
+        .http_only(true)
+        .same_site(SameSite::Lax)
+        .secure(is_secure);
+    if secret.is_some() {
+        cookie
+    } else {
+        cookie.removal()
+    }
+    .to_string()
 }
 
 pub async fn caller_of(console: &Console, headers: &HeaderMap) -> Result<Option<Caller>> {
     let Some(secret) = session_secret(headers) else {
         return Ok(None);
     };
-    let resuming = console.service.resume_session(secret);
+    let resuming = console.service.resume_session(&secret);
     match console.service.unless_outage(resuming).await? {
         Err(error) if error.kind == ErrorKind::Unauthenticated => Ok(None),
         found => found.map(Some),

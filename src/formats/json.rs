@@ -17,9 +17,7 @@ pub enum Error {
 ///
 /// `{}` is one level deep. Nothing else is validated, and clean input is not copied.
 pub fn repair(bytes: &[u8], max_depth: usize) -> Result<Cow<'_, str>, Error> {
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    // The strict check is many times faster than the lossy one.
-    let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
+    let (text, _) = encoding_rs::UTF_8.decode_with_bom_removal(bytes);
     let mut scan = Scan {
         text: &text,
         at: 0,

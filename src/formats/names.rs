@@ -39,7 +39,7 @@ fn read_under<Name: FromStr<Err: Display>>(
     usual: &Headings,
     bytes: &[u8],
 ) -> Result<Vec<Name>, Error> {
-    let (text, _) = text::decode_or_guess(bytes)?;
+    let (text, _) = text::decode_sheet(bytes)?;
     let is_skipped = |line: &str| trimmed(line).starts_with('#') || is_blank(line);
     let mut tails = rows::tails(&text)
         .filter(|tail| !is_skipped(tail.first_line()))

@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     #[error("line {line} is not valid UTF-8; save the file as UTF-8")]
@@ -16,40 +19,46 @@ pub enum Error {
 
 /// Decodes UTF-8, or UTF-16 with a byte-order mark. Every line ending becomes LF.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
-    let text = match bytes {
-        [0xFF, 0xFE, rest @ ..] => Cow::Owned(utf16(rest, u16::from_le_bytes)?),
-        [0xFE, 0xFF, rest @ ..] => Cow::Owned(utf16(rest, u16::from_be_bytes)?),
-        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => Cow::Borrowed(utf8(rest)?),
-    };
-    if let Some((before, _)) = text.split_once('\0') {
-        return Err(Error::Nul {
-            line: line_after(before),
-        });
-    }
-    if text.contains('\r') {
-        return Ok(Cow::Owned(text.replace("\r\n", "\n").replace('\r', "\n")));
-    }
-    Ok(text)
+    decode_as(UTF_8, bytes).map(|(text, _)| text)
 }
 
-/// As [`decode`], for what a spreadsheet may have saved. Also says whether the encoding was guessed.
-pub(super) fn decode_or_guess(bytes: &[u8]) -> Result<(String, bool), Error> {
-    if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xD0\xCF\x11\xE0") {
-        return Err(Error::Workbook);
-    }
-    let marked: Cow<'_, [u8]> = match bytes {
-        [1..=0x7F, 0, 1..=0x7F, 0, ..] => [b"\xFF\xFE", bytes].concat().into(),
-        [0, 1..=0x7F, 0, 1..=0x7F, ..] => [b"\xFE\xFF", bytes].concat().into(),
-        _ => bytes.into(),
-    };
-    let has_utf8 = || bytes.utf8_chunks().any(|chunk| !chunk.valid().is_ascii());
-    match decode(&marked) {
-        // What Excel's plain "CSV" is in Western Europe and America. A mix of encodings is not guessed at.
-        Err(Error::InvalidUtf8 { .. }) if !has_utf8() => {
-            let (guessed, _) = encoding_rs::WINDOWS_1252.decode_without_bom_handling(bytes);
-            Ok((decode(guessed.as_bytes())?.into_owned(), true))
+/// As [`decode`], for a spreadsheet's export, whose encoding is detected. Also names a legacy encoding.
+pub(super) fn decode_sheet(bytes: &[u8]) -> Result<(Cow<'_, str>, Option<&'static str>), Error> {
+    let encoding = match bytes {
+        [b'P', b'K', 3, 4, ..] | [0xD0, 0xCF, 0x11, 0xE0, ..] => return Err(Error::Workbook),
+        // The detector knows no UTF-16, and would garble the UTF-8 in a file that mixes encodings.
+        [1..=0x7F, 0, ..] => UTF_16LE,
+        [0, 1..=0x7F, ..] => UTF_16BE,
+        _ if bytes.utf8_chunks().any(|chunk| !chunk.valid().is_ascii()) => UTF_8,
+        _ => {
+            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+            detector.feed(bytes, true);
+            // A Western domain makes it prefer Windows-1252 where a few accents leave doubt.
+            detector.guess(Some(b"uk"), Utf8Detection::Allow)
         }
-        decoded => Ok((decoded?.into_owned(), false)),
+    };
+    let (text, used) = decode_as(encoding, bytes)?;
+    Ok((text, (used.output_encoding() != UTF_8).then(|| used.name())))
+}
+
+/// A byte-order mark overrides `encoding`, so the one used is returned.
+fn decode_as<'a>(
+    encoding: &'static Encoding,
+    bytes: &'a [u8],
+) -> Result<(Cow<'a, str>, &'static Encoding), Error> {
+    let (mut text, used, is_malformed) = encoding.decode(bytes);
+    if text.contains('\r') {
+        text = text.replace("\r\n", "\n").replace('\r', "\n").into();
+    }
+    let line_of = |wanted| Some(text.split_once(wanted)?.0.matches('\n').count() as u64 + 1);
+    let malformed = is_malformed.then(|| line_of(char::REPLACEMENT_CHARACTER));
+    match (malformed.flatten(), line_of('\0')) {
+        (Some(line), _) if used == UTF_16LE || used == UTF_16BE => {
+            Err(Error::InvalidUtf16 { line })
+        }
+        (Some(line), _) => Err(Error::InvalidUtf8 { line }),
+        (None, Some(line)) => Err(Error::Nul { line }),
+        (None, None) => Ok((text, used)),
     }
 }
 
@@ -75,33 +84,6 @@ pub fn steers_terminal(character: char) -> bool {
         )
 }
 
-fn utf8(bytes: &[u8]) -> Result<&str, Error> {
-    str::from_utf8(bytes).map_err(|error| Error::InvalidUtf8 {
-        line: line_after(&String::from_utf8_lossy(&bytes[..error.valid_up_to()])),
-    })
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, Error> {
-    let (pairs, odd_byte) = bytes.as_chunks();
-    let mut text = String::with_capacity(pairs.len());
-    for character in char::decode_utf16(pairs.iter().copied().map(unit)) {
-        text.push(character.map_err(|_| Error::InvalidUtf16 {
-            line: line_after(&text),
-        })?);
-    }
-    if odd_byte.is_empty() {
-        Ok(text)
-    } else {
-        Err(Error::InvalidUtf16 {
-            line: line_after(&text),
-        })
-    }
-}
-
-fn line_after(text: &str) -> u64 {
-    (text.matches(['\r', '\n']).count() - text.matches("\r\n").count()) as u64 + 1
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -123,6 +105,31 @@ mod tests {
             Err(Error::InvalidUtf16 { line: 1 })
         );
         assert_eq!(decode(b"a\0b\0"), Err(Error::Nul { line: 1 }));
+    }
+
+    #[test]
+    fn a_sheet_in_a_legacy_encoding_keeps_its_letters() {
+        use encoding_rs::{WINDOWS_1251, WINDOWS_1252};
+        let western = [
+            "Zürich",
+            "São Paulo",
+            "Århus",
+            "Besançon",
+            "A Coruña",
+            "Tromsø",
+            "5 €",
+            "Crème",
+        ];
+        let cases = western.map(|site| (site, WINDOWS_1252));
+        for (site, encoding) in cases.into_iter().chain([("Нижний Новгород", WINDOWS_1251)])
+        {
+            let clean = format!("name,site\nweb1,{site}\n");
+            let saved = encoding.encode(&clean).0;
+            assert_eq!(
+                decode_sheet(&saved),
+                Ok((clean.as_str().into(), Some(encoding.name())))
+            );
+        }
     }
 
     #[test]

@@ -6,8 +6,6 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use sqlx::postgres::PgSslMode;
 use tempfile::NamedTempFile;
 
@@ -120,16 +118,8 @@ fn share_authorities(config: &Config, command: &mut Command) -> Result<Option<Na
     }
     let mut bundle = NamedTempFile::new().context("cannot make a temporary file")?;
     for certificate in rustls_native_certs::load_native_certs().certs {
-        // PEM has 64 characters on a line.
-        let lines: Vec<_> = certificate
-            .chunks(48)
-            .map(|line| STANDARD.encode(line))
-            .collect();
-        let lines = lines.join("\n");
-        writeln!(
-            bundle,
-            "-----BEGIN CERTIFICATE-----\n{lines}\n-----END CERTIFICATE-----"
-        )?;
+        let section = pem::Pem::new("CERTIFICATE", certificate.as_ref());
+        bundle.write_all(pem::encode(&section).as_bytes())?;
     }
     command.env("PGSSLROOTCERT", bundle.path());
     Ok(Some(bundle))

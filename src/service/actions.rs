@@ -1,6 +1,6 @@
 //! What each action does to a node.
 
-use serde_json::{Map, Value, json};
+use serde_json::json;
 
 use super::edit::{NodeEdit, replaced};
 use super::{Error, ErrorKind, Result, inputs, sizes};
@@ -10,20 +10,6 @@ use crate::engine::redact::{REDACTED_COPY, has_redactions};
 use crate::wire::changes::{Action, Adopted, NewPin};
 use crate::wire::events::EventDetail;
 use crate::wire::nodes::Placement;
-
-/// RFC 7396.
-fn merge_patch(target: &mut Value, patch: &Map<String, Value>) {
-    if !target.is_object() {
-        *target = json!({});
-    }
-    for (key, change) in patch {
-        match change {
-            Value::Null => drop(target.as_object_mut().and_then(|map| map.remove(key))),
-            Value::Object(nested) => merge_patch(&mut target[key], nested),
-            other => target[key] = other.clone(),
-        }
-    }
-}
 
 impl NodeEdit<'_> {
     pub fn perform(&mut self, action: &Action, by: &Signature, replace_others: bool) -> Result<()> {
@@ -38,7 +24,7 @@ impl NodeEdit<'_> {
             Action::Assign(assignment) => self.assign(assignment.clone(), by),
             Action::Patch(patch) => {
                 let mut assignment = json!(self.state.node.assignment);
-                merge_patch(&mut assignment, patch);
+                json_patch::merge(&mut assignment, &json!(patch));
                 self.assign(
                     serde_json::from_value(assignment).map_err(Error::invalid)?,
                     by,

@@ -32,20 +32,23 @@ fn read(path: &Path) -> Result<String, Error> {
         path: path.into(),
         cause,
     })?;
-    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-    // Files that were joined with `cat` carry byte-order marks in the middle, too.
-    let lines = text
-        .lines()
-        .map(|line| line.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}'));
-    let text = lines.collect::<Vec<_>>().join("\n");
-    Ok(text.replace("----------BEGIN", "-----\n-----BEGIN"))
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
 /// At least one section of the wanted kind.
 fn sections<T: PemObject>(path: &Path, text: &str, what: &'static str) -> Result<Vec<T>, Error> {
-    let found: Vec<T> = T::pem_slice_iter(text.as_bytes())
-        .collect::<Result<_, _>>()
-        .map_err(|_| Error::invalid(path, "a PEM section is damaged or cut short"))?;
+    // The parser would take what precedes a blank line for headers, and skip a section that has no end.
+    let all = pem::parse_many(text.replace('\n', " "))
+        .ok()
+        .filter(|all| all.len() == text.matches("-----BEGIN ").count())
+        .ok_or_else(|| Error::invalid(path, "a PEM section is damaged or cut short"))?;
+    let wanted = |section: pem::Pem| {
+        T::from_pem(
+            section.tag().as_bytes().try_into().ok()?,
+            section.into_contents(),
+        )
+    };
+    let found: Vec<T> = all.into_iter().filter_map(wanted).collect();
     if found.is_empty() {
         return Err(Error::Missing {
             path: path.into(),
@@ -77,7 +80,8 @@ mod tests {
         let expected = certs(&clean).unwrap();
         assert_eq!(expected.len(), 2);
         let utf16 = format!("\u{feff}{clean}");
-        let variants: [Vec<u8>; 5] = [
+        let variants: [Vec<u8>; 6] = [
+            clean.replace('\n', "\n\n").into(),
             format!("\u{feff}{first}\u{feff}{second}").into(),
             clean.replace('\n', " \r\n  ").into(),
             format!("subject=a\n{first}\nsubject=b\n{second}").into(),

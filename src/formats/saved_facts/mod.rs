@@ -97,19 +97,14 @@ pub fn whole(bytes: &[u8]) -> Result<serde_json::Value, Error> {
     Ok(serde_json::from_str(&to_json(bytes)?)?)
 }
 
-fn to_json(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
-    let owned = |text: &str| Ok(Cow::Owned(to_json(text.as_bytes())?.into_owned()));
-    if let [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] = bytes {
-        return owned(&text::decode(bytes)?);
-    }
-    let bytes = bytes
-        .strip_prefix("\u{feff}".as_bytes())
-        .unwrap_or(bytes)
-        .trim_ascii_end();
-    if !bytes.trim_ascii_start().starts_with(b"{") {
-        return owned(&psych::to_json(&String::from_utf8_lossy(bytes))?);
-    }
-    json::repair(bytes, MAX_DEPTH).map_err(|_| Error::TooDeep)
+fn to_json(bytes: &[u8]) -> Result<String, Error> {
+    let (decoded, ..) = encoding_rs::UTF_8.decode(bytes);
+    let text = match decoded.trim_ascii_end() {
+        json if json.trim_ascii_start().starts_with('{') => Cow::Borrowed(json),
+        yaml => psych::to_json(yaml)?.into(),
+    };
+    let repaired = json::repair(text.as_bytes(), MAX_DEPTH).map_err(|_| Error::TooDeep)?;
+    Ok(repaired.into_owned())
 }
 
 fn from_json(json: &str) -> Result<SavedFacts, Error> {

@@ -37,8 +37,7 @@ pub struct NodeRow {
 
 /// Fails with a line for each bad row.
 pub fn read(bytes: &[u8], hints: &Hints) -> Result<Sheet, Vec<String>> {
-    let (text, is_guessed) =
-        text::decode_or_guess(bytes).map_err(|error| vec![error.to_string()])?;
+    let (text, encoding) = text::decode_sheet(bytes).map_err(|error| vec![error.to_string()])?;
     let table = Table::find(&text, hints).map_err(|complaint| vec![complaint])?;
     let (mut nodes, mut complaints) = (BTreeMap::new(), Vec::new());
     for row in table.rows.iter().filter(|row| !row.is_comment()) {
@@ -52,8 +51,9 @@ pub fn read(bytes: &[u8], hints: &Hints) -> Result<Sheet, Vec<String>> {
     if nodes.is_empty() {
         return Err(vec!["there are no rows under the heading".to_owned()]);
     }
-    let encoding = is_guessed.then(|| {
-        "the file is not UTF-8, and was read as Windows-1252; check its accented letters".to_owned()
+    let encoding = encoding.map(|name| {
+        let name = name.replace("windows", "Windows");
+        format!("the file is not UTF-8, and was read as {name}; check its accented letters")
     });
     let comments = table.rows.iter().filter(|row| row.is_comment());
     let doubts = encoding

@@ -1,7 +1,7 @@
-//! Builds the tree from JSON. serde_json checks the syntax and decodes strings; this only finds the positions.
+//! Builds the tree from JSON. serde_json checks the syntax, and jsonc-parser gives the tokens with their offsets.
 
-use std::borrow::Cow;
-
+use jsonc_parser::tokens::Token;
+use jsonc_parser::{Scanner, ScannerOptions};
 use serde::de::IgnoredAny;
 
 use super::{Author, Content, Error, Node, Position, Style, check_depth};
@@ -16,20 +16,22 @@ pub fn from_json(text: &str) -> Result<Node<'_>, Error> {
             .char_indices()
             .take_while(|(offset, _)| *offset < error.column())
             .count();
-        return Err(invalid(&error).at(Position {
+        return Err(invalid(&without_position(&error)).at(Position {
             line: error.line(),
             column: column.max(1),
         }));
     }
-    Cursor {
-        rest: text,
+    let mut builder = Builder {
+        scanner: Scanner::new(text, &ScannerOptions::default()),
         position: Position { line: 1, column: 1 },
-    }
-    .node(0)
+    };
+    builder
+        .node(0)?
+        .ok_or_else(|| Error::new("the document is empty"))
 }
 
-fn invalid(error: &serde_json::Error) -> Error {
-    Error::new(format!("invalid JSON: {}", without_position(error)))
+fn invalid(cause: &str) -> Error {
+    Error::new(format!("invalid JSON: {cause}"))
 }
 
 pub fn without_position(error: &serde_json::Error) -> String {
@@ -38,78 +40,38 @@ pub fn without_position(error: &serde_json::Error) -> String {
     message
 }
 
-/// A place in JSON that is known to be well formed.
-struct Cursor<'a> {
-    rest: &'a str,
+struct Builder<'a> {
+    scanner: Scanner<'a>,
+    /// Of the last token.
     position: Position,
 }
 
-impl<'a> Cursor<'a> {
-    fn node(&mut self, depth: usize) -> Result<Node<'a>, Error> {
-        self.skip_separators();
+impl<'a> Builder<'a> {
+    /// The next node, or `None` at the end of the enclosing collection.
+    fn node(&mut self, depth: usize) -> Result<Option<Node<'a>>, Error> {
+        let last = self.scanner.token_start();
+        let token = self.scanner.scan();
+        let passed = &self.scanner.file_text()[last..self.scanner.token_start()];
+        self.position = passed.chars().fold(self.position, Position::after);
         let position = self.position;
-        let content = match self.rest.as_bytes().first() {
-            Some(b'{') => return Node::map(position, self.children(depth + 1)?, Author::Person),
-            Some(b'[') => Content::List(self.children(depth + 1)?.into()),
-            Some(b'"') => Content::Scalar(
-                self.string()
-                    .map_err(|error| invalid(&error).at(position))?,
-                Style::Text,
-            ),
-            _ => {
-                let length = self
-                    .rest
-                    .find([',', ']', '}', ' ', '\t', '\r', '\n'])
-                    .unwrap_or(self.rest.len());
-                Content::Scalar(self.take(length).into(), Style::Literal)
+        let token = token
+            .map_err(|error| invalid(&error.kind().to_string().to_lowercase()).at(position))?;
+        let content = match token {
+            Some(Token::Comma | Token::Colon) => return self.node(depth),
+            Some(Token::OpenBrace) => {
+                return Node::map(position, self.children(depth + 1)?, Author::Person).map(Some);
             }
+            Some(Token::OpenBracket) => Content::List(self.children(depth + 1)?.into()),
+            Some(Token::String(text)) => Content::Scalar(text, Style::Text),
+            Some(Token::Number(digits)) => Content::Scalar(digits.into(), Style::Literal),
+            Some(Token::CloseBrace | Token::CloseBracket) | None => return Ok(None),
+            Some(word) => Content::Scalar(word.as_str().to_owned().into(), Style::Literal),
         };
-        Ok(Node { position, content })
+        Ok(Some(Node { position, content }))
     }
 
     fn children(&mut self, depth: usize) -> Result<Vec<Node<'a>>, Error> {
         check_depth(depth, self.position)?;
-        self.take(1);
-        self.skip_separators();
-        let mut children = Vec::new();
-        while !self.rest.starts_with([']', '}']) {
-            children.push(self.node(depth)?);
-            self.skip_separators();
-        }
-        self.take(1);
-        Ok(children)
-    }
-
-    fn string(&mut self) -> serde_json::Result<Cow<'a, str>> {
-        let mut stream = serde_json::Deserializer::from_str(self.rest).into_iter::<String>();
-        let text = stream.next().transpose()?.unwrap_or_default();
-        self.take(stream.byte_offset());
-        Ok(text.into())
-    }
-
-    fn skip_separators(&mut self) {
-        self.take(
-            self.rest.len()
-                - self
-                    .rest
-                    .trim_start_matches([',', ':', ' ', '\t', '\r', '\n'])
-                    .len(),
-        );
-    }
-
-    fn take(&mut self, length: usize) -> &'a str {
-        let (taken, rest) = self.rest.split_at(length);
-        self.rest = rest;
-        for character in taken.chars() {
-            if character == '\n' {
-                self.position = Position {
-                    line: self.position.line + 1,
-                    column: 1,
-                };
-            } else {
-                self.position.column += 1;
-            }
-        }
-        taken
+        std::iter::from_fn(|| self.node(depth).transpose()).collect()
     }
 }

@@ -67,6 +67,16 @@ pub struct Position {
     column: usize,
 }
 
+impl Position {
+    fn after(self, character: char) -> Self {
+        let (line, column) = match character {
+            '\n' => (self.line + 1, 1),
+            _ => (self.line, self.column + 1),
+        };
+        Self { line, column }
+    }
+}
+
 #[derive(Clone)]
 pub struct Node<'a> {
     pub position: Position,

@@ -12,7 +12,7 @@ fn the_cookie_is_guarded_stored_hashed_and_useless_for_the_api() {
         .unwrap()
         .split_once("; ")
         .unwrap();
-    assert_eq!(attributes, "Path=/console; HttpOnly; SameSite=Lax");
+    assert_eq!(attributes, "HttpOnly; SameSite=Lax; Path=/console");
 
     let visitor = Visitor::sign_in(&server);
     let secret = visitor.cookie.split_once('=').unwrap().1;
@@ -51,7 +51,7 @@ fn over_tls_and_behind_a_tls_proxy_the_cookie_is_secure() {
         try_sign_in(&plain, &proxied, &[])
             .header("set-cookie")
             .unwrap()
-            .ends_with("; Secure")
+            .contains("; Secure;")
     );
 
     let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
@@ -77,8 +77,9 @@ fn over_tls_and_behind_a_tls_proxy_the_cookie_is_secure() {
     let reply = block_on(async { request.send().await }).unwrap();
     assert!(
         reply.headers()["set-cookie"]
-            .as_bytes()
-            .ends_with(b"; Secure")
+            .to_str()
+            .unwrap()
+            .contains("; Secure;")
     );
 }
 

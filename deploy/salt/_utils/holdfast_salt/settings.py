@@ -1,7 +1,7 @@
 """The `holdfast` section of the master's configuration."""
 
-import codecs
 import difflib
+import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -78,8 +78,7 @@ class Settings:
                 f"cannot read `{self.token_file}` ({error.strerror}); "
                 "let the master's user read the `token_file`"
             ) from error
-        is_utf16 = saved.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        token = saved.decode("utf-16" if is_utf16 else "utf-8-sig", "replace").strip()
+        token = saved.decode(json.detect_encoding(saved), "replace").strip()
         if not _VISIBLE_ASCII.fullmatch(token):
             raise SettingsError(
                 f"`{self.token_file}` does not hold a token; "
