@@ -14,3 +14,4 @@ pub mod service;
 pub mod store;
 pub mod tls;
 pub mod wire;
+mod wording;

@@ -25,8 +25,8 @@ use crate::wire::reports::MAX_REPORT_DEPTH;
 const SMALL_BODY: usize = 256 << 10;
 /// A body is copied as it is decoded and parsed.
 const COPIES: usize = 3;
-const ROOM_PATIENCE: Duration = Duration::from_millis(500);
-const DRAIN_PATIENCE: Duration = Duration::from_secs(3);
+const ROOM_TIMEOUT: Duration = Duration::from_millis(500);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub struct Budget {
     kibibytes: Arc<Semaphore>,
@@ -47,7 +47,7 @@ impl Budget {
     async fn reserve(&self, bytes: usize) -> Result<OwnedSemaphorePermit> {
         let wanted = u32::try_from(((bytes * COPIES) >> 10).min(self.capacity)).unwrap_or(u32::MAX);
         let room = tokio::time::timeout(
-            ROOM_PATIENCE,
+            ROOM_TIMEOUT,
             self.kibibytes.clone().acquire_many_owned(wanted),
         )
         .await;
@@ -247,7 +247,7 @@ impl Drop for Drained {
     fn drop(&mut self) {
         if !self.0.is_end_stream() {
             let mut body = std::mem::take(&mut self.0);
-            tokio::spawn(tokio::time::timeout(DRAIN_PATIENCE, async move {
+            tokio::spawn(tokio::time::timeout(DRAIN_TIMEOUT, async move {
                 while let Some(Ok(_)) = body.frame().await {}
             }));
         }

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::exit::{Exit, Pointed};
 use crate::engine::names::quoted;
-use crate::engine::rule::{Rule, RuleError, Scope, Symbols, parse_time};
+use crate::engine::rule::{Rule, RuleError, Symbols, Usage, parse_time};
 
 #[derive(clap::Args)]
 pub struct Reason {
@@ -59,8 +59,8 @@ fn without_zone_name(text: &str) -> &str {
     text.trim().trim_end_matches("UTC").trim_end()
 }
 
-pub fn search_scope() -> Scope {
-    Scope::Search { now: Utc::now() }
+pub fn search_scope() -> Usage {
+    Usage::Search { now: Utc::now() }
 }
 
 /// Checks a rule as it was typed, before it becomes part of a larger one.

@@ -10,9 +10,9 @@ use super::old_enc::{self, Pair};
 use super::output::{self, Json, say, words};
 use crate::client::Client;
 use crate::engine::answer::{Difference, differences, respell_floats};
-use crate::engine::classify::Source;
 use crate::engine::names::{ClassName, NodeName};
 use crate::engine::redact::Sensitive;
+use crate::engine::status::Source;
 
 const EXAMPLES: &str = "Exits with 3 if any node differs, or if the old ENC fails for one. It changes nothing, and counts as no check-in.
 

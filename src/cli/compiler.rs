@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 
-use crate::client::{self, Cache, Report, Settings};
+use crate::client::{self, Cache, LocalFacts, Settings};
 use crate::formats::saved_facts::{self, SavedFile};
 
 #[derive(Default, clap::Args)]
@@ -46,10 +46,10 @@ pub fn facts_folders(settings: &Settings) -> Vec<PathBuf> {
         .map_or_else(saved_facts::usual_folders, |dir| vec![dir])
 }
 
-pub fn read_report(file: &SavedFile) -> anyhow::Result<Report> {
+pub fn read_report(file: &SavedFile) -> anyhow::Result<LocalFacts> {
     let facts = saved_facts::read(&file.path)
         .with_context(|| format!("cannot read `{}`", file.path.display()))?;
-    Ok(Report {
+    Ok(LocalFacts {
         facts,
         saved_at: file.modified,
     })

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use crate::client;
-use crate::formats::text::one_line;
+use crate::wording::text::one_line;
 
 pub const HELP: &str = "Exit codes:
   0  success

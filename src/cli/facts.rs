@@ -11,7 +11,7 @@ use super::output::{self, Json, say, time};
 use super::{arguments, search};
 use crate::client::{Client, Method, Request};
 use crate::engine::names::{NodeName, closest};
-use crate::engine::rule::{Path, Root, Scope, Step};
+use crate::engine::rule::{Path, Root, Step, Usage};
 use crate::wire::nodes::Facts;
 
 const EXAMPLES: &str = "Examples:
@@ -109,7 +109,7 @@ fn path(text: &str, cached: &Facts) -> Result<Path, Pointed> {
         None if cached.facts.is_none() && cached.grains.is_some() => format!("grains.{text}"),
         None => format!("facts.{text}"),
     };
-    Path::parse(&text, Scope::Policy).map_err(arguments::pointed)
+    Path::parse(&text, Usage::Policy).map_err(arguments::pointed)
 }
 
 fn follow<'a>(cached: &'a Facts, path: &Path) -> anyhow::Result<&'a Value> {

@@ -4,22 +4,22 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use clap::CommandFactory;
+use clap::Command;
 use clap_complete::Shell;
 
-use super::{Cli, Exit};
+use super::Exit;
 
-pub fn completions(shell: Shell) -> Result<Exit> {
+pub fn completions(mut cli: Command, shell: Shell) -> Result<Exit> {
     // The generator panics if its output is closed.
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "holdfast", &mut script);
+    clap_complete::generate(shell, &mut cli, "holdfast", &mut script);
     io::stdout().write_all(&script)?;
     Ok(Exit::Success)
 }
 
-pub fn manpages(dir: &Path) -> Result<Exit> {
+pub fn manpages(cli: Command, dir: &Path) -> Result<Exit> {
     std::fs::create_dir_all(dir)
-        .and_then(|()| clap_mangen::generate_to(Cli::command(), dir))
+        .and_then(|()| clap_mangen::generate_to(cli, dir))
         .with_context(|| format!("cannot write to `{}`", dir.display()))?;
     Ok(Exit::Success)
 }

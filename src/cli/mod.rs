@@ -41,7 +41,7 @@ mod why;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::client;
 pub use exit::Exit;
@@ -158,8 +158,8 @@ pub fn run() -> ExitCode {
         Command::Demo(args) => demo::run(args),
         Command::Backup(args) => block_on(backup::save(args)),
         Command::Restore(args) => block_on(backup::restore(args)),
-        Command::Completions { shell } => manual::completions(shell),
-        Command::Manpages { dir } => manual::manpages(&dir),
+        Command::Completions { shell } => manual::completions(Cli::command(), shell),
+        Command::Manpages { dir } => manual::manpages(Cli::command(), &dir),
         Command::Enc(args) => block_on(enc::run(args, &connection)),
         Command::Doctor(args) => block_on(doctor::run(args, &connection)),
         Command::Cache(command) => block_on(cache::run(command, &connection)),

@@ -10,8 +10,8 @@ use super::search;
 use crate::client::{Client, Method, Request};
 use crate::engine::names::{EnvName, NodeName, closest, quoted};
 use crate::engine::rule::{Path, Root, Step};
-use crate::formats::wording::cells;
 use crate::wire::nodes::{Counts, NodeSummary};
+use crate::wording::cells;
 
 const EXAMPLES: &str = "ENVIRONMENT is what a node would get now, and SERVED what it got last.
 

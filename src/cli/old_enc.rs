@@ -154,8 +154,8 @@ impl Options {
                 said.unwrap_or_default()
             ))
         };
-        let patience: Duration = self.enc_timeout.into();
-        Ok(tokio::time::timeout(patience, finishing)
+        let timeout: Duration = self.enc_timeout.into();
+        Ok(tokio::time::timeout(timeout, finishing)
             .await
             .unwrap_or_else(|_| {
                 Err(format!(

@@ -1,22 +1,20 @@
 //! Asks for a node's classification.
 
 use std::sync::atomic::Ordering;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use super::replica::{Miss, Replica};
+use super::settings::CLASSIFY_TIMEOUT;
 use super::{Client, Error, Method, Request, Response};
 use crate::formats::saved_facts::SavedFacts;
 use crate::wire::reports::{FactReport, SOURCE_HEADER, STALE_HEADER};
 
-/// A waiting request holds one of the few workers of Puppet Server or a Salt master. A replica without its database answers in 2 s.
-pub const TIMEOUT: Duration = Duration::from_secs(5);
-
 #[derive(Clone, Copy)]
 pub enum Ask<'a> {
     /// A check-in, with new facts if there are any.
-    Classify(Option<&'a Report>),
+    Classify(Option<&'a LocalFacts>),
     /// What a check-in would give. Nothing is stored or counted.
-    DryRun(Option<&'a Report>),
+    DryRun(Option<&'a LocalFacts>),
     /// The last answer that any replica served.
     Last,
     /// A minion's check-in, answered for Salt's stock adapter.
@@ -24,7 +22,7 @@ pub enum Ask<'a> {
 }
 
 /// Facts that Puppet Server saved on this machine.
-pub struct Report {
+pub struct LocalFacts {
     pub facts: SavedFacts,
     pub saved_at: SystemTime,
 }
@@ -83,7 +81,7 @@ impl Client {
 
     async fn attempt(&self, replica: &Replica, request: &Request) -> Result<Answer, Miss> {
         let response = replica
-            .send(request, self.timeout.unwrap_or(TIMEOUT))
+            .send(request, self.timeout.unwrap_or(CLASSIFY_TIMEOUT))
             .await?;
         Answer::from_response(&response).ok_or_else(|| {
             Miss::Unconfirmed(replica.failure("the reply is not a classification from holdfast"))
@@ -103,7 +101,7 @@ fn request(name: &str, ask: Ask<'_>) -> Result<Request, Error> {
     Ok(request.optional_query("dry_run", matches!(ask, Ask::DryRun(_)).then_some(true)))
 }
 
-impl Report {
+impl LocalFacts {
     fn as_of_now(&self) -> FactReport {
         let saved_at = || chrono::DateTime::<chrono::Utc>::from(self.saved_at).to_rfc3339();
         FactReport {

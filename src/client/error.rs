@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use crate::formats::text::one_line;
 use crate::wire::Problem;
+use crate::wording::text::one_line;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

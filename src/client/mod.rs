@@ -15,7 +15,8 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 
-pub use answer::{Answer, Ask, Report};
+pub(crate) use answer::LocalFacts;
+pub use answer::{Answer, Ask};
 pub use cache::{Cache, Entry};
 pub use error::{Error, Failure};
 pub use options::Options;
@@ -128,3 +129,7 @@ impl Client {
             .take(self.replicas.len())
     }
 }
+
+// Paths of the first release.
+#[doc(hidden)]
+pub use answer::LocalFacts as Report;

@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::Error;
 use crate::formats::text;
+use crate::wording::text::one_line;
 
 /// One layer of settings: the flags, the environment or the file.
 #[derive(Clone, Default, Deserialize, clap::Args)]
@@ -86,7 +87,7 @@ impl Options {
             Error::Invalid(format!(
                 "`{}`, line {line}: {}",
                 path.display(),
-                text::one_line(error.message())
+                one_line(error.message())
             ))
         })?;
         let paths = [

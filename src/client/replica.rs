@@ -1,12 +1,11 @@
 //! One attempt on one replica, and what its outcome means for the next.
 
-use std::net::IpAddr;
 use std::time::Duration;
 
 use reqwest::{StatusCode, Url};
 
 use super::error::{describe, is_refused_certificate, remedy_for};
-use super::settings::Token;
+use super::settings::{Token, is_loopback};
 use super::{Error, Failure, Request, Response, Settings, tls_config};
 use crate::wire::Problem;
 
@@ -170,15 +169,6 @@ fn problem(response: &Response) -> Box<Problem> {
         problem.title = format!("the reply has status {}", response.status).to_lowercase();
     }
     Box::new(problem)
-}
-
-pub fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default();
-    host == "localhost"
-        || host
-            .trim_matches(['[', ']'])
-            .parse()
-            .is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
 fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {

@@ -1,5 +1,6 @@
 //! Client settings. Flags beat the environment, which beats the file.
 
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -7,11 +8,12 @@ use reqwest::Url;
 
 use super::Error;
 use super::options::{Options, read_text};
-use super::replica::is_loopback;
 use crate::config;
 use crate::tls::{self, HostFiles};
 
 const DEFAULT_URL: &str = "http://127.0.0.1:8144";
+/// A waiting request holds one of the few workers of Puppet Server or a Salt master. A replica without its database answers in 2 s.
+pub const CLASSIFY_TIMEOUT: Duration = Duration::from_secs(5);
 const SYSTEM_FILE: &str = "/etc/holdfast/client.toml";
 
 #[derive(Clone)]
@@ -64,7 +66,7 @@ impl Settings {
     pub fn for_replica(&self, url: &Url) -> Self {
         Self {
             urls: vec![url.clone()],
-            timeout: self.timeout.or(Some(super::answer::TIMEOUT)),
+            timeout: self.timeout.or(Some(CLASSIFY_TIMEOUT)),
             ..self.clone()
         }
     }
@@ -226,6 +228,15 @@ fn check_token(text: &str, origin: &str) -> Result<Token, Error> {
         secret: secret.to_owned(),
         origin: origin.to_owned(),
     })
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default();
+    host == "localhost"
+        || host
+            .trim_matches(['[', ']'])
+            .parse()
+            .is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
 #[cfg(test)]

@@ -8,15 +8,15 @@ use axum::response::Response;
 use chrono::{DateTime, Utc};
 use serde_json::Value;
 
-use super::Console;
 use super::fields::{Fields, link};
 use super::frame::{Frame, refused};
-use super::parts::{Change, Changes, Env, Notice, Pager, When, tamed, tamed_value};
+use super::parts::{Change, Changes, Env, Notice, Pager, When, printable, printable_value};
+use super::state::Console;
 use super::visitor::Visitor;
 use crate::engine::names::NodeName;
-use crate::formats::wording::{events, words};
 use crate::service::Result;
 use crate::wire::events::{Event, EventDetail, EventFilter};
+use crate::wording::{events, words};
 
 const PAGE_SIZE: usize = 50;
 const FILTERS: [&str; 6] = ["node", "actor", "kind", "environment", "since", "until"];
@@ -58,8 +58,8 @@ fn record_changes(detail: &EventDetail) -> Vec<Change> {
         let [before, after] = sides.map(|side| side.filter(|value| !is_empty(value)));
         (before != after).then(|| Change {
             what: what.replace('_', " "),
-            before: before.map(tamed_value),
-            after: after.map(tamed_value),
+            before: before.map(printable_value),
+            after: after.map(printable_value),
         })
     };
     let keys: BTreeSet<&String> = sides
@@ -114,8 +114,8 @@ impl Entry {
                 .filter(|_| detail.from != detail.to)
                 .map(Env::named),
             to: detail.to.as_ref().map(Env::named),
-            summary: tamed(&summary.collect::<Vec<_>>().join(", ")),
-            reason: detail.reason.as_deref().map(tamed),
+            summary: printable(&summary.collect::<Vec<_>>().join(", ")),
+            reason: detail.reason.as_deref().map(printable),
             changes: changes.collect(),
             policy_version: event.policy_version,
         }

@@ -9,13 +9,15 @@ use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 
 use super::fields::Fields;
+use super::state::Console;
 use super::visitor::Visitor;
-use super::{Console, audit, nodes};
-use crate::formats::wording::cells::{self, Cell};
+use super::{audit, nodes};
 use crate::service::{Error, Result};
 use crate::wire::Page;
 use crate::wire::events::EventFilter;
 use crate::wire::nodes::Search;
+use crate::wording::cells;
+use crate::wording::cells::Cell;
 
 const ROWS_AT_ONCE: usize = 1000;
 

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use axum::extract::{FromRequestParts, Request};
 use axum::http::request::Parts;
 
-use super::{BodySize, Console, Room};
+use super::state::{BodyMemory, BodySize, Console};
 use crate::engine::names::{NodeName, quoted};
 use crate::service::{Error, Result, compute};
 
@@ -19,14 +19,14 @@ impl Fields {
         Self(form_urlencoded::parse(bytes).into_owned().collect())
     }
 
-    /// Reads a form. Keep the room until the request is answered.
+    /// Reads a form. Keep the memory until the request is answered.
     pub async fn posted(
         console: &Console,
         request: Request,
         size: BodySize,
-    ) -> Result<(Self, Room)> {
-        let (bytes, room) = console.guards.read_body(request, size).await?;
-        Ok((compute(move || Self::decode(&bytes)).await?, room))
+    ) -> Result<(Self, BodyMemory)> {
+        let (bytes, memory) = console.guards.read_body(request, size).await?;
+        Ok((compute(move || Self::decode(&bytes)).await?, memory))
     }
 
     /// Exactly as they were sent.

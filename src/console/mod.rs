@@ -12,61 +12,23 @@ mod parts;
 mod pin;
 mod policy;
 mod sign_in;
+pub(crate) mod state;
 mod visitor;
 
 use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::Request;
-use axum::http::Extensions;
 use axum::middleware::{from_fn, from_fn_with_state};
 use axum::response::{IntoResponse, Redirect};
 use axum::routing::{any, get, post};
-use bytes::Bytes;
-use futures_util::future::BoxFuture;
 use tower_http::csrf::{CsrfLayer, ProtectionError};
 
+pub use state::{BodySize, Guards};
+
 use crate::engine::names::quoted;
-use crate::service::{Error, ErrorKind, Permit, Read, Result, Service};
-
-const HOME: &str = "/console";
-/// Up to this many nodes, a page counts matches without being asked.
-const SMALL_FLEET: usize = 2000;
-
-#[derive(Debug, Clone, Copy)]
-pub enum BodySize {
-    Small,
-    /// A whole policy, or the names of a whole fleet.
-    Large,
-}
-
-/// A body's share of the memory budget, which is given back when this is dropped.
-pub type Room = Box<dyn Send + Sync>;
-
-/// The server's defences, which the console shares with the API.
-pub trait Guards: Send + Sync {
-    fn is_over_tls(&self, request: &Extensions) -> bool;
-    /// Counts a failed login, and returns the error to show for it.
-    fn count_failure(&self, request: &Extensions, error: Error) -> Error;
-    fn read_body(&self, request: Request, size: BodySize) -> BoxFuture<'_, Result<(Bytes, Room)>>;
-}
-
-#[derive(Clone)]
-struct Console {
-    service: Arc<Service>,
-    guards: Arc<dyn Guards>,
-}
-
-impl Console {
-    /// Counting reads every node, so on a large fleet it waits to be asked for.
-    async fn may_count(&self, permit: &Permit<Read>, fields: &fields::Fields) -> Result<bool> {
-        Ok(fields.has("count")
-            || !self
-                .service
-                .has_more_nodes_than(permit, SMALL_FLEET)
-                .await?)
-    }
-}
+use crate::service::{Error, ErrorKind, Service};
+use state::{Console, HOME, SIGN_IN};
 
 pub fn router(service: Arc<Service>, guards: Arc<dyn Guards>) -> Router {
     let console = Console { service, guards };
@@ -92,7 +54,7 @@ pub fn router(service: Arc<Service>, guards: Arc<dyn Guards>) -> Router {
     Router::new()
         .route("/", get(Redirect::to(HOME)))
         .route("/console/", get(Redirect::to(HOME)))
-        .route(sign_in::PATH, get(sign_in::show).post(sign_in::submit))
+        .route(SIGN_IN, get(sign_in::show).post(sign_in::submit))
         .route("/console/sign-out", post(sign_in::sign_out))
         .route("/console/console.css", get(frame::style_sheet))
         .route("/console/icon.svg", get(frame::icon))
@@ -122,3 +84,7 @@ async fn wrong_method() -> Error {
     )
     .remedy("go back, and use the page's own links and buttons")
 }
+
+// Paths of the first release.
+#[doc(hidden)]
+pub use state::BodyMemory as Room;

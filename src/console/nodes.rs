@@ -5,17 +5,17 @@ use axum::extract::State;
 use axum::response::Response;
 use chrono::{DateTime, Utc};
 
-use super::Console;
 use super::fields::{Fields, link, search_link};
 use super::frame::{Frame, refused};
-use super::parts::{Env, Notice, Number, Pager, When, tamed};
+use super::parts::{Env, Notice, Number, Pager, When, printable};
 use super::pin::PinFields;
+use super::state::Console;
 use super::visitor::Visitor;
-use crate::engine::classify::Source;
 use crate::engine::names::NodeName;
-use crate::formats::wording::time;
+use crate::engine::status::Source;
 use crate::service::Result;
 use crate::wire::nodes::{Counting, NodeSummary, Search};
+use crate::wording::time;
 
 const PAGE_SIZE: usize = 50;
 const EXAMPLES: [&str; 5] = [
@@ -58,7 +58,7 @@ impl Row {
             .warnings
             .into_iter()
             .filter(|warning| !(is_held && warning.kind == "held"))
-            .map(|warning| (warning.kind.replace('_', " "), tamed(&warning.message)));
+            .map(|warning| (warning.kind.replace('_', " "), printable(&warning.message)));
         Self {
             name: node.name,
             env: Env::of(node.environment.as_ref()),
@@ -123,7 +123,7 @@ pub async fn list(
     };
     let total = match (&next, &search.cursor) {
         (None, None) => Some(items.len() as u64),
-        _ if error.is_none() && console.may_count(&permit, &fields).await? => {
+        _ if error.is_none() && console.may_count(&permit, fields.has("count")).await? => {
             let counting = Counting {
                 query: query.clone(),
                 ..Counting::default()

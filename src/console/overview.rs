@@ -7,17 +7,18 @@ use axum::extract::State;
 use axum::response::Response;
 use chrono::{DateTime, TimeDelta, Utc};
 
+use super::audit;
 use super::charts::{Meter, MovesChart};
 use super::fields::{Fields, link, search_for, search_link};
 use super::frame::Frame;
 use super::parts::{Env, Number, Sentence};
+use super::state::Console;
 use super::visitor::Visitor;
-use super::{Console, audit};
-use crate::engine::classify::Source;
 use crate::engine::names::NodeName;
-use crate::formats::wording::{time, words};
+use crate::engine::status::Source;
 use crate::service::{Few, Overview, PIN_ENDS_SOON, PIN_IS_OLD, Result};
 use crate::wire::events::EventFilter;
+use crate::wording::{time, words};
 
 const MOST_BARS: usize = 10;
 const RECENT_CHANGES: usize = 6;

@@ -10,13 +10,13 @@ use axum::response::{IntoResponse, Redirect, Response};
 use super::fields::{Fields, Named, link, search_link};
 use super::frame::{Frame, refused};
 use super::parts::{Env, Notice, Number};
+use super::state::{BodySize, Console};
 use super::visitor::Visitor;
-use super::{BodySize, Console};
 use crate::engine::names::{EnvName, NodeName};
-use crate::formats::wording::words;
 use crate::service::{Caller, Error, Operate, Permit, Read, Result};
 use crate::wire::Paging;
 use crate::wire::changes::{Action, ChangeRequest, NewPin, NodeChange};
+use crate::wording::words;
 
 const DURATIONS: [(&str, &str); 6] = [
     ("3600", "1 hour"),
@@ -226,7 +226,7 @@ pub async fn pin(
     sent: Request,
 ) -> Result<Response> {
     let operator = Caller::clone(&permit).permit::<Operate>()?;
-    let (fields, _room) = Fields::posted(&console, sent, BodySize::Large).await?;
+    let (fields, _memory) = Fields::posted(&console, sent, BodySize::Large).await?;
     let node_page = fields
         .parsed::<NodeName>("node")?
         .map(|name| format!("/console/nodes/{name}"));
@@ -269,7 +269,7 @@ async fn undo(
     action: Action,
 ) -> Result<Redirect> {
     let operator = Caller::clone(&permit).permit::<Operate>()?;
-    let (fields, _room) = Fields::posted(console, sent, BodySize::Small).await?;
+    let (fields, _memory) = Fields::posted(console, sent, BodySize::Small).await?;
     let done = if action == Action::Unpin {
         "unpin"
     } else {

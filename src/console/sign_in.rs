@@ -10,10 +10,10 @@ use axum::response::{IntoResponse, Redirect, Response};
 use super::fields::Fields;
 use super::frame::{Frame, refused};
 use super::parts::Notice;
-use super::{BodySize, Console, HOME, visitor};
+use super::state::{BodySize, Console, HOME, SIGN_IN};
+use super::visitor;
 use crate::service::{Caller, Error, ErrorKind, Presented, Read, Result};
 
-pub const PATH: &str = "/console/sign-in";
 /// Strangers get none of the memory that is set aside for large bodies.
 const LARGEST_FORM: usize = 128 << 10;
 
@@ -125,7 +125,7 @@ pub async fn submit(State(console): State<Console>, request: Request) -> Result<
     }
     let (headers, extensions) = (request.headers().clone(), request.extensions().clone());
     let request = request.map(|body| Body::new(http_body_util::Limited::new(body, LARGEST_FORM)));
-    let (fields, _room) = Fields::posted(&console, request, BodySize::Small).await?;
+    let (fields, _memory) = Fields::posted(&console, request, BodySize::Small).await?;
     let token = fields.text("token").trim_start_matches('\u{feff}');
     let caller = console.service.authenticate(Presented::Token(token)).await;
     admit(&console, caller, &fields, (&headers, &extensions)).await
@@ -143,5 +143,5 @@ pub async fn sign_out(
             .await??;
     }
     let cookie = visitor::cookie(None, is_secure(&console, &headers, &extensions));
-    Ok(([(SET_COOKIE, cookie)], Redirect::to(PATH)).into_response())
+    Ok(([(SET_COOKIE, cookie)], Redirect::to(SIGN_IN)).into_response())
 }

@@ -9,7 +9,8 @@ use axum::response::{IntoResponse, Redirect, Response};
 use cookie::{Cookie, SameSite};
 
 use super::fields::link;
-use super::{Console, HOME, frame, sign_in};
+use super::frame;
+use super::state::{Console, HOME, SIGN_IN};
 use crate::service::{Caller, Error, ErrorKind, Permit, Read, Result};
 
 const COOKIE_NAME: &str = "holdfast_session";
@@ -76,7 +77,7 @@ pub async fn recognise(
         let wanted = wanted.filter(|target| request.method() == Method::GET && *target != HOME);
         let ended = session_secret(request.headers()).map_or("", |_| "1");
         let target = link(
-            sign_in::PATH,
+            SIGN_IN,
             &[("next", wanted.unwrap_or_default()), ("ended", ended)],
         );
         return Ok(Redirect::to(&target).into_response());

@@ -3,7 +3,7 @@
 //! On Linux it is reached as `/proc/self/fd/N`. That path fits a socket address however long the
 //! real one is, and works for an unprivileged child below a closed parent such as `/root`.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, fchown};
@@ -11,18 +11,23 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::geteuid;
 
-use super::{Error, Programs, USER, cannot, lock};
+use super::error::{Error, cannot};
+use super::programs::Programs;
+
+pub(super) const USER: &str = "holdfast";
+/// Only names the socket.
+pub(super) const PORT: u16 = 5432;
 
 const OPEN_FILES: &str = "/proc/self/fd";
 /// What is left of the shortest common socket address after the socket's own name.
 const LONGEST_PATH: usize = 88;
 /// An orphaned server writes a checkpoint before it ends.
-const ORPHAN_PATIENCE: Duration = Duration::from_secs(60);
+const ORPHAN_TIMEOUT: Duration = Duration::from_secs(60);
 const NOBODY: (u32, u32) = (65534, 65534);
 
 #[derive(Clone)]
@@ -157,7 +162,7 @@ impl Home {
 
     /// Waits until every process of the previous such launch has ended: each inherited the lock.
     pub(super) fn launch_alone(&self, program: &Path) -> Result<Launch, Error> {
-        let dir = lock(&self.path, ORPHAN_PATIENCE)?
+        let dir = lock(&self.path, ORPHAN_TIMEOUT)?
             .ok_or_else(|| Error::StillRunning(self.path.clone()))?;
         self.remove_stale_records();
         Ok(self.launch_through(dir, program))
@@ -223,4 +228,18 @@ fn unprivileged_account(data_dir: &Path) -> (u32, u32) {
         Some((ids.next()?.parse().ok()?, ids.next()?.parse().ok()?))
     });
     postgres.unwrap_or(NOBODY)
+}
+
+/// Locks a folder until the file is closed, or gives `None` if another process keeps holding it.
+pub(super) fn lock(dir: &Path, timeout: Duration) -> Result<Option<File>, Error> {
+    let file = File::open(dir).map_err(cannot("open", dir))?;
+    let began = Instant::now();
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(Some(file)),
+            Err(TryLockError::Error(cause)) => return Err(cannot("lock", dir)(cause)),
+            Err(TryLockError::WouldBlock) if began.elapsed() >= timeout => return Ok(None),
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
+        }
+    }
 }

@@ -4,9 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use super::Error;
-
-pub(super) const OLDEST: u32 = 14;
+use super::error::{Error, OLDEST};
 
 /// Folders that hold one installation for each version, and how such an installation's name starts.
 const VERSIONED: [(&str, &str); 5] = [

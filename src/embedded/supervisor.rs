@@ -10,8 +10,9 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::home::{Home, Launch};
-use super::{Error, PORT, Programs, cannot};
+use super::error::{Error, cannot};
+use super::home::{Home, Launch, PORT};
+use super::programs::Programs;
 
 /// These overrule `postgresql.conf`; all else can be tuned there.
 const SETTINGS: [&str; 10] = [
@@ -31,7 +32,7 @@ const SETTINGS: [&str; 10] = [
 const POLL: Duration = Duration::from_millis(100);
 const QUICK_POLL: Duration = Duration::from_millis(5);
 const RETRY: Duration = Duration::from_secs(2);
-const STOP_PATIENCE: Duration = Duration::from_secs(15);
+const STOP_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// Dropping it stops the server, and waits for that.
 pub(super) struct Supervisor {
@@ -154,15 +155,15 @@ impl Drop for Server {
         for signal in [Signal::INT, Signal::QUIT, Signal::KILL] {
             if let Ok(None) = self.child.try_wait() {
                 let _ = kill_process(Pid::from_child(&self.child), signal);
-                wait_until(STOP_PATIENCE, || !matches!(self.child.try_wait(), Ok(None)));
+                wait_until(STOP_TIMEOUT, || !matches!(self.child.try_wait(), Ok(None)));
             }
         }
     }
 }
 
-fn wait_until(patience: Duration, mut done: impl FnMut() -> bool) {
+fn wait_until(timeout: Duration, mut done: impl FnMut() -> bool) {
     let began = Instant::now();
-    while !done() && began.elapsed() < patience {
+    while !done() && began.elapsed() < timeout {
         thread::sleep(QUICK_POLL);
     }
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
+use super::cause::FactChange;
 use super::names::EnvName;
 
 /// An agent gives up at its fifth catalog request: three moves, the way back, and one that holds.
@@ -80,7 +81,7 @@ pub struct Sighting {
     pub run: Option<String>,
     pub at: DateTime<Utc>,
     /// The deciding facts that differ from the previous report, with their old and new values.
-    pub changed: Vec<super::node::FactChange>,
+    pub changed: Vec<FactChange>,
     /// The environment-setting groups that the report matches.
     pub groups: BTreeSet<String>,
 }

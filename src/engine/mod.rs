@@ -1,6 +1,8 @@
 //! Names, rules, the policy, classification and holds. Pure: no I/O, no clock, no async.
 
 pub mod answer;
+pub(crate) mod answer_id;
+pub(crate) mod cause;
 pub mod classify;
 pub mod content;
 pub mod deployed;
@@ -13,6 +15,7 @@ mod prune;
 pub mod redact;
 pub mod rule;
 pub mod secrets;
+pub(crate) mod status;
 pub mod transitions;
 
 #[cfg(test)]

@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::answer::AnswerId;
-use super::classify::Source;
+use super::answer_id::AnswerId;
 use super::content::{Classes, Content, Data, Parameters, State, null_as_default};
 use super::holds::{Course, Hold};
 use super::names::{EnvName, NodeName, Title};
 use super::rule::{Path, Root, Step};
+use super::status::Source;
 
 pub const SILENT_AFTER: TimeDelta = TimeDelta::days(1);
 
@@ -117,32 +117,6 @@ impl Assignment {
     }
 }
 
-/// Who changed something, when and why.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Signature {
-    pub actor: String,
-    pub at: DateTime<Utc>,
-    pub reason: Option<String>,
-}
-
-/// The old and new value of a path that rules read.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct FactChange {
-    pub path: String,
-    pub old: Value,
-    pub new: Value,
-}
-
-/// Why a node's answer changed.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Cause {
-    /// `facts`, `grains`, `trusted`, `import`, `first_contact`, or an event's kind such as `pin.set`.
-    pub kind: String,
-    pub by: Signature,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub facts: Vec<FactChange>,
-}
-
 /// A cause whose effect the node has not been served yet, with the result that identifies it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Pending {
@@ -203,58 +177,6 @@ pub struct Machine {
     pub destroyed_at: Option<DateTime<Utc>>,
     /// When the name came back after its machine was destroyed.
     pub returned_at: Option<DateTime<Utc>>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Status {
-    Expected,
-    Active,
-    Silent,
-    Destroyed,
-}
-
-impl Status {
-    pub const ALL: [Self; 4] = [Self::Expected, Self::Active, Self::Silent, Self::Destroyed];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Expected => "expected",
-            Self::Active => "active",
-            Self::Silent => "silent",
-            Self::Destroyed => "destroyed",
-        }
-    }
-}
-
-/// What about a node can need attention.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum WarningKind {
-    Held,
-    Undeployed,
-    NoFacts,
-    NoTrusted,
-    Returned,
-}
-
-impl WarningKind {
-    pub const ALL: [Self; 5] = [
-        Self::Held,
-        Self::Undeployed,
-        Self::NoFacts,
-        Self::NoTrusted,
-        Self::Returned,
-    ];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Held => "held",
-            Self::Undeployed => "undeployed",
-            Self::NoFacts => "no_facts",
-            Self::NoTrusted => "no_trusted",
-            Self::Returned => "returned",
-        }
-    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -389,3 +311,10 @@ impl Spellings {
             .find(|spelling| *spelling != id)
     }
 }
+
+// Paths of the first release.
+#[doc(hidden)]
+pub use super::{
+    cause::{Cause, FactChange, Signature},
+    status::{Status, WarningKind},
+};

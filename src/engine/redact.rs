@@ -3,8 +3,8 @@
 use serde_json::Value;
 use wildmatch::WildMatch;
 
-use super::node::FactChange;
-use super::rule::{Path, Root, Rule, Scope, Symbols};
+use super::cause::FactChange;
+use super::rule::{Path, Root, Rule, Symbols, Usage};
 
 pub const REDACTED: &str = "[redacted]";
 
@@ -78,7 +78,7 @@ impl Sensitive {
     pub fn covers_rule(&self, text: &str) -> bool {
         let mut symbols = Symbols::default();
         !self.is_empty()
-            && (Rule::parse(text, Scope::Policy, &mut symbols).is_err()
+            && (Rule::parse(text, Usage::Policy, &mut symbols).is_err()
                 || symbols.paths().iter().any(|path| self.covers(path)))
     }
 
@@ -123,7 +123,7 @@ impl Sensitive {
 
     /// As [`Self::hide_at`], for a path that was stored as text.
     pub fn hide_at_text(&self, path: &str, value: &mut Value) {
-        match Path::parse(path, Scope::Policy) {
+        match Path::parse(path, Usage::Policy) {
             Ok(path) => self.hide_at(&path, value),
             Err(_) => *value = REDACTED.into(),
         }
@@ -214,7 +214,7 @@ mod tests {
     #[test]
     fn a_path_below_a_hidden_key_is_hidden() {
         let covers = |pattern, path| {
-            sensitive(&[pattern]).covers(&Path::parse(path, Scope::Policy).unwrap())
+            sensitive(&[pattern]).covers(&Path::parse(path, Usage::Policy).unwrap())
         };
         assert!(covers("secrets", "facts.app.secrets[0].value"));
         assert!(covers("facts.app.secrets", "facts.app.secrets.value"));

@@ -5,12 +5,13 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
-use super::classify::{Rules, Source};
+use super::classify::Rules;
 use super::deployed::Deployed;
 use super::names::EnvName;
 use super::node::{Node, Pin, Reported, Tool};
 use super::policy::Policy;
 use super::redact::Sensitive;
+use super::status::Source;
 use super::transitions::{Gathering, NodeState};
 
 fn compile(document: Value) -> Result<Policy, String> {

@@ -5,11 +5,13 @@ use std::collections::BTreeSet;
 use chrono::{DateTime, Utc};
 use serde_json::Value;
 
-use super::classify::{Rules, Selection, Source, Subject};
+use super::cause::FactChange;
+use super::classify::{Rules, Selection, Subject};
 use super::holds::{Course, Hold, Sighting};
 use super::names::{EnvName, NodeName};
-use super::node::{FactChange, Node, Pin, Reported, Tool};
+use super::node::{Node, Pin, Reported, Tool};
 use super::rule::{Path, Root};
+use super::status::Source;
 
 /// A larger value is described, not copied, so that one huge fact cannot swell events and records.
 const MAX_EVIDENCE_BYTES: usize = 1024;

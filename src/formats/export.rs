@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::{document, text, yaml};
 use crate::wire::migration::{EXPORT_FORMAT, Export};
+use crate::wording::text::steers_terminal;
 
 const HEADING: &str = "# Restore this with `holdfast import FILE`. It may hold secrets.\n";
 
@@ -43,7 +44,7 @@ fn policy(text: &str) -> String {
         _ => format!("  {line}\n"),
     });
     let block = format!("policy: {header}\n{}", indented.collect::<String>());
-    let is_plain = !text.contains(|c| text::steers_terminal(c) && c != '\n' && c != '\t');
+    let is_plain = !text.contains(|c| steers_terminal(c) && c != '\n' && c != '\t');
     match document::parse::<serde_json::Value>(&block) {
         Ok(read_back) if is_plain && read_back == wanted => block,
         _ => yaml::to_readable(&wanted),

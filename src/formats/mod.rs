@@ -12,7 +12,6 @@ pub mod puppetdb;
 pub mod saved_facts;
 pub mod spreadsheet;
 pub mod text;
-pub mod wording;
 pub mod yaml;
 
 #[cfg(test)]
@@ -20,3 +19,9 @@ mod generated;
 mod headings;
 mod rows;
 mod tree;
+
+// Paths of the first release.
+#[doc(hidden)]
+pub mod wording {
+    pub use crate::wording::{cells, events, reasons, time, words};
+}

@@ -9,7 +9,9 @@ use bytes::Bytes;
 use futures_util::future::BoxFuture;
 
 use crate::api::{App, Payload, Peer};
-use crate::console::{self, BodySize, Guards, Room};
+use crate::console;
+use crate::console::state::BodySize;
+use crate::console::{Guards, Room};
 use crate::service::{Error, Result};
 
 pub fn pages(app: &App) -> Router {

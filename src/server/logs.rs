@@ -18,7 +18,7 @@ use crate::config::{Log, LogFormat};
 /// Beyond this, lines are dropped and counted: a stuck log reader must not stop classification.
 const MOST_WAITING_BYTES: usize = 16 << 20;
 const BATCH_TIME: Duration = Duration::from_millis(10);
-const FLUSH_PATIENCE: Duration = Duration::from_secs(2);
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Dropping it writes out the lines that still wait.
 pub struct Logs(Arc<Queue>);
@@ -51,7 +51,7 @@ impl Logs {
 impl Drop for Logs {
     fn drop(&mut self) {
         let busy = |state: &mut State| state.writing || !state.waiting.is_empty();
-        (self.0.written).wait_while_for(&mut self.0.state.lock(), busy, FLUSH_PATIENCE);
+        (self.0.written).wait_while_for(&mut self.0.state.lock(), busy, FLUSH_TIMEOUT);
     }
 }
 

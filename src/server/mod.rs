@@ -29,7 +29,7 @@ use crate::store::Store;
 use crate::{api, tls};
 
 /// For the service's last writes, which a hung database must not hold up for ever.
-const FLUSH_PATIENCE: Duration = Duration::from_secs(5);
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Serves until SIGTERM or SIGINT.
 pub fn run(config: &Config) -> Result<()> {
@@ -119,7 +119,7 @@ async fn serve(
         }
     }
     stop_work.cancel();
-    if tokio::time::timeout(FLUSH_PATIENCE, work).await.is_err() {
+    if tokio::time::timeout(FLUSH_TIMEOUT, work).await.is_err() {
         tracing::warn!("the database did not take the last writes in time");
     }
     Ok(())

@@ -8,7 +8,7 @@ use tokio::runtime::{Builder, Runtime};
 
 use crate::api::Workers;
 
-const STOP_PATIENCE: Duration = Duration::from_secs(1);
+const STOP_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub struct Threads {
     /// Keeps the connections, and answers requests without facts.
@@ -43,7 +43,7 @@ impl Threads {
 
     pub fn stop(self) {
         for runtime in [self.answers, self.reports, self.administration] {
-            runtime.shutdown_timeout(STOP_PATIENCE);
+            runtime.shutdown_timeout(STOP_TIMEOUT);
         }
     }
 }

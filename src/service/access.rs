@@ -9,8 +9,8 @@ use sha2::{Digest, Sha256};
 use super::replica::{Principal, View};
 use super::rules::Current;
 use super::{Error, ErrorKind, Result, Service, inputs};
+use crate::engine::cause::Signature;
 use crate::engine::names::quoted;
-use crate::engine::node::Signature;
 use crate::engine::redact::Sensitive;
 use crate::wire::access::{Identity, Role};
 

@@ -4,8 +4,9 @@ use serde_json::json;
 
 use super::edit::{NodeEdit, replaced};
 use super::{Error, ErrorKind, Result, inputs, sizes};
+use crate::engine::cause::{Cause, Signature};
 use crate::engine::names::{EnvName, quoted};
-use crate::engine::node::{Assignment, Cause, Pin, Reported, Signature, Tool};
+use crate::engine::node::{Assignment, Pin, Reported, Tool};
 use crate::engine::redact::{REDACTED_COPY, has_redactions};
 use crate::wire::changes::{Action, Adopted, NewPin};
 use crate::wire::events::EventDetail;

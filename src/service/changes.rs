@@ -6,9 +6,10 @@ use super::edit::NodeEdit;
 use super::rules::Current;
 use super::{Caller, Error, ErrorKind, Operate, Permit, Result, Service};
 use crate::engine::answer::differences;
-use crate::engine::classify::Source;
+use crate::engine::cause::Signature;
 use crate::engine::names::NodeName;
-use crate::engine::node::{Node, Signature};
+use crate::engine::node::Node;
+use crate::engine::status::Source;
 use crate::store::{Batch, Lane, Lock, Session, StoredNode};
 use crate::wire::changes::{Action, ChangeReport, ChangeRequest, MAX_NODES_A_CHANGE, NodeChange};
 

@@ -5,10 +5,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Result, SYSTEM_ACTOR};
-use crate::engine::answer::AnswerId;
+use crate::engine::answer_id::AnswerId;
+use crate::engine::cause::{Cause, Signature};
 use crate::engine::classify::{Decision, Rules, Selection};
 use crate::engine::names::EnvName;
-use crate::engine::node::{Cause, Node, Pending, ReportStamp, Signature, Tool};
+use crate::engine::node::{Node, Pending, ReportStamp, Tool};
 use crate::engine::transitions::{Gathering, NodeState};
 use crate::store::{Batch, NewEvent};
 use crate::wire::events::EventDetail;

@@ -2,7 +2,7 @@
 
 use super::edit::replaced;
 use super::{Administer, Error, Permit, Read, Result, Service, inputs};
-use crate::engine::node::Signature;
+use crate::engine::cause::Signature;
 use crate::store::{Batch, EventQuery, Lane, Lock, NewEvent};
 use crate::wire::Page;
 use crate::wire::events::{Event, EventDetail, EventFilter, Prune, Pruned};

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, DurationRound, TimeDelta, Utc};
 
 use super::{Error, Permit, Read, Result, Service};
-use crate::engine::classify::{Rules, Source};
+use crate::engine::classify::Rules;
 use crate::engine::names::{EnvName, NodeName};
 use crate::engine::node::{Pin, SILENT_AFTER};
+use crate::engine::status::Source;
 use crate::store::{Cohort, Projection, Trouble};
 
 pub const PIN_IS_OLD: TimeDelta = TimeDelta::days(7);

@@ -12,7 +12,7 @@ const INTERVAL: Duration = Duration::from_secs(1);
 const SWEEP_EVERY: u64 = 10;
 const EXPIRIES_A_TICK: usize = 1000;
 /// A scrape must not hang on a busy pool.
-const COUNT_PATIENCE: Duration = Duration::from_secs(1);
+const COUNT_TIMEOUT: Duration = Duration::from_secs(1);
 
 impl Service {
     /// Records expiries and check-ins until `shutdown`, then writes what is left.
@@ -89,7 +89,7 @@ impl Service {
         }
         let counting = async { Ok::<_, Error>(self.read().await?.count_holds_and_pins().await?) };
         if permit.view.is_up
-            && let Ok(Ok((held, pinned))) = tokio::time::timeout(COUNT_PATIENCE, counting).await
+            && let Ok(Ok((held, pinned))) = tokio::time::timeout(COUNT_TIMEOUT, counting).await
         {
             self.metrics.held_nodes.set(held);
             self.metrics.pinned_nodes.set(pinned);

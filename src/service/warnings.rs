@@ -5,14 +5,15 @@ use std::collections::BTreeSet;
 use chrono::{DateTime, TimeDelta, Utc};
 
 use super::{Ask, Error, Permit, Result, Service};
-use crate::engine::classify::{Decision, Rules, Source};
+use crate::engine::classify::{Decision, Rules};
 use crate::engine::holds::Hold;
 use crate::engine::names::quoted;
-use crate::engine::node::{Tool, WarningKind};
+use crate::engine::node::Tool;
+use crate::engine::status::{Source, WarningKind};
 use crate::engine::transitions::NodeState;
-use crate::formats::wording::words;
 use crate::wire::nodes::Warning;
 use crate::wire::reports::Checks;
+use crate::wording::words;
 
 /// How long a returned name stays flagged.
 const RETURN_IS_RECENT: TimeDelta = TimeDelta::days(7);

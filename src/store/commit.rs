@@ -6,10 +6,10 @@ use chrono::{DateTime, Utc};
 
 use super::overview::Standing;
 use super::{Connection, Result, Session, column};
-use crate::engine::answer::AnswerId;
-use crate::engine::classify::Source;
+use crate::engine::answer_id::AnswerId;
 use crate::engine::names::{EnvName, NodeName};
 use crate::engine::node::{Node, Tool};
+use crate::engine::status::Source;
 use crate::wire::events::EventDetail;
 use crate::wire::nodes::Placement;
 

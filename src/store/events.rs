@@ -5,8 +5,8 @@ use sqlx::postgres::PgRow;
 use sqlx::{QueryBuilder, Row};
 
 use super::{Result, Session, limit};
+use crate::engine::cause::Signature;
 use crate::engine::names::{EnvName, NodeName};
-use crate::engine::node::Signature;
 use crate::wire::events::{Event, Order};
 
 #[derive(Debug, Default)]

@@ -9,7 +9,7 @@ use sqlx::Row;
 use sqlx::postgres::PgRow;
 
 use super::{Error, Result, Session, limit};
-use crate::engine::answer::AnswerId;
+use crate::engine::answer_id::AnswerId;
 use crate::engine::names::NodeName;
 use crate::engine::node::Node;
 

@@ -5,9 +5,9 @@ use sqlx::postgres::PgRow;
 use sqlx::{AssertSqlSafe, Row};
 
 use super::{Result, Session, limit};
-use crate::engine::classify::Source;
 use crate::engine::names::{EnvName, NodeName};
 use crate::engine::node::{Node, Tool};
+use crate::engine::status::Source;
 
 /// What the overview's columns hold of one node.
 #[derive(Default)]

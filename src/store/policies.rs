@@ -6,9 +6,10 @@ use sqlx::Row;
 use sqlx::postgres::PgRow;
 
 use super::{Result, Session};
+use crate::engine::cause::Signature;
 use crate::engine::deployed::Deployed;
 use crate::engine::names::EnvName;
-use crate::engine::node::{Signature, Tool};
+use crate::engine::node::Tool;
 use crate::engine::policy::Touched;
 
 #[derive(Debug, Clone)]

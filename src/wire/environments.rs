@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::engine::names::{EnvName, NodeName};
+use crate::engine::status::Source;
 
 /// A deployed environment, and the lists that have it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -36,7 +37,7 @@ pub struct EnvironmentSync {
 pub struct Stranded {
     pub name: NodeName,
     pub environment: EnvName,
-    pub source: crate::engine::classify::Source,
+    pub source: Source,
     /// Whoever pinned or assigned it.
     pub owner: Option<String>,
 }

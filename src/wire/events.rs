@@ -6,9 +6,10 @@ use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
 use crate::engine::answer::Difference;
-use crate::engine::classify::Source;
+use crate::engine::cause::FactChange;
 use crate::engine::names::{EnvName, NodeName};
-use crate::engine::node::{FactChange, Tool};
+use crate::engine::node::Tool;
+use crate::engine::status::Source;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Event {

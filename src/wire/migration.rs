@@ -11,10 +11,11 @@ use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
 
 use super::reports::ReportOutcome;
-use crate::engine::classify::Source;
+use crate::engine::cause::Signature;
 use crate::engine::content::Data;
 use crate::engine::names::{EnvName, NodeName, Title};
-use crate::engine::node::{Assignment, Pin, Signature, Tool};
+use crate::engine::node::{Assignment, Pin, Tool};
+use crate::engine::status::Source;
 
 pub const MAX_REPORTS_A_BATCH: usize = 1000;
 pub const MAX_ANSWERS_A_REQUEST: usize = 1000;

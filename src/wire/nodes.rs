@@ -7,11 +7,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
-use crate::engine::classify::{Candidate, Source};
+use crate::engine::cause::{Cause, Signature};
+use crate::engine::classify::Candidate;
 use crate::engine::explain::{GroupTrace, Origin};
 use crate::engine::holds::Hold;
 use crate::engine::names::{EnvName, NodeName};
-use crate::engine::node::{Assignment, Cause, Machine, Pin, Signature, Status, Tool};
+use crate::engine::node::{Assignment, Machine, Pin, Tool};
+use crate::engine::status::{Source, Status};
 
 /// Something about a node that needs attention.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -5,9 +5,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::engine::answer::{Difference, Item};
-use crate::engine::classify::{Candidate, Source};
+use crate::engine::cause::FactChange;
+use crate::engine::classify::Candidate;
 use crate::engine::names::{EnvName, NodeName};
-use crate::engine::node::{FactChange, Tool};
+use crate::engine::node::Tool;
+use crate::engine::status::Source;
 
 /// Set to `true` on a policy document from which sensitive values were removed.
 pub const REDACTED_HEADER: &str = "holdfast-redacted";

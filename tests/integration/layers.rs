@@ -10,12 +10,17 @@ const ROWS: [&[&str]; 6] = [
     &["server"],
     &["api", "console", "client"],
     &["service"],
-    &["store", "formats", "wire"],
+    &["store", "formats", "wording", "wire"],
     &["engine"],
 ];
 const LEAVES: [&str; 4] = ["config", "tls", "metrics", "embedded"];
 /// Imports within a row: stored and formatted data is often the very type that the API sends.
-const SIDEWAYS: [(&str, &str); 2] = [("store", "wire"), ("formats", "wire")];
+const SIDEWAYS: [(&str, &str); 4] = [
+    ("store", "wire"),
+    ("formats", "wire"),
+    ("formats", "wording"),
+    ("wording", "wire"),
+];
 
 fn files_under(path: PathBuf) -> Vec<PathBuf> {
     match std::fs::read_dir(&path) {

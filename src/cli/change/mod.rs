@@ -1,6 +1,6 @@
 //! What `pin`, `unpin`, `assign`, `unassign`, `release` and `forget` share: choosing nodes, and changing all or none.
 
-pub(super) mod report;
+pub(super) mod outcome;
 
 use std::path::PathBuf;
 
@@ -80,7 +80,7 @@ pub async fn run(
     if asks {
         change.dry_run = true;
         let preview = send(client, &change).await?;
-        exit::ignore_closed_pipe(report::table(&action, &preview))?;
+        exit::ignore_closed_pipe(outcome::table(&action, &preview))?;
         let changing = preview.items.iter().filter(|item| item.changed).count();
         if changing > 0 {
             prompt::confirm(&format!("Change {}?", words::count(changing, "node")))?;
@@ -90,7 +90,7 @@ pub async fn run(
         change.query = None;
         change.dry_run = false;
         if change.names.is_empty() {
-            output::line(report::NO_MATCH)?;
+            output::line(outcome::NO_MATCH)?;
             return Ok(Exit::Success);
         }
     }
@@ -100,9 +100,9 @@ pub async fn run(
         output::json(&outcome)?;
     } else {
         if !asks {
-            report::table(&action, &outcome)?;
+            outcome::table(&action, &outcome)?;
         }
-        output::line(&report::summary(&action, &outcome))?;
+        output::line(&outcome::summary(&action, &outcome))?;
     }
     Ok(Exit::Success)
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::findings::Findings;
 use crate::cli::compiler;
-use crate::client::{self, Answer, Ask, Client, Report, Settings};
+use crate::client::{self, Answer, Ask, Client, LocalFacts, Settings};
 use crate::formats::document;
 
 const CHECK: &str = "answers";
@@ -13,7 +13,7 @@ pub async fn compare(
     client: &Client,
     settings: &Settings,
     name: &str,
-    report: Option<&Report>,
+    report: Option<&LocalFacts>,
     findings: &mut Findings,
 ) {
     let without_facts = ask(client, name, None, findings).await;
@@ -72,7 +72,7 @@ pub async fn compare(
 async fn ask(
     client: &Client,
     name: &str,
-    report: Option<&Report>,
+    report: Option<&LocalFacts>,
     findings: &mut Findings,
 ) -> Option<Answer> {
     let failed = |error: &client::Error| {
@@ -90,7 +90,7 @@ async fn ask(
         .ok()
 }
 
-fn check_agent(report: Option<&Report>, current: &str, findings: &mut Findings) {
+fn check_agent(report: Option<&LocalFacts>, current: &str, findings: &mut Findings) {
     let facts = report
         .and_then(|report| serde_json::from_str::<Value>(report.facts.values.get()).ok())
         .unwrap_or_default();

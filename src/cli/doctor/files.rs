@@ -7,7 +7,7 @@ use super::findings::Findings;
 use super::layout::Layout;
 use super::wiring::{self, Wiring};
 use crate::cli::{compiler, output};
-use crate::client::{Report, Settings};
+use crate::client::{LocalFacts, Settings};
 use crate::formats::saved_facts;
 
 const FACTS: &str = "saved facts";
@@ -66,7 +66,7 @@ pub fn check_facts(
     account: &Account,
     name: Option<&str>,
     findings: &mut Findings,
-) -> Option<Report> {
+) -> Option<LocalFacts> {
     let servers = saved_facts::folders_under(&layout.vardir);
     if wiring.is_terminus {
         findings.ok(FACTS, "the terminus takes the facts from each request");

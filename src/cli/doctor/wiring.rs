@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::Parser;
+use clap::{Args, Command, FromArgMatches};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::account::{Account, RUN};
 use super::findings::Findings;
 use super::layout::{self, Layout};
-use crate::cli::{Cli, Command};
+use crate::cli::enc;
 use crate::client::{self, Options, Settings};
 use crate::formats::document;
 
@@ -151,11 +151,16 @@ fn check_enc(layout: &Layout, account: &Account, findings: &mut Findings) -> Opt
 
 /// The flags, if the words are a use of `holdfast enc`.
 fn enc_options(words: &[&str]) -> Option<Options> {
-    let cli = Cli::try_parse_from(words.iter().chain(&["NAME"])).ok()?;
-    match cli.command {
-        Command::Enc(args) => Some(args.folders.options(&cli.connection)),
-        _ => None,
-    }
+    let enc = enc::Args::augment_args(Command::new("enc"));
+    let holdfast = Options::augment_args(Command::new("holdfast").subcommand(enc));
+    let given = holdfast
+        .try_get_matches_from(words.iter().chain(&["NAME"]))
+        .ok()?;
+    let args = enc::Args::from_arg_matches(given.subcommand_matches("enc")?).ok()?;
+    Some(
+        args.folders
+            .options(&Options::from_arg_matches(&given).ok()?),
+    )
 }
 
 /// A fault and its remedy.

@@ -13,8 +13,8 @@ use super::output::{self, say, time};
 use super::{arguments, search};
 use crate::client::{self, Client, Method, Request};
 use crate::engine::names::{EnvName, NodeName};
-use crate::formats::wording::{cells, events as describe};
 use crate::wire::events::Event;
+use crate::wording::{cells, events as describe};
 
 const EXAMPLES: &str = "\
 Events are printed oldest first. Without --since, --limit or --all, a table shows the last 50.

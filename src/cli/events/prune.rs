@@ -4,8 +4,8 @@ use crate::cli::arguments::{self, Reason};
 use crate::cli::exit::{self, Exit};
 use crate::cli::output::{self, DRY_RUN, Json, progress, prompt, say};
 use crate::client::{Client, Method, Request};
-use crate::formats::wording::events::pruned_extent;
 use crate::wire::events::Pruned;
+use crate::wording::events::pruned_extent;
 
 const EXAMPLES: &str = "Examples:
   holdfast events prune --before 400d --dry-run

@@ -1,7 +1,7 @@
 //! What `import csv` and `import enc` share: changing assignments, all or none.
 
-use super::Terms;
-use crate::cli::change::report;
+use super::terms::Terms;
+use crate::cli::change::outcome;
 use crate::cli::output::{self, progress, words};
 use crate::client::{self, Client, Method, Request};
 use crate::wire::changes::{Action, ChangeReport, ChangeRequest, NodeAction};
@@ -45,7 +45,7 @@ pub fn print(mut outcome: ChangeReport, terms: &Terms) -> anyhow::Result<()> {
     outcome.items.retain(|item| item.changed);
     let changed = outcome.items.len();
     if terms.dry_run || changed <= LONGEST_TABLE {
-        report::table(&Action::Patch(Default::default()), &outcome)?;
+        outcome::table(&Action::Patch(Default::default()), &outcome)?;
     }
     let nodes = words::count(changed, "node");
     let conclude = |rest| {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::{Map, json};
 
 use super::assignments::{self, Origin};
-use super::{Terms, refuse};
+use super::terms::{Terms, refuse};
 use crate::cli::exit::{Exit, warn};
 use crate::cli::files;
 use crate::cli::output::words;

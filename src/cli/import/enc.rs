@@ -5,16 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 
 use super::assignments::{self, Origin};
-use super::{Terms, refuse, warn_of_secrets};
+use super::terms::{Terms, refuse, warn_of_secrets};
 use crate::cli::exit::{Exit, warn};
 use crate::cli::old_enc::{self, Pair};
 use crate::cli::output::words;
 use crate::client::Client;
 use crate::engine::answer::{Item, differences};
-use crate::engine::classify::Source;
 use crate::engine::names::{ClassName, NodeName};
 use crate::engine::redact::{REDACTED, Sensitive};
 use crate::engine::secrets;
+use crate::engine::status::Source;
 use crate::wire::changes::{Action, Adopted, ChangeReport, NodeAction};
 
 const EXAMPLES: &str = "It replaces each assignment's environment, classes and parameters; labels, states and pins stay.

@@ -7,9 +7,9 @@ use anyhow::ensure;
 use chrono::{DateTime, TimeDelta, Utc};
 use futures_util::{StreamExt, stream};
 
-use super::Terms;
 use super::listing::{Listed, Listing};
 use super::tally::Tally;
+use super::terms::Terms;
 use super::upload::{self, Found};
 use crate::cli::compiler;
 use crate::cli::exit::{Exit, warn};

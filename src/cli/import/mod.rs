@@ -9,14 +9,12 @@ mod pe;
 mod puppetdb;
 mod restore;
 mod tally;
+mod terms;
 mod upload;
 
-use std::collections::BTreeSet;
-use std::fmt::Display;
-
 use super::exit::{self, Exit};
-use super::output::{DRY_RUN, words};
 use crate::client::{self, Client, Settings};
+use terms::Terms;
 
 const EXAMPLES: &str =
     "Every import has a dry run, is audited, and changes nothing when it is run again.
@@ -54,34 +52,6 @@ enum Source {
     Enc(enc::Args),
 }
 
-/// What every import takes.
-#[derive(clap::Args)]
-struct Terms {
-    /// Why, for the audit trail
-    #[arg(long, short = 'm', global = true, value_name = "TEXT")]
-    reason: Option<String>,
-    /// Show what would happen, and change nothing
-    #[arg(long, short = 'n', global = true)]
-    dry_run: bool,
-    /// Print JSON
-    #[arg(long, global = true)]
-    json: bool,
-}
-
-impl Terms {
-    fn reason_or(&self, usual: &str) -> Option<String> {
-        Some(self.reason.clone().unwrap_or_else(|| usual.to_owned()))
-    }
-
-    /// The closing sentence: what was done to `object`, or what would be.
-    fn conclusion(&self, done: &str, would: &str, object: impl Display) -> String {
-        match self.dry_run {
-            true => format!("Would {would} {object}. {DRY_RUN}"),
-            false => format!("{done} {object}."),
-        }
-    }
-}
-
 pub async fn run(args: Args, connection: &client::Options) -> anyhow::Result<Exit> {
     let settings = Settings::load(connection)?;
     let (client, terms) = (&Client::new(&settings)?, &args.terms);
@@ -95,20 +65,5 @@ pub async fn run(args: Args, connection: &client::Options) -> anyhow::Result<Exi
         Some(Source::Pe(args)) => pe::run(args, terms, client).await,
         Some(Source::Csv(args)) => csv::run(args, terms, client).await,
         Some(Source::Enc(args)) => enc::run(args, terms, client).await,
-    }
-}
-
-/// Prints each complaint, and returns the error that ends the import.
-fn refuse(complaints: impl IntoIterator<Item = impl Display>) -> anyhow::Error {
-    complaints.into_iter().for_each(exit::complain);
-    anyhow::anyhow!("nothing was imported")
-}
-
-fn warn_of_secrets(names: &BTreeSet<String>) {
-    if !names.is_empty() {
-        exit::warn(format!(
-            "these look like secrets, and every viewer can read them: {}; list them under `sensitive` in the policy, or move them to Hiera",
-            words::joined(names.iter().map(|name| format!("`{name}`")))
-        ));
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use serde_json::json;
 
-use super::{Terms, warn_of_secrets};
+use super::terms::{Terms, warn_of_secrets};
 use crate::cli::exit::{Exit, ignore_closed_pipe, warn};
 use crate::cli::files;
 use crate::cli::output::{self, progress, words};

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Utc};
 
-use super::Terms;
 use super::tally::Tally;
+use super::terms::Terms;
 use super::upload::{self, Found};
 use crate::cli::arguments;
 use crate::cli::exit::{Exit, warn};
@@ -21,7 +21,7 @@ Examples:
   holdfast import puppetdb https://puppetdb.example.com:8081
   holdfast import puppetdb http://localhost:8080 --since 2h";
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// A node that is deactivated meanwhile shifts the pages, so each page repeats the end of the one before.
@@ -106,7 +106,7 @@ pub async fn run(
     client: &Client,
     settings: &Settings,
 ) -> anyhow::Result<Exit> {
-    let timeout = settings.timeout.unwrap_or(PATIENCE);
+    let timeout = settings.timeout.unwrap_or(TIMEOUT);
     let puppetdb = PuppetDb::new(&args.address, args.certificates(settings), timeout)?;
     let mut tally = Tally::default();
     match copy(&args, &puppetdb, terms, client, &mut tally).await {

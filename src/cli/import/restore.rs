@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 
-use super::Terms;
+use super::terms::Terms;
 use crate::cli::exit::{self, Exit};
 use crate::cli::files;
 use crate::cli::output::{self, progress, prompt, say, words};

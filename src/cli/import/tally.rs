@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::Terms;
+use super::terms::Terms;
 use super::upload::Fate;
 use crate::cli::exit::{self, Exit};
 use crate::cli::output::{self, say, words};

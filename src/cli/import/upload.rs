@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::Terms;
+use super::terms::Terms;
 use crate::client::{Client, Method, Request};
 use crate::engine::names::NodeName;
 use crate::wire::migration::{FactImport, ImportedReport, MAX_REPORTS_A_BATCH, Receipt};

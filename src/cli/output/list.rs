@@ -6,9 +6,9 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::{Json, escape_json, note};
-use crate::formats::text::one_line;
-use crate::formats::wording::cells;
 pub use crate::formats::wording::cells::Cell;
+use crate::wording::cells;
+use crate::wording::text::one_line;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {

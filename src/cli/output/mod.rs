@@ -10,8 +10,8 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::formats::text::{one_line, steers_terminal};
-pub use crate::formats::wording::{time, words};
+use crate::wording::text::{one_line, steers_terminal};
+pub use crate::wording::{time, words};
 
 pub const DRY_RUN: &str = "This was a dry run, so nothing changed.";
 

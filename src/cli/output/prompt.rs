@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Context, bail};
 
-use crate::formats::text::one_line;
+use crate::wording::text::one_line;
 
 /// Whether someone can see a question and answer it.
 pub fn is_possible() -> bool {

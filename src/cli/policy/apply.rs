@@ -72,7 +72,7 @@ struct Outcome<'a> {
 }
 
 pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
-    let (text, _) = super::read(&args.file)?;
+    let (text, _) = super::file::read(&args.file)?;
     carry_out(client, Proposal::Document(text), args.terms).await
 }
 

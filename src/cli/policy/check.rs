@@ -16,6 +16,7 @@ use crate::engine::names::NodeName;
 use crate::engine::node::{Node, Reported, Tool};
 use crate::engine::rule::Root;
 use crate::formats::saved_facts;
+use crate::wording::why;
 
 const EXAMPLES: &str = "\
 Pins, assignments, holds and the lists of environments live on the server, so they play no part here.
@@ -58,7 +59,7 @@ struct Sample {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
-    let (_, policy) = super::read(&args.file)?;
+    let (_, policy) = super::file::read(&args.file)?;
     let groups = policy.groups().len();
     if args.facts.is_none() && args.grains.is_none() && args.name.is_none() && args.label.is_empty()
     {
@@ -138,7 +139,7 @@ fn classify(rules: &Rules, name: &NodeName, sample: &Sample, args: &Args) -> any
         groups: &explained.groups,
         origins: &explained.origins,
     };
-    let because = reasoning.policy_clause();
+    let because = why::because_of(reasoning.winner.source, reasoning.winner.group.as_deref());
     match &winner.environment {
         Some(environment) => {
             say!("{name} would get the environment {environment}, because {because}.")?

@@ -2,18 +2,14 @@
 
 mod apply;
 mod check;
+mod file;
 mod history;
 mod plan;
 mod schema;
 mod show;
 
-use std::path::Path;
-
-use super::exit::{Exit, Pointed};
-use super::files;
+use super::exit::Exit;
 use crate::client::{self, Client, Settings};
-use crate::engine::policy::{MAX_POLICY_BYTES, Policy};
-use crate::formats;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -43,18 +39,5 @@ pub async fn run(command: Command, connection: &client::Options) -> anyhow::Resu
         Command::History(args) => history::run(args, &client()?).await,
         Command::Rollback(args) => apply::rollback(args, &client()?).await,
         Command::Schema(_) => schema::run(),
-    }
-}
-
-/// Reads and compiles a policy, so that a fault is named with its file before anything is sent.
-fn read(path: &Path) -> anyhow::Result<(String, Policy)> {
-    match formats::policy::read(&files::read_within(path, MAX_POLICY_BYTES >> 20)?) {
-        Ok(read) => Ok((read.text, read.policy)),
-        Err(error) => Err(anyhow::Error::new(Pointed {
-            message: error.to_string(),
-            pointer: error.pointer().map(String::from),
-            exit: Exit::Failure,
-        })
-        .context(files::name(path))),
     }
 }

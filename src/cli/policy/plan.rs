@@ -60,7 +60,7 @@ pub fn with_document(request: Request, text: &str) -> Request {
 }
 
 pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
-    let (text, _) = super::read(&args.file)?;
+    let (text, _) = super::file::read(&args.file)?;
     let plan = fetch(client, &Proposal::Document(text), &args.view).await?;
     match args.view.json.wanted {
         true => ignore_closed_pipe(output::json(&plan))?,

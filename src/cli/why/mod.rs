@@ -4,15 +4,12 @@ mod past;
 mod present;
 pub mod reasoning;
 
-use chrono::{DateTime, Utc};
-
 use super::exit::Exit;
-use super::output::{self, Json, time, words};
+use super::output::{self, Json};
 use super::{arguments, search};
 use crate::client::{Client, Method, Request};
 use crate::engine::names::NodeName;
-use crate::engine::node::{Cause, Tool};
-use crate::formats::wording::reasons;
+use crate::engine::node::Tool;
 use crate::wire::nodes::{Explanation, HistoryEntry};
 
 const EXAMPLES: &str = "Looking never counts as a check-in.
@@ -66,15 +63,4 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
         present::print(&explanation, meant.as_ref(), args.all)?;
     }
     Ok(Exit::Success)
-}
-
-/// A clause such as `alice pinned it 2h ago (…): "try ntp"`.
-fn cause(cause: &Cause, now: DateTime<Utc>) -> String {
-    let deed = reasons::deed(cause);
-    let mut clause = format!("{deed} {}", time::both(cause.by.at, now));
-    clause += &words::reason(cause.by.reason.as_deref());
-    if !cause.facts.is_empty() {
-        clause += &format!("; {}", words::fact_changes(&cause.facts));
-    }
-    clause
 }

@@ -6,10 +6,11 @@ use chrono::Utc;
 
 use crate::cli::output::{say, time, words};
 use crate::engine::answer::items;
-use crate::engine::classify::Source;
 use crate::engine::names::NodeName;
 use crate::engine::rule::parse_time;
+use crate::engine::status::Source;
 use crate::wire::nodes::HistoryEntry;
+use crate::wording::why;
 
 pub fn print(name: &NodeName, at: &str, entries: &[HistoryEntry]) -> io::Result<()> {
     let at = parse_time(at, Utc::now()).map_or_else(|_| at.to_owned(), time::exact);
@@ -30,7 +31,7 @@ fn print_entry(at: &str, entry: &HistoryEntry) -> io::Result<()> {
     let group = placement.group.as_deref().unwrap_or_default();
     let by = match placement.source {
         None => {
-            let cause = super::cause(&placement.cause, now);
+            let cause = why::cause(&placement.cause, now);
             return say!("At {at}, holdfast had no record of {name}, because {cause}.");
         }
         Some(Source::Pin) => "by a pin".to_owned(),
@@ -45,13 +46,13 @@ fn print_entry(at: &str, entry: &HistoryEntry) -> io::Result<()> {
             say!("At {at}, {name} was in {environment}, {by}.")?;
             say!(
                 "It came there after {}.",
-                super::cause(&placement.placed_by, now)
+                why::cause(&placement.placed_by, now)
             )?;
         }
         None => say!("At {at}, {name} had no environment, {by}.")?,
     }
     if placement.cause != placement.placed_by {
-        let cause = super::cause(&placement.cause, now);
+        let cause = why::cause(&placement.cause, now);
         say!("Its answer had last changed after {cause}.")?;
     }
     say!(

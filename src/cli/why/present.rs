@@ -4,11 +4,12 @@ use std::io;
 
 use super::reasoning::Reasoning;
 use crate::cli::output::{self, list, say, time, words};
-use crate::engine::classify::{Candidate, Source};
+use crate::engine::classify::Candidate;
 use crate::engine::holds::Hold;
 use crate::engine::names::NodeName;
-use crate::engine::node::Tool;
+use crate::engine::status::Source;
 use crate::wire::nodes::{ContactSummary, Explanation};
+use crate::wording::why;
 
 pub fn print(
     explanation: &Explanation,
@@ -45,12 +46,7 @@ pub fn print(
     }
     reasoning.print_content()?;
 
-    let is_told = |kind: &str| {
-        (kind == "held" && node.source == Source::Hold)
-            || (kind == "no_facts" && node.source == Source::Provisional)
-    };
-    let warnings = node.warnings.iter().filter(|found| !is_told(&found.kind));
-    output::warnings(warnings.map(|found| &found.message))
+    output::warnings(why::further_warnings(node).map(|found| &found.message))
 }
 
 fn print_decision(explanation: &Explanation, reasoning: &Reasoning<'_>) -> io::Result<()> {
@@ -61,52 +57,45 @@ fn print_decision(explanation: &Explanation, reasoning: &Reasoning<'_>) -> io::R
     } else {
         "would get"
     };
+    let because = why::because(explanation, |at| time::both(at, now));
     let opening = match &node.environment {
-        Some(environment) => format!("{} {gets} the environment {environment}", node.name),
-        None => format!("{} {gets} no environment yet", node.name),
+        Some(name) => format!(
+            "{} {gets} the environment {name}, because {because}",
+            node.name
+        ),
+        None => format!("{} {gets} no environment yet, because {because}", node.name),
     };
-    match (node.source, &node.pin, &detail.assigned_by, &detail.hold) {
-        (Source::Pin, Some(pin), _, _) => {
-            let (when, reason) = (time::both(pin.created_at, now), pin.reason.as_deref());
-            let (owner, reason) = (&pin.owner, words::reason(reason));
-            say!("{opening}, because {owner} pinned it {when}{reason}.")?;
+    match (node.source, &node.pin, &detail.hold) {
+        (Source::Pin, Some(pin), _) => {
+            say!("{opening}{}.", words::reason(pin.reason.as_deref()))?;
             // The end of a pin also ends a hold.
             let mut below = explanation.overridden.iter();
             let next = below.find(|next| next.source != Source::Hold);
             let next = next.map(words::candidate).unwrap_or_default();
-            match pin.expires_at {
-                Some(end) => say!(
-                    "The pin ends {}; then it gets {next}.",
-                    time::both(end, now)
-                )?,
+            match pin.expires_at.map(|end| time::both(end, now)) {
+                Some(end) => say!("The pin ends {end}; then it gets {next}.")?,
                 None => say!("The pin has no expiry; without it, the node would get {next}.")?,
             }
         }
-        (Source::Assignment, _, Some(by), _) => {
-            let (when, reason) = (time::both(by.at, now), words::reason(by.reason.as_deref()));
-            say!("{opening}, because its assignment says so.")?;
-            say!("{} last changed that {when}{reason}.", by.actor)?;
+        (Source::Assignment, ..) => {
+            say!("{opening}.")?;
+            if let Some(by) = &detail.assigned_by {
+                let (when, reason) = (time::both(by.at, now), words::reason(by.reason.as_deref()));
+                say!("{} last changed that {when}{reason}.", by.actor)?;
+            }
         }
-        (Source::Assignment, ..) => say!("{opening}, because its assignment says so.")?,
-        (Source::Hold, _, _, Some(hold)) => {
-            let when = time::both(hold.since, now);
-            say!("{opening}, because it was held there {when}.")?;
+        (Source::Hold, _, Some(hold)) => {
+            say!("{opening}.")?;
             print_hold(&node.name, hold)?;
         }
         _ => {
-            let version = explanation.policy_version;
-            let clause = reasoning.policy_clause();
-            say!("{opening}, because {clause} (policy version {version}).")?;
+            say!("{opening} (policy version {}).", explanation.policy_version)?;
             reasoning.print_evidence()?;
         }
     }
-    let answered = explanation.answer["environment"].as_str();
-    match (answered, &node.environment) {
-        (Some(saltenv), Some(ours)) if saltenv != ours.as_str() => {
-            say!("Salt knows that environment as {saltenv}.")
-        }
-        _ => Ok(()),
-    }
+    why::saltenv(explanation).map_or(Ok(()), |name| {
+        say!("Salt knows that environment as {name}.")
+    })
 }
 
 fn print_hold(name: &NodeName, hold: &Hold) -> io::Result<()> {
@@ -180,12 +169,9 @@ fn print_contact(explanation: &Explanation, contact: &ContactSummary) -> io::Res
         (is_explained, &explanation.placed_by, &contact.served)
         && !is_told(cause.by.at)
     {
-        say!("It came to {served} after {}.", super::cause(cause, now))?;
+        say!("It came to {served} after {}.", why::cause(cause, now))?;
     }
-    let reports = match contact.tool {
-        Tool::Puppet => "facts",
-        Tool::Salt => "grains",
-    };
+    let reports = contact.tool.root().word();
     match contact.gathered_at {
         Some(at) => say!("Its {reports} were gathered {}.", time::relative(at, now)),
         None if node.warnings.iter().any(|found| found.kind == "no_facts") && is_explained => {

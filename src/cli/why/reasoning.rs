@@ -3,9 +3,10 @@
 use std::io;
 
 use crate::cli::output::{list, say, words};
-use crate::engine::classify::{Candidate, Source};
+use crate::engine::classify::Candidate;
 use crate::engine::explain::{GroupOutcome, GroupTrace, Origin};
-use crate::formats::wording::reasons;
+use crate::engine::status::Source;
+use crate::wording::{reasons, why};
 
 const NEAR_MISSES_SHOWN: usize = 5;
 
@@ -17,18 +18,6 @@ pub struct Reasoning<'a> {
 }
 
 impl Reasoning<'_> {
-    /// The clause after "because", for the sources that the policy decides.
-    pub fn policy_clause(&self) -> String {
-        let group = self.winner.group.as_deref().unwrap_or_default();
-        match self.winner.source {
-            Source::Rule => format!("it is in the group \"{group}\""),
-            Source::Provisional => {
-                format!("the group \"{group}\" depends on facts that it has not reported")
-            }
-            _ => "nothing else names one, and that is the default".to_owned(),
-        }
-    }
-
     /// The tests behind the deciding group, its ancestors' first.
     pub fn print_evidence(&self) -> io::Result<()> {
         self.print_tests("  ", self.winner)
@@ -95,11 +84,7 @@ impl Reasoning<'_> {
         say!("Every group that was asked, in order:")?;
         for group in self.groups {
             let indent = "  ".repeat(group.depth + 1);
-            let outcome = match group.outcome {
-                GroupOutcome::Matched => "matches",
-                GroupOutcome::NotMatched => "does not match",
-                GroupOutcome::OutsidePercent => "outside the roll-out",
-            };
+            let outcome = why::outcome(group.outcome);
             say!("{indent}{}: {outcome}", title(group))?;
             list::table(&format!("{indent}  "), test_rows(group))?;
         }

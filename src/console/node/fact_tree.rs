@@ -5,14 +5,14 @@ use axum::extract::State;
 use axum::response::Response;
 use serde_json::Value;
 
-use super::Heading;
-use crate::console::Console;
+use super::heading::Heading;
 use crate::console::fields::{Fields, Named, link, search_link};
 use crate::console::frame::Frame;
-use crate::console::parts::{Number, When, tamed};
+use crate::console::parts::{Number, When, printable};
+use crate::console::state::Console;
 use crate::console::visitor::Visitor;
 use crate::engine::redact::REDACTED;
-use crate::engine::rule::{Path, Root, Scope, Step};
+use crate::engine::rule::{Path, Root, Step, Usage};
 use crate::service::{Result, compute};
 
 /// Past this many rows, branches become links to a page of their own.
@@ -77,7 +77,7 @@ fn size(value: &Value) -> usize {
 
 fn key_text(step: &Step) -> String {
     match step {
-        Step::Key(key) => tamed(key),
+        Step::Key(key) => printable(key),
         Step::Index(index) => format!("[{index}]"),
     }
 }
@@ -138,7 +138,7 @@ impl Walk<'_> {
             .filter(|_| class != "secret" && text.len() <= LONGEST_LINK);
         Row::Leaf {
             key,
-            value: tamed(&text),
+            value: printable(&text),
             class,
             href: path.map(|path| search_link(&format!("{path} = {value}"))),
         }
@@ -234,7 +234,7 @@ pub async fn facts(
     let facts = console.service.facts(&permit, name.as_str()).await?;
     let branch = fields
         .given("path")
-        .map(|path| Path::parse(&path, Scope::Policy))
+        .map(|path| Path::parse(&path, Usage::Policy))
         .transpose()?;
     let (page, filter, now) = (
         format!("/console/nodes/{name}/facts"),
@@ -257,7 +257,7 @@ pub async fn facts(
             );
             let value = path.follow(&report).filter(|_| path.root == root)?;
             Some(Tree {
-                title: tamed(&path.to_string()),
+                title: printable(&path.to_string()),
                 gathered: gathered_at.map(|at| When::new(at, now)),
                 rows: rows(&page, &filter, path, value),
             })

@@ -1,53 +1,32 @@
 //! One node: what it gets and why, where it has been, and what can be done to it.
 
 mod fact_tree;
+mod heading;
 mod timeline;
 mod why;
 
 use askama::Template;
-use askama::filters::HtmlSafe;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 pub use fact_tree::facts;
 
-use super::Console;
 use super::fields::{Fields, Named};
 use super::frame::Frame;
-use super::parts::{Env, Sentence, When, tamed, tamed_value};
+use super::parts::{Env, Sentence, When, printable, printable_value};
 use super::pin::PinFields;
+use super::state::Console;
 use super::visitor::Visitor;
-use crate::engine::classify::Source;
 use crate::engine::holds::Hold;
-use crate::engine::names::NodeName;
 use crate::engine::node::Tool;
-use crate::formats::wording::{time, words};
 use crate::service::Result;
-use crate::wire::nodes::{Explanation, HistoryFilter, NodeSummary};
+use crate::wire::nodes::{Explanation, HistoryFilter};
+use crate::wording::why::further_warnings;
+use crate::wording::{time, words};
+use heading::Heading;
 
 const HISTORY_ENTRIES: usize = 200;
 const MOST_LABELS: usize = 100;
-
-/// The name and the tabs above each of a node's pages.
-#[derive(Template)]
-#[template(path = "node_heading.html", config = "src/console/askama.toml")]
-struct Heading {
-    name: NodeName,
-    status: &'static str,
-    is_facts: bool,
-}
-
-impl HtmlSafe for Heading {}
-
-impl Heading {
-    fn new(node: &NodeSummary, is_facts: bool) -> Self {
-        Self {
-            name: node.name.clone(),
-            status: node.status.as_str(),
-            is_facts,
-        }
-    }
-}
 
 struct PinView {
     owner: String,
@@ -71,7 +50,10 @@ impl Loop {
             let cells = names
                 .iter()
                 .map(|name| values.get(*name).map(words::fact).unwrap_or_default());
-            (tamed(path), cells.map(|cell| tamed(&cell)).collect())
+            (
+                printable(path),
+                cells.map(|cell| printable(&cell)).collect(),
+            )
         });
         Self {
             facts: facts.collect(),
@@ -124,7 +106,10 @@ fn details(explanation: &Explanation) -> Vec<(String, String)> {
             ("Provider", &machine.provider),
             ("Profile", &machine.profile),
         ] {
-            details.extend(text.as_ref().map(|text| (label.to_owned(), tamed(text))));
+            details.extend(
+                text.as_ref()
+                    .map(|text| (label.to_owned(), printable(text))),
+            );
         }
         if machine.destroyed_at.is_some() {
             details.push(("Destroyed".to_owned(), age(machine.destroyed_at)));
@@ -139,7 +124,7 @@ fn details(explanation: &Explanation) -> Vec<(String, String)> {
         .iter()
         .flat_map(|own| &own.labels)
         .take(MOST_LABELS);
-    details.extend(labels.map(|(key, data)| (format!("labels.{key}"), tamed_value(&data.0))));
+    details.extend(labels.map(|(key, data)| (format!("labels.{key}"), printable_value(&data.0))));
     details
 }
 
@@ -152,19 +137,6 @@ fn confirmation(done: &str) -> Option<&'static str> {
         "nothing" => "That had already been done.",
         _ => return None,
     })
-}
-
-/// Without those that other parts of the page tell at length.
-fn warnings(node: &NodeSummary) -> Vec<Sentence> {
-    let is_told =
-        |kind: &str| kind == "held" || (kind == "no_facts" && node.source == Source::Provisional);
-    let untold = node
-        .warnings
-        .iter()
-        .filter(|warning| !is_told(&warning.kind));
-    untold
-        .map(|warning| Sentence::new(&warning.message))
-        .collect()
 }
 
 pub async fn show(
@@ -198,13 +170,17 @@ pub async fn show(
         heading: Heading::new(node, false),
         is_known: explanation.known,
         done: confirmation(fields.text("done")),
-        warnings: warnings(node),
+        // The hold has a section of its own, also under a pin.
+        warnings: further_warnings(node)
+            .filter(|warning| warning.kind != "held")
+            .map(|warning| Sentence::new(&warning.message))
+            .collect(),
         leaving: Env::left_by(node),
         why: why::Why::new(&explanation),
         timeline: timeline::Timeline::new(&history, explanation.tool, now),
         pin: node.pin.as_ref().map(|pin| PinView {
             owner: pin.owner.clone(),
-            reason: pin.reason.as_deref().map(tamed),
+            reason: pin.reason.as_deref().map(printable),
             since: When::new(pin.created_at, now),
             until: pin.expires_at.map(|end| When::new(end, now)),
         }),

@@ -5,12 +5,12 @@ use askama::filters::HtmlSafe;
 use chrono::{DateTime, TimeDelta, Utc};
 
 use crate::console::charts::percent;
-use crate::console::parts::{Env, When, tamed};
-use crate::engine::classify::Source;
+use crate::console::parts::{Env, When, printable};
 use crate::engine::node::Tool;
-use crate::formats::wording::{reasons, time, words};
+use crate::engine::status::Source;
 use crate::wire::Page;
 use crate::wire::nodes::HistoryEntry;
+use crate::wording::{reasons, time, words};
 
 const MOST_STAYS: usize = 12;
 /// The part of the width that the bands share equally, so that a stay of seconds shows beside one of months.
@@ -81,9 +81,9 @@ impl Stay {
             since: When::new(entry.since, now),
             length: time::span(length),
             cause: format!("{by} {}", reasons::deed(cause)),
-            reason: cause.by.reason.as_deref().map(tamed),
+            reason: cause.by.reason.as_deref().map(printable),
             facts: facts
-                .map(|change| tamed(&words::fact_change(change)))
+                .map(|change| printable(&words::fact_change(change)))
                 .collect(),
         }
     }

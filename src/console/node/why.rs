@@ -1,13 +1,14 @@
 //! The engine's explanation, laid out for a page.
 
 use crate::console::fields::search_for;
-use crate::console::parts::{Env, tamed, tamed_value};
+use crate::console::parts::{Env, printable, printable_value};
 use crate::engine::answer::ItemKind;
-use crate::engine::classify::{Candidate, Source};
+use crate::engine::classify::Candidate;
 use crate::engine::explain::{GroupOutcome, GroupTrace, Origin};
-use crate::formats::wording::reasons::{self, Test};
-use crate::formats::wording::{time, words};
+use crate::engine::status::Source;
 use crate::wire::nodes::Explanation;
+use crate::wording::reasons::Test;
+use crate::wording::{reasons, time, why, words};
 
 const MOST_GROUPS: usize = 200;
 const MOST_TESTS: usize = 20;
@@ -48,34 +49,12 @@ pub struct Why {
     pub items_left_out: usize,
 }
 
-fn because(explanation: &Explanation) -> String {
-    let (detail, now) = (&explanation.node, explanation.now);
-    let group = detail.summary.group.as_deref().unwrap_or_default();
-    match (detail.summary.source, &detail.summary.pin, &detail.hold) {
-        (Source::Pin, Some(pin), _) => format!(
-            "because {} pinned it {}",
-            pin.owner,
-            time::relative(pin.created_at, now)
-        ),
-        (Source::Hold, _, Some(hold)) => format!(
-            "because its rules loop, and it was held there {}",
-            time::relative(hold.since, now)
-        ),
-        (Source::Assignment, ..) => "because its assignment says so".to_owned(),
-        (Source::Rule, ..) => format!("because it is in the group “{group}”"),
-        (Source::Provisional, ..) => {
-            format!("because the group “{group}” depends on facts that it has not reported")
-        }
-        _ => "because nothing else names one, and that is the default".to_owned(),
-    }
-}
-
 fn group(trace: &GroupTrace, decides: bool) -> Group {
     let mut all = reasons::tests(trace).into_iter();
-    let tame = |test: Test| Test {
+    let shorten = |test: Test| Test {
         holds: test.holds,
-        text: tamed(&test.text),
-        found: test.found.as_deref().map(tamed),
+        text: printable(&test.text),
+        found: test.found.as_deref().map(printable),
     };
     Group {
         name: trace.name.clone(),
@@ -85,33 +64,24 @@ fn group(trace: &GroupTrace, decides: bool) -> Group {
         decides,
         outcome: match trace.outcome {
             GroupOutcome::Matched if decides => "decides",
-            GroupOutcome::Matched => "matches",
-            GroupOutcome::NotMatched => "does not match",
-            GroupOutcome::OutsidePercent => "outside the roll-out",
+            outcome => why::outcome(outcome),
         },
         env: trace.environment.as_ref().map(Env::named),
-        tests: all.by_ref().take(MOST_TESTS).map(tame).collect(),
+        tests: all.by_ref().take(MOST_TESTS).map(shorten).collect(),
         tests_left_out: all.count(),
     }
 }
 
 fn item(origin: &Origin) -> Item {
-    let (kind, has_value) = match origin.item.kind {
-        ItemKind::Class => ("class", false),
-        ItemKind::ClassParameter => ("class parameter", true),
-        ItemKind::Parameter => ("parameter", true),
-        ItemKind::State => ("state", false),
-    };
-    let value = if has_value {
-        tamed_value(&origin.value)
-    } else {
-        String::new()
+    let value = match origin.item.kind {
+        ItemKind::Class | ItemKind::State => String::new(),
+        ItemKind::ClassParameter | ItemKind::Parameter => printable_value(&origin.value),
     };
     Item {
-        kind,
-        name: tamed(&origin.item.name),
+        kind: words::item_kind(origin.item.kind),
+        name: printable(&origin.item.name),
         value,
-        origin: tamed(&reasons::provenance(origin)),
+        origin: printable(&reasons::provenance(origin)),
     }
 }
 
@@ -147,10 +117,9 @@ impl Why {
                 words::source(loser.source, loser.group.as_deref()),
             )
         };
-        let answered = explanation.answer["environment"].as_str();
         Self {
             env: Env::of(node.environment.as_ref()),
-            because: because(explanation),
+            because: why::because(explanation, |at| time::relative(at, explanation.now)),
             overridden: explanation
                 .overridden
                 .iter()
@@ -158,9 +127,7 @@ impl Why {
                 .take(MOST_OVERRIDDEN)
                 .map(overridden)
                 .collect(),
-            saltenv: answered
-                .filter(|name| Some(*name) != node.environment.as_ref().map(|ours| ours.as_str()))
-                .map(str::to_owned),
+            saltenv: why::saltenv(explanation).map(str::to_owned),
             policy_version: explanation.policy_version,
             groups_left_out: explanation.rules.len() - groups.len() - other_groups.len(),
             groups,

@@ -7,8 +7,8 @@ use askama::filters::HtmlSafe;
 use chrono::{DateTime, SecondsFormat, Utc};
 
 use crate::engine::names::EnvName;
-use crate::formats::wording::time;
 use crate::wire::nodes::NodeSummary;
+use crate::wording::time;
 
 /// An environment, in the colour that it has on every page.
 #[derive(Clone, Template)]

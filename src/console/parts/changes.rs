@@ -4,10 +4,10 @@ use askama::Template;
 use askama::filters::HtmlSafe;
 use serde_json::Value;
 
-use super::{tamed, tamed_value};
+use super::{printable, printable_value};
 use crate::engine::answer::{Difference, ItemKind};
-use crate::engine::node::FactChange;
-use crate::formats::wording::words;
+use crate::engine::cause::FactChange;
+use crate::wording::words;
 
 const MOST_DIFF_LINES: usize = 1000;
 const MOST_CHANGES: usize = 50;
@@ -33,7 +33,7 @@ impl Diff {
                 Some('@' | '\\') => "hunk",
                 _ => "same",
             };
-            (class, tamed(&line.replace('\t', "    ")))
+            (class, printable(&line.replace('\t', "    ")))
         };
         Self {
             lines: all.by_ref().take(MOST_DIFF_LINES).map(classed).collect(),
@@ -50,9 +50,9 @@ pub struct Change {
 
 impl Change {
     pub fn of_fact(change: &FactChange) -> Self {
-        let shown = |value: &Value| (!value.is_null()).then(|| tamed_value(value));
+        let shown = |value: &Value| (!value.is_null()).then(|| printable_value(value));
         Self {
-            what: tamed(&change.path),
+            what: printable(&change.path),
             before: shown(&change.old),
             after: shown(&change.new),
         }
@@ -61,7 +61,7 @@ impl Change {
     pub fn of_item(change: &Difference) -> Self {
         let shown = |value: &Value| match change.item.kind {
             ItemKind::Class | ItemKind::State => "included".to_owned(),
-            _ => tamed_value(value),
+            _ => printable_value(value),
         };
         Self {
             what: words::item(&change.item),

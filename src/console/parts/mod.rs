@@ -10,4 +10,4 @@ pub use badges::{Env, When};
 pub use changes::{Change, Changes, Diff};
 pub use notice::{Notice, Sentence};
 pub use pager::Pager;
-pub use text::{Number, tamed, tamed_value};
+pub use text::{Number, printable, printable_value};

@@ -3,7 +3,7 @@
 use askama::Template;
 use askama::filters::HtmlSafe;
 
-use super::tamed;
+use super::printable;
 use crate::service::{Error, ErrorKind};
 
 fn capitalised(text: &str) -> String {
@@ -41,7 +41,7 @@ impl Sentence {
             capitalised(message)
         };
         Self {
-            pieces: format!("{text}{stop}").split('`').map(tamed).collect(),
+            pieces: format!("{text}{stop}").split('`').map(printable).collect(),
         }
     }
 }

@@ -4,20 +4,20 @@ use std::fmt::{self, Display};
 
 use serde_json::Value;
 
-use crate::formats::text::one_line;
+use crate::wording::text::one_line;
 
 const LONGEST_TEXT: usize = 1000;
 
-/// Someone else's text, cut to a bearable length, in which nothing is invisible or reorders the line.
-pub fn tamed(text: &str) -> String {
+/// Someone else's text, shortened, with control and direction characters escaped.
+pub fn printable(text: &str) -> String {
     match text.char_indices().nth(LONGEST_TEXT) {
         Some((end, _)) => format!("{}…", one_line(&text[..end])),
         None => one_line(text),
     }
 }
 
-pub fn tamed_value(value: &Value) -> String {
-    tamed(&value.to_string())
+pub fn printable_value(value: &Value) -> String {
+    printable(&value.to_string())
 }
 
 /// `12,345`.

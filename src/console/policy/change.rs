@@ -4,16 +4,16 @@ use askama::Template;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Redirect, Response};
 
-use super::Heading;
+use super::heading::Heading;
 use crate::console::fields::Fields;
 use crate::console::frame::{Frame, refused};
-use crate::console::parts::{Diff, Env, Notice, Number, Sentence, tamed};
+use crate::console::parts::{Diff, Env, Notice, Number, Sentence, printable};
+use crate::console::state::{BodySize, Console};
 use crate::console::visitor::Visitor;
-use crate::console::{BodySize, Console};
 use crate::engine::names::NodeName;
-use crate::formats::wording::words;
 use crate::service::{Caller, Deploy, Error, Permit, Proposal, Read, Result};
 use crate::wire::policy::{Effect, Plan, PlannedChange, PlannedMove, Tally};
+use crate::wording::words;
 
 const MOST_ROWS: usize = 100;
 const EXAMPLES: usize = 3;
@@ -140,7 +140,7 @@ fn excerpt(document: &str, message: &str) -> Option<String> {
         .zip(document.lines())
         .skip(named.saturating_sub(3));
     let shown: Vec<_> = lines
-        .map(|(number, line)| format!("{number:>4} | {}", tamed(line)))
+        .map(|(number, line)| format!("{number:>4} | {}", printable(line)))
         .collect();
     (!shown.is_empty()).then(|| shown.join("\n"))
 }
@@ -190,7 +190,7 @@ pub async fn plan(
     Visitor(permit): Visitor,
     sent: Request,
 ) -> Result<Response> {
-    let (fields, _room) = Fields::posted(&console, sent, BodySize::Large).await?;
+    let (fields, _memory) = Fields::posted(&console, sent, BodySize::Large).await?;
     let plan = match console
         .service
         .plan(&permit, proposal(&fields)?, None)
@@ -249,7 +249,7 @@ pub async fn apply(
     sent: Request,
 ) -> Result<Response> {
     let deployer = Caller::clone(&permit).permit::<Deploy>()?;
-    let (fields, _room) = Fields::posted(&console, sent, BodySize::Large).await?;
+    let (fields, _memory) = Fields::posted(&console, sent, BodySize::Large).await?;
     let planned_against = fields
         .number("base_version")?
         .ok_or_else(|| Error::malformed("there is no plan to apply").remedy("plan first"))?;

@@ -4,19 +4,19 @@ use askama::Template;
 use axum::extract::State;
 use axum::response::Response;
 
-use super::Heading;
-use crate::console::Console;
+use super::heading::Heading;
 use crate::console::charts::Meter;
 use crate::console::fields::{Fields, link, search_for};
 use crate::console::frame::Frame;
-use crate::console::parts::{Env, Number, Pager, tamed};
+use crate::console::parts::{Env, Number, Pager, printable};
+use crate::console::state::Console;
 use crate::console::visitor::Visitor;
 use crate::engine::names::EnvName;
 use crate::engine::policy::{GroupDocument, PolicyDocument};
 use crate::formats::document;
-use crate::formats::wording::words;
 use crate::service::{Error, Proposal, Result, compute};
 use crate::wire::policy::Plan;
+use crate::wording::words;
 
 const PAGE_SIZE: usize = 200;
 const CLASSES_NAMED: usize = 3;
@@ -48,14 +48,14 @@ impl Row {
             name: group.name.to_string(),
             href: search_for("group", group.name.as_str()),
             depth: depth.min(4),
-            description: group.description.as_deref().map(tamed),
+            description: group.description.as_deref().map(printable),
             rule: group
                 .rule
                 .as_ref()
-                .map(|rule| tamed(&rule.lines().map(str::trim).collect::<Vec<_>>().join(" "))),
+                .map(|rule| printable(&rule.lines().map(str::trim).collect::<Vec<_>>().join(" "))),
             percent: group.percent,
             env: group.environment.as_ref().map(Env::named),
-            environment_from: group.environment_from.as_deref().map(tamed),
+            environment_from: group.environment_from.as_deref().map(printable),
             gives: gives.into_iter().flatten().collect::<Vec<_>>().join(" · "),
             count,
         }
@@ -98,7 +98,7 @@ pub async fn groups(
         .await?
         .map_err(Error::internal)?;
     let mut plan: Option<Plan> = None;
-    if console.may_count(&permit, &fields).await? {
+    if console.may_count(&permit, fields.has("count")).await? {
         plan = Some(
             service
                 .plan(&permit, Proposal::Version(version), None)

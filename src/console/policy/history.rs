@@ -4,11 +4,11 @@ use askama::Template;
 use axum::extract::State;
 use axum::response::Response;
 
-use super::Heading;
-use crate::console::Console;
+use super::heading::Heading;
 use crate::console::fields::Fields;
 use crate::console::frame::Frame;
-use crate::console::parts::{Diff, Pager, When, tamed};
+use crate::console::parts::{Diff, Pager, When, printable};
+use crate::console::state::Console;
 use crate::console::visitor::Visitor;
 use crate::service::{Deploy, Result};
 use crate::wire::Paging;
@@ -48,7 +48,7 @@ pub async fn history(
     let version = |version: PolicyVersion| Version {
         number: version.version,
         author: version.author,
-        reason: version.reason.as_deref().map(tamed),
+        reason: version.reason.as_deref().map(printable),
         when: When::new(version.applied_at, permit.now()),
         diff: Diff::of(&version.diff),
         is_in_force: version.version == in_force,

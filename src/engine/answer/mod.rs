@@ -4,60 +4,18 @@ mod items;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use sha2::{Digest, Sha256};
 
 pub use items::{Difference, Item, ItemKind, differences, items, present, respell_floats};
 
-use super::classify::{Decision, Rules, Source, Subject};
+use super::classify::{Decision, Rules, Subject};
 use super::content::{Content, Data};
 use super::names::{ClassName, EnvName, StateName};
 use super::node::Tool;
+use super::status::Source;
 
 /// Puppet Server refuses a little more.
 pub const MAX_ANSWER_CHARACTERS: usize = 3_000_000;
-
-/// Identifies an answer by its content.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
-pub struct AnswerId(pub [u8; 16]);
-
-impl AnswerId {
-    /// `json` is the answer in compact JSON, whose keys are sorted.
-    pub fn of(json: &str) -> Self {
-        Self(
-            Sha256::digest(json)
-                .first_chunk()
-                .copied()
-                .unwrap_or_default(),
-        )
-    }
-}
-
-impl From<AnswerId> for String {
-    fn from(id: AnswerId) -> Self {
-        hex::encode(id.0)
-    }
-}
-
-impl TryFrom<String> for AnswerId {
-    type Error = hex::FromHexError;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        hex::FromHex::from_hex(text).map(Self)
-    }
-}
-
-/// Identifies a list of group names.
-pub fn groups_id(names: &[String]) -> u64 {
-    u64::from_be_bytes(
-        Sha256::digest(names.join("\n"))
-            .first_chunk()
-            .copied()
-            .unwrap_or_default(),
-    )
-}
 
 /// One group's or the assignment's part in an answer.
 pub(super) struct Layer<'a> {
@@ -146,3 +104,7 @@ pub fn merge<'a>(
     });
     Value::Object(answer)
 }
+
+// Paths of the first release.
+#[doc(hidden)]
+pub use super::answer_id::{AnswerId, groups_id};

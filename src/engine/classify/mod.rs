@@ -16,42 +16,6 @@ use super::node::{Node, Reported, Tool};
 use super::policy::Policy;
 use super::rule::{Path, Root};
 
-/// What named the environment.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
-)]
-#[serde(rename_all = "snake_case")]
-pub enum Source {
-    Pin,
-    Assignment,
-    Hold,
-    Rule,
-    Default,
-    Provisional,
-}
-
-impl Source {
-    pub const ALL: [Self; 6] = [
-        Self::Pin,
-        Self::Assignment,
-        Self::Hold,
-        Self::Rule,
-        Self::Default,
-        Self::Provisional,
-    ];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Pin => "pin",
-            Self::Assignment => "assignment",
-            Self::Hold => "hold",
-            Self::Rule => "rule",
-            Self::Default => "default",
-            Self::Provisional => "provisional",
-        }
-    }
-}
-
 /// All that shapes an answer, apart from the node.
 #[derive(Debug, Clone)]
 pub struct Rules {
@@ -112,3 +76,7 @@ pub struct Decision {
     pub overridden: Vec<Candidate>,
     pub selection: Selection,
 }
+
+// Paths of the first release.
+#[doc(hidden)]
+pub use super::status::Source;

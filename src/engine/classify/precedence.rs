@@ -1,10 +1,11 @@
 //! Chooses among the sources that name an environment.
 
-use super::{Candidate, Decision, Rules, Selection, Source, Subject};
+use super::{Candidate, Decision, Rules, Selection, Subject};
 use crate::engine::holds::Hold;
 use crate::engine::names::EnvName;
 use crate::engine::node::Tool;
 use crate::engine::policy::WithoutFacts;
+use crate::engine::status::Source;
 
 fn named(source: Source, environment: &EnvName) -> Candidate {
     Candidate {

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::engine::node::FactChange;
+use crate::engine::cause::FactChange;
 
 const CATALOG_REQUESTS: usize = 5;
 

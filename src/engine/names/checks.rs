@@ -1,6 +1,6 @@
 //! What makes each kind of name legal. A check returns the name to keep, or the refusal.
 
-use super::{MAX_NAME_LENGTH, quoted};
+use super::hints::{MAX_NAME_LENGTH, quoted};
 
 /// Top-scope variables that fail a Puppet compile or are dropped, and pillar keys with a meaning to Salt.
 const RESERVED_PARAMETERS: [&str; 9] = [

@@ -1,7 +1,6 @@
 //! How a refusal shows what someone typed, and what they may have meant.
 
-use super::MAX_NAME_LENGTH;
-
+pub(super) const MAX_NAME_LENGTH: usize = 253;
 const LONGEST_QUOTE: usize = 80;
 
 /// A user's text for a message: in backticks, on one line, and short.

@@ -12,8 +12,6 @@ use utoipa::ToSchema;
 
 pub use hints::{closest, quoted};
 
-const MAX_NAME_LENGTH: usize = 253;
-
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct NameError(pub String);

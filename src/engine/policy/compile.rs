@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::{Group, GroupDocument, MAX_GROUP_DEPTH, MAX_GROUPS, Policy, PolicyDocument};
 use crate::engine::names::{EnvName, quoted};
 use crate::engine::redact::{REDACTED_COPY, Sensitive, has_redactions};
-use crate::engine::rule::{Path, Rule, RuleError, Scope, Symbols};
+use crate::engine::rule::{Path, Rule, RuleError, Symbols, Usage};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{place}: {message}")]
@@ -128,14 +128,14 @@ impl Compiler {
         let rule = written
             .rule
             .as_deref()
-            .map(|text| Rule::parse(text, Scope::Policy, &mut self.symbols));
+            .map(|text| Rule::parse(text, Usage::Policy, &mut self.symbols));
         let rule = rule
             .transpose()
             .map_err(|error| refuse(error.to_string(), Some(error.pointer)))?;
         let path = written
             .environment_from
             .as_deref()
-            .map(|text| Path::parse(text, Scope::Policy));
+            .map(|text| Path::parse(text, Usage::Policy));
         let path = path.transpose().map_err(
             |RuleError {
                  message, pointer, ..

@@ -26,7 +26,7 @@ pub const MAX_RULE_DEPTH: usize = 64;
 
 /// Where a rule is used, which decides the paths it may read.
 #[derive(Debug, Clone, Copy)]
-pub enum Scope {
+pub enum Usage {
     Policy,
     /// `now` anchors relative times such as `last_seen < "2d"`.
     Search {
@@ -43,16 +43,6 @@ pub struct Rule {
 }
 
 impl Rule {
-    pub fn parse(text: &str, scope: Scope, symbols: &mut Symbols) -> Result<Self, RuleError> {
-        let (expression, slots) =
-            parser::parse(text, scope, symbols).map_err(|fault| fault.locate(text))?;
-        Ok(Self {
-            text: text.to_owned(),
-            expression,
-            slots,
-        })
-    }
-
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -183,3 +173,7 @@ pub fn parse_time(text: &str, now: DateTime<Utc>) -> Result<DateTime<Utc>, Strin
 pub fn time_value(time: DateTime<Utc>) -> Value {
     Value::String(time.to_rfc3339_opts(chrono::SecondsFormat::Micros, true))
 }
+
+// Paths of the first release.
+#[doc(hidden)]
+pub use Usage as Scope;

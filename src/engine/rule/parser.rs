@@ -7,10 +7,11 @@ use serde_json::Value;
 use super::lexer::Cursor;
 use super::path::is_bare_key_character;
 use super::{
-    Expression, Fault, MAX_RULE_BYTES, MAX_RULE_DEPTH, Path, Root, Scope, Step, Symbols, Test,
-    parse_time, time_value,
+    Expression, Fault, MAX_RULE_BYTES, MAX_RULE_DEPTH, Path, Root, Rule, RuleError, Step, Symbols,
+    Test, Usage, parse_time, time_value,
 };
 use crate::engine::names::{closest, quoted};
+use crate::engine::status::{Source, Status, WarningKind};
 
 /// No report is deeper, so a longer path could never match.
 const MAX_PATH_STEPS: usize = 100;
@@ -23,9 +24,32 @@ const ORDERINGS: [(&str, Accepts); 4] = [
     (">", Ordering::is_gt),
 ];
 
-pub(super) fn parse(
+impl Rule {
+    pub fn parse(text: &str, usage: Usage, symbols: &mut Symbols) -> Result<Self, RuleError> {
+        let (expression, slots) =
+            parse(text, usage, symbols).map_err(|fault| fault.locate(text))?;
+        Ok(Self {
+            text: text.to_owned(),
+            expression,
+            slots,
+        })
+    }
+}
+
+impl Path {
+    pub fn parse(text: &str, usage: Usage) -> Result<Self, RuleError> {
+        parse_path(text, usage).map_err(|fault| fault.locate(text))
+    }
+
+    /// Reads a comma-separated list, in which a quoted key may itself hold a comma.
+    pub fn parse_list(text: &str, usage: Usage) -> Result<Vec<Self>, RuleError> {
+        parse_paths(text, usage).map_err(|fault| fault.locate(text))
+    }
+}
+
+fn parse(
     text: &str,
-    scope: Scope,
+    usage: Usage,
     symbols: &mut Symbols,
 ) -> Result<(Expression, Vec<usize>), Fault> {
     if text.len() > MAX_RULE_BYTES {
@@ -33,7 +57,7 @@ pub(super) fn parse(
     }
     let mut parser = Parser {
         cursor: Cursor::new(text),
-        scope,
+        usage,
         symbols,
         slots: Vec::new(),
     };
@@ -46,9 +70,9 @@ pub(super) fn parse(
     Ok((expression, parser.slots))
 }
 
-pub(super) fn parse_path(text: &str, scope: Scope) -> Result<Path, Fault> {
+fn parse_path(text: &str, usage: Usage) -> Result<Path, Fault> {
     let mut cursor = Cursor::new(text);
-    let path = path(&mut cursor, scope)?;
+    let path = path(&mut cursor, usage)?;
     if cursor.is_at_end() {
         Ok(path)
     } else {
@@ -56,11 +80,11 @@ pub(super) fn parse_path(text: &str, scope: Scope) -> Result<Path, Fault> {
     }
 }
 
-pub(super) fn parse_paths(text: &str, scope: Scope) -> Result<Vec<Path>, Fault> {
+fn parse_paths(text: &str, usage: Usage) -> Result<Vec<Path>, Fault> {
     let mut cursor = Cursor::new(text);
     let mut paths = Vec::new();
     while !cursor.is_at_end() {
-        paths.push(path(&mut cursor, scope)?);
+        paths.push(path(&mut cursor, usage)?);
         if !cursor.symbol(",") && !cursor.is_at_end() {
             return Err(cursor.expected("`,`"));
         }
@@ -70,7 +94,7 @@ pub(super) fn parse_paths(text: &str, scope: Scope) -> Result<Vec<Path>, Fault> 
 
 struct Parser<'a> {
     cursor: Cursor<'a>,
-    scope: Scope,
+    usage: Usage,
     symbols: &'a mut Symbols,
     slots: Vec<usize>,
 }
@@ -120,7 +144,7 @@ impl Parser<'_> {
                 Err(self.cursor.expected("`and`, `or` or `)`"))
             };
         }
-        let path = path(&mut self.cursor, self.scope)?;
+        let path = path(&mut self.cursor, self.usage)?;
         let root = path.root;
         let test = self.test(root)?;
         let slot = self.symbols.slot(path);
@@ -189,8 +213,8 @@ impl Parser<'_> {
     fn literal(&mut self, root: Root) -> Result<Value, Fault> {
         let start = self.cursor.next_offset();
         let literal = self.cursor.literal()?;
-        match (root, self.scope) {
-            (Root::LastSeen, Scope::Search { now }) => {
+        match (root, self.usage) {
+            (Root::LastSeen, Usage::Search { now }) => {
                 let text = super::scalar_text(&literal).unwrap_or_default();
                 parse_time(text, now)
                     .map(time_value)
@@ -205,7 +229,7 @@ impl Parser<'_> {
         let start = self.cursor.next_offset();
         let literal = self.literal(root)?;
         let text = super::scalar_text(&literal).unwrap_or_default();
-        match root.values() {
+        match fixed_values(root) {
             Some(values) if !values.contains(&text) => {
                 let (word, values) = (root.word(), values.join("`, `"));
                 let message = format!("`{word}` is never {}; use one of `{values}`", quoted(text));
@@ -244,9 +268,9 @@ impl Parser<'_> {
     }
 }
 
-fn path(cursor: &mut Cursor<'_>, scope: Scope) -> Result<Path, Fault> {
+fn path(cursor: &mut Cursor<'_>, usage: Usage) -> Result<Path, Fault> {
     let start = cursor.next_offset();
-    let root = root(cursor, scope)?;
+    let root = root(cursor, usage)?;
     let mut steps = Vec::new();
     while let Some(step) = step(cursor)? {
         steps.push(step);
@@ -268,13 +292,13 @@ fn path(cursor: &mut Cursor<'_>, scope: Scope) -> Result<Path, Fault> {
     }
 }
 
-fn root(cursor: &mut Cursor<'_>, scope: Scope) -> Result<Root, Fault> {
+fn root(cursor: &mut Cursor<'_>, usage: Usage) -> Result<Root, Fault> {
     let start = cursor.offset;
     let word = cursor.take_while(is_bare_key_character);
     if word.is_empty() {
         return Err(cursor.expected("a path such as `name` or `facts.os.family`"));
     }
-    let allowed = |root: &Root| matches!(scope, Scope::Search { .. }) || !root.is_search_only();
+    let allowed = |root: &Root| matches!(usage, Usage::Search { .. }) || !root.is_search_only();
     match Root::ALL.into_iter().find(|root| root.word() == word) {
         Some(root) if allowed(&root) => Ok(root),
         Some(_) => Err(Fault::at(
@@ -320,5 +344,15 @@ fn step(cursor: &mut Cursor<'_>) -> Result<Option<Step>, Fault> {
             start,
             "expected an index such as `[0]`; write an odd key as `.\"odd key\"`",
         )),
+    }
+}
+
+/// All the values that the root can have, if there are only a few.
+fn fixed_values(root: Root) -> Option<Vec<&'static str>> {
+    match root {
+        Root::Source => Some(Source::ALL.map(Source::as_str).into()),
+        Root::Status => Some(Status::ALL.map(Status::as_str).into()),
+        Root::Warning => Some(WarningKind::ALL.map(WarningKind::as_str).into()),
+        _ => None,
     }
 }

@@ -4,10 +4,6 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::{RuleError, Scope, parser};
-use crate::engine::classify::Source;
-use crate::engine::node::{Status, WarningKind};
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Root {
     Name,
@@ -70,16 +66,6 @@ impl Root {
         self != Self::Name && !self.is_tree()
     }
 
-    /// All the values that the root can have, if they are a fixed few.
-    pub(super) fn values(self) -> Option<Vec<&'static str>> {
-        match self {
-            Self::Source => Some(Source::ALL.map(Source::as_str).into()),
-            Self::Status => Some(Status::ALL.map(Status::as_str).into()),
-            Self::Warning => Some(WarningKind::ALL.map(WarningKind::as_str).into()),
-            _ => None,
-        }
-    }
-
     /// Whether a node has several values, any of which may satisfy a comparison.
     pub fn is_multi_valued(self) -> bool {
         matches!(self, Self::Group | Self::Warning)
@@ -110,15 +96,6 @@ pub struct Path {
 }
 
 impl Path {
-    pub fn parse(text: &str, scope: Scope) -> Result<Self, RuleError> {
-        parser::parse_path(text, scope).map_err(|fault| fault.locate(text))
-    }
-
-    /// Reads a comma-separated list, in which a quoted key may itself hold a comma.
-    pub fn parse_list(text: &str, scope: Scope) -> Result<Vec<Self>, RuleError> {
-        parser::parse_paths(text, scope).map_err(|fault| fault.locate(text))
-    }
-
     pub fn follow<'a>(&self, root: &'a Value) -> Option<&'a Value> {
         Step::follow(&self.steps, root)
     }

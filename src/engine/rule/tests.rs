@@ -6,7 +6,7 @@ use super::*;
 
 fn holds(rule: &str, facts: &Value) -> bool {
     let mut symbols = Symbols::default();
-    let parsed = Rule::parse(rule, Scope::Policy, &mut symbols)
+    let parsed = Rule::parse(rule, Usage::Policy, &mut symbols)
         .unwrap_or_else(|error| panic!("{rule}: {error}"));
     let operands: Vec<Operand<'_>> = symbols
         .paths()
@@ -17,7 +17,7 @@ fn holds(rule: &str, facts: &Value) -> bool {
 }
 
 fn error(rule: &str) -> RuleError {
-    Rule::parse(rule, Scope::Policy, &mut Symbols::default()).unwrap_err()
+    Rule::parse(rule, Usage::Policy, &mut Symbols::default()).unwrap_err()
 }
 
 fn facts() -> Value {
@@ -125,10 +125,10 @@ fn errors_point_at_the_spot() {
 
 #[test]
 fn a_search_for_a_word_that_no_node_can_have_is_refused() {
-    let scope = Scope::Search {
+    let usage = Usage::Search {
         now: DateTime::UNIX_EPOCH,
     };
-    let parse = |rule| Rule::parse(rule, scope, &mut Symbols::default());
+    let parse = |rule| Rule::parse(rule, usage, &mut Symbols::default());
     for (rule, words) in [
         (
             "status = 'silnet'",
@@ -214,7 +214,7 @@ proptest! {
     #[test]
     fn a_result_that_is_certain_without_facts_holds_with_any((rule, table) in formula()) {
         let mut symbols = Symbols::default();
-        let parsed = Rule::parse(&rule, Scope::Policy, &mut symbols).unwrap();
+        let parsed = Rule::parse(&rule, Usage::Policy, &mut symbols).unwrap();
         let one = json!(1);
         let operand = |path: &Path| if path.to_string() == "facts.a" { Operand::Present(&one) } else { Operand::Unknown };
         let operands: Vec<_> = symbols.paths().iter().map(operand).collect();
@@ -228,14 +228,14 @@ proptest! {
     #[test]
     fn any_key_and_string_survive_quoting(key in any::<String>(), text in any::<String>()) {
         let path = Path { root: Root::Facts, steps: vec![Step::Key(key.clone())] };
-        prop_assert_eq!(Path::parse(&path.to_string(), Scope::Policy), Ok(path.clone()));
+        prop_assert_eq!(Path::parse(&path.to_string(), Usage::Policy), Ok(path.clone()));
         let (rule, facts) = (format!("{path} = {}", json!(text)), json!({key: text}));
         prop_assert!(holds(&rule, &facts));
     }
 
     #[test]
     fn garbage_is_refused_at_a_place_inside_it(rule in r#"(facts|name|\.|é|\[|\]|\(|\)|"|'|\\|=|~|!| |in|not|and|1|,){0,12}"#) {
-        if let Err(error) = Rule::parse(&rule, Scope::Policy, &mut Symbols::default()) {
+        if let Err(error) = Rule::parse(&rule, Usage::Policy, &mut Symbols::default()) {
             prop_assert!(error.column <= rule.chars().count() + 1);
         }
     }

@@ -5,14 +5,29 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use super::NodeName;
 use super::rule::{self, Condition};
-use super::{Conversion, PIN_LABEL};
 use crate::engine::content::{Data, null_as_default};
 use crate::engine::names::{
     ClassName, ClassParameterName, EnvName, NameError, ParameterName, quoted,
 };
 use crate::engine::policy::MAX_GROUP_DEPTH;
 use crate::formats::enc_output::class_name;
+
+/// The label that lists the groups a node is pinned to, where they pin too many nodes to name in a rule.
+pub const PIN_LABEL: &str = "pe_pins";
+
+#[derive(Debug, Default)]
+pub struct Conversion {
+    pub policy: String,
+    pub groups: usize,
+    /// The value of [`PIN_LABEL`] for each node that needs it.
+    pub pins: BTreeMap<NodeName, Vec<String>>,
+    /// What could not be carried over, each with its group's name.
+    pub losses: Vec<String>,
+    /// What was carried over, but deserves a look.
+    pub remarks: Vec<String>,
+}
 
 /// More pinned names than this make a rule hard to read.
 const MAX_PINS_IN_A_RULE: usize = 20;

@@ -8,17 +8,13 @@ mod rule;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
-
 use serde_json::{Value, json};
 
 use super::{document, text, yaml};
 use crate::engine::names::NodeName;
+pub use groups::{Conversion, PIN_LABEL};
 use groups::{Environment, Group};
 use rule::Condition;
-
-/// The label that lists the groups a node is pinned to, where they pin too many nodes to name in a rule.
-pub const PIN_LABEL: &str = "pe_pins";
 
 const HEADING: &str =
     "# Made from Puppet Enterprise's node groups by `holdfast import pe`. Later groups win.\n";
@@ -31,18 +27,6 @@ pub enum Error {
     Document(#[from] document::Error),
     #[error("{0}; export all groups with `GET /classifier-api/v1/groups`")]
     Tree(String),
-}
-
-#[derive(Debug, Default)]
-pub struct Conversion {
-    pub policy: String,
-    pub groups: usize,
-    /// The value of [`PIN_LABEL`] for each node that needs it.
-    pub pins: BTreeMap<NodeName, Vec<String>>,
-    /// What could not be carried over, each with its group's name.
-    pub losses: Vec<String>,
-    /// What was carried over, but deserves a look.
-    pub remarks: Vec<String>,
 }
 
 pub fn convert(bytes: &[u8]) -> Result<Conversion, Error> {

@@ -3,7 +3,7 @@
 use serde_json::{Number, Value};
 
 use crate::engine::names::{NodeName, quoted};
-use crate::engine::rule::{Path, Root, Rule, Scope, Step, Symbols, scalar_text};
+use crate::engine::rule::{Path, Root, Rule, Step, Symbols, Usage, scalar_text};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Condition {
@@ -135,7 +135,7 @@ fn comparison(path: &Path, operator: &str, value: &str) -> Result<Condition, Str
         }
     };
     let text = format!("{path} {operator} {literal}");
-    match Rule::parse(&text, Scope::Policy, &mut Symbols::default()) {
+    match Rule::parse(&text, Usage::Policy, &mut Symbols::default()) {
         Ok(_) => Ok(Condition::Test(text)),
         Err(error) => Err(format!("{}: {}", quoted(&text), error.message)),
     }

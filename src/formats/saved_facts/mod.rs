@@ -13,6 +13,7 @@ use serde_json::value::RawValue;
 
 pub use folders::{SavedFile, folders_under, newest, usual_folders};
 
+use super::tree::{self, Author, Content};
 use super::{document, json, text};
 
 const MAX_DEPTH: usize = 120;
@@ -101,10 +102,18 @@ fn to_json(bytes: &[u8]) -> Result<String, Error> {
     let (decoded, ..) = encoding_rs::UTF_8.decode(bytes);
     let text = match decoded.trim_ascii_end() {
         json if json.trim_ascii_start().starts_with('{') => Cow::Borrowed(json),
-        yaml => psych::to_json(yaml)?.into(),
+        yaml => yaml_to_json(yaml)?.into(),
     };
     let repaired = json::repair(text.as_bytes(), MAX_DEPTH).map_err(|_| Error::TooDeep)?;
     Ok(repaired.into_owned())
+}
+
+fn yaml_to_json(yaml: &str) -> Result<String, Error> {
+    let root = tree::from_yaml(yaml, Author::Psych)?;
+    if !matches!(root.content, Content::Map(_)) {
+        return Err(Error::NotFacts);
+    }
+    Ok(psych::value(&root, psych::unquoted)?.to_string())
 }
 
 fn from_json(json: &str) -> Result<SavedFacts, Error> {

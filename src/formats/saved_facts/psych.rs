@@ -6,16 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Number, Value};
 
-use super::Error;
-use crate::formats::tree::{self, Author, Content, Node, Style};
-
-pub fn to_json(yaml: &str) -> Result<String, Error> {
-    let root = tree::from_yaml(yaml, Author::Psych)?;
-    if !matches!(root.content, Content::Map(_)) {
-        return Err(Error::NotFacts);
-    }
-    Ok(value(&root, unquoted)?.to_string())
-}
+use crate::formats::tree::{self, Content, Node, Style};
 
 /// `plain` reads the scalars that are not quoted.
 pub(in crate::formats) fn value(

@@ -9,17 +9,10 @@ use std::collections::BTreeMap;
 use super::headings::{self, key};
 use super::rows::Row;
 use super::text;
-use super::wording::words;
 use crate::engine::names::{EnvName, NodeName, Title, closest, quoted};
+use crate::wording::words;
+pub use table::Hints;
 use table::{Column, Table};
-
-/// What the user has said about the columns.
-#[derive(Default)]
-pub struct Hints {
-    pub name: Option<String>,
-    pub environment: Option<String>,
-    pub ignored: Vec<String>,
-}
 
 #[derive(Debug)]
 pub struct Sheet {

@@ -1,9 +1,16 @@
 //! Finds the table in a saved spreadsheet, and what each of its columns holds.
 
-use super::Hints;
 use crate::engine::names::{Title, quoted};
 use crate::formats::headings::{OF_NODES, key, spells, spells_any};
 use crate::formats::rows::{self, Row, Tail};
+
+/// What the user has said about the columns.
+#[derive(Default)]
+pub struct Hints {
+    pub name: Option<String>,
+    pub environment: Option<String>,
+    pub ignored: Vec<String>,
+}
 
 const ENVIRONMENT_HEADINGS: [&str; 4] = ["environment", "env", "puppetenvironment", "puppetenv"];
 

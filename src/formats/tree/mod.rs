@@ -13,7 +13,7 @@ use std::rc::Rc;
 pub use json::{from_json, without_position};
 pub use yaml::from_yaml;
 
-use super::text::one_line;
+use crate::wording::text::one_line;
 
 /// Below serde_json's 128, so that what is accepted can be stored and read again.
 const MAX_DEPTH: usize = 120;

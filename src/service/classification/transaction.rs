@@ -3,8 +3,9 @@
 use serde_json::Value;
 
 use super::{Question, Reply};
+use crate::engine::cause::Signature;
 use crate::engine::names::NodeName;
-use crate::engine::node::{Node, Signature, Tool};
+use crate::engine::node::{Node, Tool};
 use crate::engine::transitions::Gathering;
 use crate::service::edit::NodeEdit;
 use crate::service::reports::{Clock, Report};

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use crate::engine::cause::Signature;
 use crate::engine::names::NodeName;
-use crate::engine::node::{Node, Signature, Tool};
+use crate::engine::node::{Node, Tool};
 use crate::service::changes::lock_for;
 use crate::service::edit::NodeEdit;
 use crate::service::events::general_event;

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
 
+use crate::engine::cause::Signature;
 use crate::engine::classify::Rules;
 use crate::engine::deployed::Deployed;
 use crate::engine::names::NodeName;
-use crate::engine::node::{Node, Signature, Tool};
+use crate::engine::node::{Node, Tool};
 use crate::service::changes::{NODES_AT_ONCE, combine};
 use crate::service::edit::{NodeEdit, replaced};
 use crate::service::environments::{check_deployed, replace_list};

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::engine::answer::{Difference, ItemKind, MAX_ANSWER_CHARACTERS, differences};
-use crate::engine::classify::{Candidate, Decision, Rules, Selection, Source};
+use crate::engine::classify::{Candidate, Decision, Rules, Selection};
 use crate::engine::names::EnvName;
 use crate::engine::node::Tool;
 use crate::engine::policy::{Group, Policy};
 use crate::engine::redact::Sensitive;
+use crate::engine::status::Source;
 use crate::engine::transitions::NodeState;
 use crate::service::rules::Current;
 use crate::service::sizes::{GroupSizes, characters, content_size};

@@ -9,7 +9,7 @@ use crate::engine::redact::Sensitive;
 use crate::formats::{document, yaml};
 use crate::service::{Error, Result};
 
-const DIFF_PATIENCE: Duration = Duration::from_secs(2);
+const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The document without its secrets, if it has any. Comments go too, since they may repeat them.
 pub(super) fn without_secrets(text: &str, hidden: &Sensitive) -> Result<Option<Value>> {
@@ -31,7 +31,7 @@ pub(super) fn as_value(text: &str) -> Result<Value> {
 pub fn diff(old: &str, new: &str, labels: [&str; 2], hidden: &Sensitive) -> Result<String> {
     let unified = |old: &str, new: &str| {
         similar::TextDiff::configure()
-            .timeout(DIFF_PATIENCE)
+            .timeout(DIFF_TIMEOUT)
             .diff_lines(old, new)
             .unified_diff()
             .header(labels[0], labels[1])

@@ -108,12 +108,12 @@ impl Follower {
                 outcome => return outcome,
             }
         }
-        let patience = if was_up {
+        let timeout = if was_up {
             QUICK_RECONNECT
         } else {
             SLOW_RECONNECT
         };
-        let session = tokio::time::timeout(patience, self.store.dedicated())
+        let session = tokio::time::timeout(timeout, self.store.dedicated())
             .await
             .map_err(|_| Error::Silent)??;
         self.store.replace_pools();

@@ -7,10 +7,10 @@ use parking_lot::{Mutex, RwLock};
 
 use super::View;
 use super::packed::{PackedAnswer, Packer};
-use crate::engine::answer::AnswerId;
-use crate::engine::classify::Source;
+use crate::engine::answer_id::AnswerId;
 use crate::engine::names::NodeName;
 use crate::engine::node::{Node, PerTool, Spellings, Tool};
+use crate::engine::status::Source;
 
 /// The epoch and the revision of a node's record. A greater one is newer.
 pub type Version = (u64, i64);

@@ -25,7 +25,7 @@ use super::Result;
 use crate::store::Store;
 
 /// In an outage, a request waits this long to learn that the database is back.
-const RECOVERY_PATIENCE: Duration = Duration::from_millis(250);
+const RECOVERY_TIMEOUT: Duration = Duration::from_millis(250);
 
 /// The state of the database, as of one read.
 #[derive(Debug, Clone, Copy, Default)]
@@ -93,7 +93,7 @@ impl Replica {
                 .map(|round| *round)
         } else {
             let waiting = tokio::time::timeout(
-                RECOVERY_PATIENCE,
+                RECOVERY_TIMEOUT,
                 rounds.wait_for(|round| round.number >= needed),
             );
             waiting

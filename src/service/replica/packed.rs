@@ -9,7 +9,7 @@ use std::sync::Arc;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::engine::answer::AnswerId;
+use crate::engine::answer_id::AnswerId;
 use crate::formats::yaml;
 
 const YAML_START: &str = "---\n";

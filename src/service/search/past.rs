@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 
 use super::query::Query;
 use crate::engine::names::NodeName;
-use crate::engine::node::Status;
+use crate::engine::status::Status;
 use crate::service::{Caller, Result, Service, inputs};
 use crate::store::{Projection, StoredNode};
 use crate::wire::Page;

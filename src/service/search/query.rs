@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::engine::names::quoted;
 use crate::engine::redact::Sensitive;
-use crate::engine::rule::{Operand, Path, Root, Rule, Scope, Symbols, time_value};
+use crate::engine::rule::{Operand, Path, Root, Rule, Symbols, Usage, time_value};
 use crate::service::rules::Current;
 use crate::service::scan::Scan;
 use crate::service::warnings::warnings;
@@ -45,11 +45,11 @@ impl Query {
             rule.filter(|text| !text.trim().is_empty())
                 .map(str::to_owned),
         );
-        let scope = Scope::Search { now };
+        let usage = Usage::Search { now };
         let (rule, mut symbols) = compute(move || {
             let mut symbols = Symbols::default();
             (
-                text.map(|text| Rule::parse(&text, scope, &mut symbols))
+                text.map(|text| Rule::parse(&text, usage, &mut symbols))
                     .transpose(),
                 symbols,
             )
@@ -64,7 +64,7 @@ impl Query {
             );
             return Err(Error::new(ErrorKind::Forbidden, detail));
         }
-        let columns = Path::parse_list(columns.unwrap_or_default(), scope)?;
+        let columns = Path::parse_list(columns.unwrap_or_default(), usage)?;
         if columns.len() > MAX_COLUMNS {
             return Err(Error::invalid(format!(
                 "there are more than the limit of {MAX_COLUMNS} paths"

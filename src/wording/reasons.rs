@@ -2,8 +2,8 @@
 
 use super::words;
 use crate::engine::answer::ItemKind::{Class, State};
+use crate::engine::cause::Cause;
 use crate::engine::explain::{ComparisonTrace, GroupOutcome, GroupTrace, Origin};
-use crate::engine::node::Cause;
 
 /// One of a group's conditions, beside what the node has.
 pub struct Test {

@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::{time, words};
-use crate::engine::classify::Source;
 use crate::engine::holds::Hold;
 use crate::engine::node::Pin;
+use crate::engine::status::Source;
 use crate::wire::access::Identity;
 use crate::wire::events::{Event, EventDetail, Pruned};
 

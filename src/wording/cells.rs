@@ -6,8 +6,8 @@ use std::io;
 use chrono::{DateTime, SecondsFormat, Utc};
 use serde_json::Value;
 
+use super::text::one_line;
 use super::{events, time, words};
-use crate::formats::text::one_line;
 use crate::wire::events::Event;
 use crate::wire::nodes::NodeSummary;
 

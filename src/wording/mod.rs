@@ -3,5 +3,7 @@
 pub mod cells;
 pub mod events;
 pub mod reasons;
+pub(crate) mod text;
 pub mod time;
+pub(crate) mod why;
 pub mod words;

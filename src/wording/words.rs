@@ -5,9 +5,11 @@ use std::fmt::Display;
 use serde_json::Value;
 
 use crate::engine::answer::{Difference, Item, ItemKind};
-use crate::engine::classify::{Candidate, Source};
+use crate::engine::cause::FactChange;
+use crate::engine::classify::Candidate;
 use crate::engine::names::EnvName;
-use crate::engine::node::{FactChange, Tool};
+use crate::engine::node::Tool;
+use crate::engine::status::Source;
 use crate::wire::access::{Role, Scope};
 
 const LONGEST_VALUE: usize = 80;
@@ -112,14 +114,17 @@ pub fn reason(reason: Option<&str>) -> String {
         .unwrap_or_default()
 }
 
-pub fn item(item: &Item) -> String {
-    let kind = match item.kind {
+pub(crate) fn item_kind(kind: ItemKind) -> &'static str {
+    match kind {
         ItemKind::Class => "class",
         ItemKind::ClassParameter => "class parameter",
         ItemKind::Parameter => "parameter",
         ItemKind::State => "state",
-    };
-    format!("{kind} {}", item.name)
+    }
+}
+
+pub fn item(item: &Item) -> String {
+    format!("{} {}", item_kind(item.kind), item.name)
 }
 
 pub fn item_with_value(named: &Item, given: &Value) -> String {
