@@ -6,7 +6,7 @@ SOURCES = git ls-files --cached --others --exclude-standard
 SHELL_SCRIPTS = $(shell $(SOURCES) | xargs grep -lsE '^\#!/.*[/ ](ba)?sh$$' --exclude='*.rs' --exclude='*.md' --exclude='*.py')
 TYPED_PYTHON = $(shell $(SOURCES) 'deploy/*.py')
 
-.PHONY: run demo test e2e lint bench deb
+.PHONY: run demo test e2e lint sqlx bench deb
 
 run:
 	@.ci/install run
@@ -34,11 +34,16 @@ lint:
 	@.ci/install lint
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
+	.ci/sqlx --check
 	$(VENV)/ruff check
 	$(VENV)/ruff format --check
 	MYPYPATH=deploy/salt:deploy/salt/_utils $(VENV)/mypy --strict --explicit-package-bases $(TYPED_PYTHON)
 	rubocop
 	shellcheck $(SHELL_SCRIPTS)
+
+sqlx:
+	@.ci/install run
+	.ci/sqlx
 
 deb:
 	@.ci/install deb

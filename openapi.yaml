@@ -2206,7 +2206,7 @@ components:
       description: Something about a node that needs attention.
       properties:
         kind:
-          description: "`held`, `undeployed`, `no_facts`, `no_trusted` or `returned`."
+          description: "`held`, `undeployed`, `no_facts`, `no_trusted`, `returned` or `unreadable`."
           type: string
         message:
           type: string

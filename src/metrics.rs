@@ -4,105 +4,54 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
-use prometheus_client::registry::{Metric, Registry};
+use prometheus_client::registry::Registry;
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 
-pub struct Metrics {
-    registry: Registry,
-    answers: Family<Labels<2>, Counter>,
-    stale_answers: Family<Labels<1>, Counter>,
-    reports: Family<Labels<1>, Counter>,
-    events: Family<Labels<1>, Counter>,
-    refusals: Family<Labels<1>, Counter>,
-    connections: Family<Labels<2>, Gauge>,
-    latency: Family<Labels<1>, Histogram, fn() -> Histogram>,
-    pub moves: Counter,
-    pub holds: Counter,
-    pub held_nodes: Gauge,
-    pub pinned_nodes: Gauge,
-    pub database_up: Gauge,
-    pub policy_version: Gauge,
+/// Declares each metric once, as `field: Type = "name", "help";`. One without a default also gives its start.
+macro_rules! metrics {
+    (@start) => { Default::default() };
+    (@start $start:expr) => { $start };
+    ($($visibility:vis $field:ident: $type:ty = $name:literal, $help:literal $(, $start:expr)?;)+) => {
+        pub struct Metrics {
+            registry: Registry,
+            $($visibility $field: $type,)+
+        }
+
+        fn registered() -> Metrics {
+            let mut registry = Registry::with_prefix("holdfast");
+            $(
+                let $field: $type = metrics!(@start $($start)?);
+                registry.register($name, $help, $field.clone());
+            )+
+            Metrics { registry, $($field,)+ }
+        }
+    };
 }
 
-fn register<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
-    registry.register(name, help, metric.clone());
-    metric
+metrics! {
+    answers: Family<Labels<2>, Counter> = "answers", "Answers served, by tool and source";
+    stale_answers: Family<Labels<1>, Counter> = "stale_answers", "Answers served from memory while the database was down";
+    reports: Family<Labels<1>, Counter> = "reports", "Fact reports by outcome; all but `stored` were ignored";
+    events: Family<Labels<1>, Counter> = "events", "Audit events written, by kind";
+    refusals: Family<Labels<1>, Counter> = "refusals", "Requests that were refused or failed, by reason";
+    connections: Family<Labels<2>, Gauge> = "pool_connections", "Database connections, by pool and state";
+    latency: Family<Labels<1>, Histogram, fn() -> Histogram> = "request_duration_seconds", "Time to answer, by kind of request",
+        Family::new_with_constructor((|| Histogram::new(exponential_buckets(0.000_25, 2.0, 16))) as fn() -> _);
+    pub moves: Counter = "moves", "Nodes served another environment than before";
+    pub holds: Counter = "holds", "Nodes put on hold";
+    pub held_nodes: Gauge = "held_nodes", "Nodes on hold now";
+    pub pinned_nodes: Gauge = "pinned_nodes", "Nodes pinned now";
+    pub database_up: Gauge = "database_up", "Whether this replica reaches the database";
+    pub policy_version: Gauge = "policy_version", "The version of the policy in force";
+    pub(crate) oldest_format: Gauge = "oldest_format", "The oldest stored format among the connected replicas";
 }
 
 impl Default for Metrics {
     fn default() -> Self {
-        let mut registry = Registry::with_prefix("holdfast");
-        let into = &mut registry;
-        let buckets: fn() -> Histogram = || Histogram::new(exponential_buckets(0.000_25, 2.0, 16));
-        let metrics = Self {
-            answers: register(
-                into,
-                "answers",
-                "Answers served, by tool and source",
-                Family::default(),
-            ),
-            stale_answers: register(
-                into,
-                "stale_answers",
-                "Answers served from memory while the database was down",
-                Family::default(),
-            ),
-            reports: register(
-                into,
-                "reports",
-                "Fact reports by outcome; all but `stored` were ignored",
-                Family::default(),
-            ),
-            events: register(
-                into,
-                "events",
-                "Audit events written, by kind",
-                Family::default(),
-            ),
-            refusals: register(
-                into,
-                "refusals",
-                "Requests that were refused or failed, by reason",
-                Family::default(),
-            ),
-            connections: register(
-                into,
-                "pool_connections",
-                "Database connections, by pool and state",
-                Family::default(),
-            ),
-            latency: register(
-                into,
-                "request_duration_seconds",
-                "Time to answer, by kind of request",
-                Family::new_with_constructor(buckets),
-            ),
-            moves: register(
-                into,
-                "moves",
-                "Nodes served another environment than before",
-                Counter::default(),
-            ),
-            holds: register(into, "holds", "Nodes put on hold", Counter::default()),
-            held_nodes: register(into, "held_nodes", "Nodes on hold now", Gauge::default()),
-            pinned_nodes: register(into, "pinned_nodes", "Nodes pinned now", Gauge::default()),
-            database_up: register(
-                into,
-                "database_up",
-                "Whether this replica reaches the database",
-                Gauge::default(),
-            ),
-            policy_version: register(
-                into,
-                "policy_version",
-                "The version of the policy in force",
-                Gauge::default(),
-            ),
-            registry,
-        };
+        let metrics = registered();
         // `increase()` misses the first increment of a series that did not exist before.
         for tool in ["puppet", "salt"] {
             metrics

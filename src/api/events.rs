@@ -1,30 +1,28 @@
 //! The audit trail.
 
-use axum::Json;
-use axum::extract::State;
-
-use super::App;
-use super::extract::Query;
-use crate::service::{Administer, Permit, Read, Result};
+use crate::http::extract::Query;
+use crate::http::routes::{Route, routes};
+use crate::service::{Administer, Permit, Read, Redacted, Result, events};
 use crate::wire::Page;
 use crate::wire::events::{Event, EventFilter, Prune, Pruned};
 
+pub fn routes() -> Vec<Route> {
+    routes! {
+        Administration: list_events, prune;
+    }
+}
+
 /// List audit events
 #[utoipa::path(get, path = "/api/v1/events", tag = "events", params(EventFilter), responses((status = 200, description = "The events", body = Page<Event>)))]
-pub async fn list_events(
-    State(app): State<App>,
+async fn list_events(
     permit: Permit<Read>,
     Query(filter): Query<EventFilter>,
-) -> Result<Json<Page<Event>>> {
-    app.service.events(&permit, &filter).await.map(Json)
+) -> Result<Redacted<Page<Event>>> {
+    events::list(&permit, &filter).await
 }
 
 /// Delete old events and history; this is itself recorded
 #[utoipa::path(delete, path = "/api/v1/events", tag = "events", params(Prune), responses((status = 200, description = "How many", body = Pruned)))]
-pub async fn prune(
-    State(app): State<App>,
-    permit: Permit<Administer>,
-    Query(prune): Query<Prune>,
-) -> Result<Json<Pruned>> {
-    app.service.prune_events(&permit, prune).await.map(Json)
+async fn prune(permit: Permit<Administer>, Query(prune): Query<Prune>) -> Result<Redacted<Pruned>> {
+    events::prune(&permit, prune).await
 }

@@ -4,19 +4,27 @@ use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 
-use super::App;
-use crate::service::{Error, ErrorKind, Monitor, Permit, Result};
+use crate::http::App;
+use crate::http::reply::Formatted;
+use crate::http::routes::{Route, routes};
+use crate::service::{Error, ErrorKind, Monitor, Permit, Redacted, Result, monitoring};
+
+pub fn routes() -> Vec<Route> {
+    routes! {
+        Monitoring: healthz, readyz, metrics;
+    }
+}
 
 /// Whether the process serves; it does so in a database outage too, with stale answers
 #[utoipa::path(get, path = "/healthz", tag = "health", security(()), responses((status = 200, description = "Alive", body = String)))]
-pub async fn healthz() -> &'static str {
+async fn healthz() -> &'static str {
     "ok\n"
 }
 
 /// Whether this replica reaches the database
 #[utoipa::path(get, path = "/readyz", tag = "health", security(()), responses((status = 200, description = "Ready", body = String)))]
-pub async fn readyz(State(app): State<App>) -> Result<&'static str> {
-    if app.service.is_ready().await {
+async fn readyz(app: State<App>) -> Result<&'static str> {
+    if app.is_ready().await {
         return Ok("ok\n");
     }
     Err(Error::new(
@@ -28,9 +36,9 @@ pub async fn readyz(State(app): State<App>) -> Result<&'static str> {
 /// Prometheus metrics
 #[utoipa::path(get, path = "/metrics", tag = "health",
     responses((status = 200, description = "The metrics", body = String, content_type = "application/openmetrics-text")))]
-pub async fn metrics(State(app): State<App>, permit: Permit<Monitor>) -> Result<impl IntoResponse> {
-    Ok((
-        [(CONTENT_TYPE, crate::metrics::CONTENT_TYPE)],
-        app.service.metrics_text(&permit).await?,
-    ))
+async fn metrics(permit: Permit<Monitor>) -> Result<Redacted<Formatted>> {
+    let text = monitoring::metrics(&permit).await?;
+    Ok(text.map(|text| {
+        Formatted(([(CONTENT_TYPE, crate::metrics::CONTENT_TYPE)], text.0).into_response())
+    }))
 }

@@ -1,17 +1,13 @@
 //! The OpenAPI document, made from the routes.
 
-use std::sync::LazyLock;
-
-use axum::http::header::CONTENT_TYPE;
-use axum::response::IntoResponse;
 use serde_json::{Value, json};
 use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 
-use super::extract::Format;
-use super::problem::PROBLEM_JSON;
 use crate::engine::node::Tool;
 use crate::formats::yaml;
+use crate::http::App;
+use crate::http::problem::PROBLEM_JSON;
 use crate::wire::Problem;
 
 #[derive(OpenApi)]
@@ -25,24 +21,22 @@ use crate::wire::Problem;
 )]
 struct Base;
 
-pub fn openapi_yaml() -> &'static str {
-    static TEXT: LazyLock<String> = LazyLock::new(|| {
-        let routes = OpenApiRouter::with_openapi(Base::openapi())
-            .merge(super::outage_proof_routes())
-            .merge(super::database_routes());
-        let mut document = json!(routes.into_openapi());
-        add_what_all_routes_share(&mut document);
-        // utoipa cannot call a body optional without also allowing null in it.
-        for path in [
-            "/api/config_reports",
-            "/api/v1/import/facts",
-            "/api/v1/policy/plan",
-        ] {
-            document["paths"][path]["post"]["requestBody"]["required"] = json!(false);
-        }
-        yaml::to_readable(&document)
-    });
-    &TEXT
+pub fn empty() -> OpenApiRouter<App> {
+    OpenApiRouter::with_openapi(Base::openapi())
+}
+
+pub fn document(routes: OpenApiRouter<App>) -> String {
+    let mut document = json!(routes.into_openapi());
+    add_what_all_routes_share(&mut document);
+    // utoipa cannot call a body optional without also allowing null in it.
+    for path in [
+        "/api/config_reports",
+        "/api/v1/import/facts",
+        "/api/v1/policy/plan",
+    ] {
+        document["paths"][path]["post"]["requestBody"]["required"] = json!(false);
+    }
+    yaml::to_readable(&document)
 }
 
 fn add_what_all_routes_share(document: &mut Value) {
@@ -65,14 +59,4 @@ fn add_what_all_routes_share(document: &mut Value) {
         operation["responses"]["4XX"] = json!({"$ref": "#/components/responses/Refused"});
         operation["responses"]["503"] = json!({"$ref": "#/components/responses/Unavailable"});
     }
-}
-
-/// This document
-#[utoipa::path(get, path = "/openapi.yaml", tag = "health", security(()),
-    responses((status = 200, description = "OpenAPI 3.1", body = Object, content_type = "application/yaml")))]
-pub async fn specification() -> impl IntoResponse {
-    (
-        [(CONTENT_TYPE, Format::Yaml.content_type())],
-        openapi_yaml(),
-    )
 }

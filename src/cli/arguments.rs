@@ -34,7 +34,7 @@ fn seconds(text: &str) -> Result<u64, String> {
 }
 
 fn deadline(text: &str) -> Result<DateTime<Utc>, String> {
-    // An age reads differently at two moments, and would lie in the past.
+    // Refuses an age such as `2h`: it is the only kind of time whose value depends on `now`.
     let read = |now| parse_time(without_zone_name(text), now).ok();
     read(Utc::now())
         .filter(|time| read(Utc::now() - TimeDelta::days(1)) == Some(*time))
@@ -59,13 +59,13 @@ fn without_zone_name(text: &str) -> &str {
     text.trim().trim_end_matches("UTC").trim_end()
 }
 
-pub fn search_scope() -> Usage {
+pub fn in_search() -> Usage {
     Usage::Search { now: Utc::now() }
 }
 
 /// Checks a rule as it was typed, before it becomes part of a larger one.
 pub fn check_rule(text: &str) -> Result<(), Pointed> {
-    match Rule::parse(text, search_scope(), &mut Symbols::default()) {
+    match Rule::parse(text, in_search(), &mut Symbols::default()) {
         Ok(_) => Ok(()),
         Err(error) => Err(pointed(error)),
     }

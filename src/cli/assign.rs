@@ -9,10 +9,10 @@ use super::change::{self, Waivers};
 use super::exit::{self, Exit};
 use super::files;
 use crate::client::Client;
-use crate::engine::names::{ClassName, EnvName, NodeName, quoted};
+use crate::engine::names::{ClassName, EnvName, quoted};
 use crate::engine::node::Assignment;
 use crate::formats::{document, text};
-use crate::wire::changes::Action;
+use crate::wire::nodes::changes::Action;
 
 const EXAMPLES: &str = "\
 Parts that you do not name stay as they are. `KEY=VALUE` sets text; `KEY:=JSON` sets any other type.
@@ -26,9 +26,6 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The nodes
-    #[arg(value_name = "NAME")]
-    names: Vec<NodeName>,
     #[command(flatten)]
     parts: Parts,
     /// Replace the whole assignment with this YAML or JSON file
@@ -38,7 +35,7 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["Parts", "from"])]
     prune: bool,
     #[command(flatten)]
-    options: change::Options,
+    nodes: change::Nodes,
     /// Accept a new name that looks like the short form of a known node
     #[arg(long, alias = "force")]
     allow_new: bool,
@@ -76,7 +73,7 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
         allow_new: args.allow_new,
         replace: false,
     };
-    change::run(client, action, args.names, args.options, waivers).await
+    change::run(client, action, args.nodes, waivers).await
 }
 
 fn read(bytes: &[u8]) -> anyhow::Result<Assignment> {

@@ -9,7 +9,7 @@ use super::exit::Exit;
 use super::output::{Json, list, say};
 use crate::client::{self, Ask, Cache, Client, Entry, Method, Request, Settings};
 
-/// Few enough to leave the service to the agents.
+/// Low, so that a refresh does not slow down agents' requests.
 const CONCURRENT_REQUESTS: usize = 4;
 
 #[derive(clap::Subcommand)]
@@ -63,11 +63,9 @@ pub async fn run(command: Command, connection: &client::Options) -> anyhow::Resu
         .await?;
 
     let count = |kind| outcomes.iter().filter(|outcome| **outcome == kind).count();
-    let (updated, removed, unchanged) = (
-        count(Outcome::Updated),
-        count(Outcome::Removed),
-        count(Outcome::Unchanged),
-    );
+    let updated = count(Outcome::Updated);
+    let removed = count(Outcome::Removed);
+    let unchanged = count(Outcome::Unchanged);
     if json.wanted {
         say!(
             "{}",

@@ -104,7 +104,7 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
     Ok(Exit::findings_if(!comparison.groups.is_empty()))
 }
 
-/// Lets nodes that fail in the same way be listed together.
+/// Takes the node's name out of a message, so that equal failures are listed together.
 fn without_name(failure: &str, name: &NodeName) -> String {
     let name = name.as_str();
     let is_part = |c: char| c.is_alphanumeric() || c == '_';
@@ -131,10 +131,8 @@ fn compare(Pair { mut ours, theirs }: Pair, sensitive: &Sensitive) -> Finding {
     };
     respell_floats(&mut theirs);
     respell_floats(&mut ours.answer);
-    let (named, new) = (
-        theirs["environment"].as_str(),
-        ours.answer["environment"].as_str(),
-    );
+    let named = theirs["environment"].as_str();
+    let new = ours.answer["environment"].as_str();
     let old = named.unwrap_or(ours.unclassified_environment());
     let mut changes = differences(&theirs, &ours.answer);
     changes.retain(|change| change.item.name != ClassName::awaiting_facts().as_str());

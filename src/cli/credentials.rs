@@ -86,7 +86,7 @@ pub async fn grant(kind: Kind, args: GrantArgs, client: &Client) -> anyhow::Resu
     }
 }
 
-/// A failure even if the reader has only left, since the token cannot be shown again.
+/// An error even for a closed pipe, since the token cannot be shown again.
 pub fn unseen_token(name: &impl Display, error: impl Display) -> anyhow::Error {
     anyhow!(
         "the token `{name}` was made, but cannot be printed: {error}; revoke it, and make another"

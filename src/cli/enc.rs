@@ -65,7 +65,7 @@ pub async fn run(args: Args, connection: &client::Options) -> anyhow::Result<Exi
     Ok(Exit::Success)
 }
 
-/// The answer, and a mark of the saved facts that the service now has.
+/// The answer, and a fingerprint of the facts file that the service now has.
 async fn classify(
     client: &Client,
     settings: &Settings,
@@ -73,12 +73,12 @@ async fn classify(
     sent_before: Option<&str>,
 ) -> Result<(Answer, Option<String>), client::Error> {
     let file = find_facts(settings, name);
-    let mark = file.as_ref().map(|file| mark(file, settings));
-    if mark.is_some() && mark.as_deref() == sent_before {
+    let fingerprint = file.as_ref().map(|file| fingerprint(file, settings));
+    if fingerprint.is_some() && fingerprint.as_deref() == sent_before {
         let answer = client.ask(name, Ask::Classify(None)).await?;
         // Provisional means that the service lost the facts, perhaps to a restored backup.
         if !answer.is_provisional() {
-            return Ok((answer, mark));
+            return Ok((answer, fingerprint));
         }
     }
     let report = file.and_then(|file| {
@@ -88,7 +88,7 @@ async fn classify(
     });
     let answer = client.ask(name, Ask::Classify(report.as_ref())).await?;
     let delivered = report.is_some() && !answer.stale;
-    Ok((answer, mark.filter(|_| delivered)))
+    Ok((answer, fingerprint.filter(|_| delivered)))
 }
 
 fn find_facts(settings: &Settings, name: &str) -> Option<SavedFile> {
@@ -100,14 +100,14 @@ fn find_facts(settings: &Settings, name: &str) -> Option<SavedFile> {
         .flatten()
 }
 
-/// Failing instead would send the agent to its configured environment, and the cached facts move nothing.
+/// Only a warning: the cached facts still give an answer, whereas a failure sends the agent to its configured environment.
 fn warn_of_unsent_facts(error: &anyhow::Error) {
     warn(format!(
         "{error:#}; no facts were sent, so run `holdfast doctor`"
     ));
 }
 
-fn mark(file: &SavedFile, settings: &Settings) -> String {
+fn fingerprint(file: &SavedFile, settings: &Settings) -> String {
     let modified = file
         .modified
         .duration_since(UNIX_EPOCH)

@@ -47,7 +47,7 @@ pub fn usage(message: impl Display) -> anyhow::Error {
     client::Error::Invalid(message.to_string()).into()
 }
 
-/// For output that the outcome must not hang on: a reader such as `head` may leave when it has all that it wants.
+/// Ignores a closed pipe, as after `| head`, so that the command still finishes.
 pub fn ignore_closed_pipe(printed: Result<(), impl Into<anyhow::Error>>) -> anyhow::Result<()> {
     match printed.map_err(Into::into) {
         Err(error) if is_closed_pipe(&error) => Ok(()),

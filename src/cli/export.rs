@@ -7,7 +7,7 @@ use super::files;
 use super::output::{self, Json, progress, words};
 use crate::client::{Client, Method, Request};
 use crate::formats::export;
-use crate::wire::migration::{Export, MAX_EXPORT_MEBIBYTES};
+use crate::wire::transfer::{Export, MAX_EXPORT_MEBIBYTES};
 
 const EXAMPLES: &str = "The export holds the policy's and the assignments' secrets. It leaves out facts, events and tokens.
 

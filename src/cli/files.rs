@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 
-use crate::wire::reports::MAX_REPORT_BYTES;
+use crate::wire::nodes::classify::MAX_REPORT_BYTES;
 
 /// How messages name a file.
 pub fn name(path: &Path) -> String {

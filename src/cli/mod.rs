@@ -1,4 +1,4 @@
-//! The command line: one file for each command.
+//! The command line.
 
 mod arguments;
 mod assign;
@@ -20,7 +20,6 @@ mod export;
 mod ext_nodes;
 mod facts;
 mod files;
-mod forget;
 mod import;
 mod manual;
 mod nodes;
@@ -30,21 +29,20 @@ mod pin;
 mod pins;
 mod policy;
 mod recover;
-mod release;
 mod search;
 mod serve;
 mod token;
 mod unassign;
-mod unpin;
 mod whoami;
 mod why;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+pub use exit::Exit;
 
 use crate::client;
-pub use exit::Exit;
+use crate::wire::nodes::changes::Action;
 
 /// An external node classifier for Puppet and Salt that gives the same answer every time
 #[derive(Parser)]
@@ -69,7 +67,10 @@ enum Command {
     /// Keep nodes in an environment, whatever their facts say
     Pin(pin::Args),
     /// End the pins of nodes
-    Unpin(unpin::Args),
+    #[command(after_help = "Examples:
+  holdfast unpin web1.example.com web2.example.com --reason merged
+  holdfast unpin --query 'environment = \"feature_ntp\"' --dry-run")]
+    Unpin(change::Nodes),
     /// List the pins, with owner, reason, age and expiry
     Pins(pins::Args),
     /// Give nodes a lasting environment, labels, classes, parameters or states
@@ -77,9 +78,15 @@ enum Command {
     /// Remove the assignment of nodes, or parts of it
     Unassign(unassign::Args),
     /// End the hold on nodes whose rules looped
-    Release(release::Args),
+    #[command(after_help = "Examples:
+  holdfast release web1.example.com --reason 'the fact now ships in both environments'
+  holdfast release --query 'source = \"hold\"' --dry-run")]
+    Release(change::Nodes),
     /// Drop the facts, pin and assignment of nodes; their events stay
-    Forget(forget::Args),
+    #[command(after_help = "Examples:
+  holdfast forget web1.example.com --reason 'rebuilt as a database server'
+  holdfast forget --query 'last_seen < \"90d\"' --dry-run")]
+    Forget(change::Nodes),
     /// Check, plan, apply and roll back the policy
     #[command(subcommand)]
     Policy(policy::Command),
@@ -139,12 +146,14 @@ pub fn run() -> ExitCode {
         Command::Facts(args) => with_client(&connection, facts::run, args),
         Command::Events(args) => with_client(&connection, events::run, args),
         Command::Pin(args) => with_client(&connection, pin::run, args),
-        Command::Unpin(args) => with_client(&connection, unpin::run, args),
+        Command::Unpin(nodes) => with_client(&connection, change::plain, (Action::Unpin, nodes)),
         Command::Pins(args) => with_client(&connection, pins::run, args),
         Command::Assign(args) => with_client(&connection, assign::run, args),
         Command::Unassign(args) => with_client(&connection, unassign::run, args),
-        Command::Release(args) => with_client(&connection, release::run, args),
-        Command::Forget(args) => with_client(&connection, forget::run, args),
+        Command::Release(nodes) => {
+            with_client(&connection, change::plain, (Action::Release, nodes))
+        }
+        Command::Forget(nodes) => with_client(&connection, change::plain, (Action::Forget, nodes)),
         Command::Env(args) => with_client(&connection, env::run, args),
         Command::Cert(args) => with_client(&connection, cert::run, args),
         Command::Import(args) => block_on(import::run(args, &connection)),

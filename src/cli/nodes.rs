@@ -10,6 +10,7 @@ use super::search;
 use crate::client::{Client, Method, Request};
 use crate::engine::names::{EnvName, NodeName, closest, quoted};
 use crate::engine::rule::{Path, Root, Step};
+use crate::engine::status::{Source, Status};
 use crate::wire::nodes::{Counts, NodeSummary};
 use crate::wording::cells;
 
@@ -69,10 +70,10 @@ struct Filter {
     #[arg(long, short, alias = "env")]
     environment: Option<EnvName>,
     /// Only those whose environment comes from this source
-    #[arg(long, value_parser = ["pin", "assignment", "hold", "rule", "default", "provisional"])]
+    #[arg(long, value_parser = Source::ALL.map(Source::as_str))]
     source: Option<String>,
     /// Only those with this status
-    #[arg(long, value_parser = ["expected", "active", "silent", "destroyed"])]
+    #[arg(long, value_parser = Status::ALL.map(Status::as_str))]
     status: Option<String>,
     /// Only the members of this group
     #[arg(long, short)]
@@ -122,7 +123,7 @@ impl Filter {
 
 /// The paths in the spelling that the server's reply uses.
 fn paths(lists: &[String]) -> Result<Vec<String>, Pointed> {
-    let paths = Path::parse_list(&lists.join(","), arguments::search_scope());
+    let paths = Path::parse_list(&lists.join(","), arguments::in_search());
     let paths = paths.map_err(|error| Pointed {
         message: error.message.clone(),
         ..arguments::pointed(error)
@@ -214,7 +215,7 @@ async fn print_nodes(
     Ok(listed)
 }
 
-/// Names a value in use that is close to one that matched nothing. A failed search is only a lost hint.
+/// Names a value in use that is close to one that matched nothing. If the search fails, there is no suggestion.
 async fn suggest(client: &Client, path: &str, typed: &str, at: Option<&str>) -> Option<()> {
     let request = Request::api(Method::GET, &["counts"]).ok()?;
     let request = request.query("by", path).optional_query("at", at);

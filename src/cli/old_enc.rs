@@ -17,8 +17,8 @@ use crate::engine::names::{NodeName, quoted};
 use crate::engine::policy::PolicyDocument;
 use crate::engine::redact::Sensitive;
 use crate::formats::{self, enc_output};
-use crate::wire::migration::{AnswerRequest, Answers, WouldGet};
 use crate::wire::nodes::NodeSummary;
+use crate::wire::transfer::{AnswerRequest, Answers, WouldGet};
 
 const NODES_AT_ONCE: usize = 250;
 const MAX_OUTPUT_BYTES: u64 = 16 << 20;

@@ -5,7 +5,7 @@ use super::change::{self, Waivers};
 use super::exit::{self, Exit};
 use crate::client::Client;
 use crate::engine::names::{EnvName, NodeName, quoted};
-use crate::wire::changes::{Action, NewPin};
+use crate::wire::nodes::changes::{Action, NewPin};
 
 const EXAMPLES: &str = "Examples:
   holdfast pin web1.example.com web2.example.com feature_ntp --for 4h --reason 'try the ntp change'
@@ -53,7 +53,14 @@ pub async fn run(mut args: Args, client: &Client) -> anyhow::Result<Exit> {
         allow_new: args.allow_new || args.force,
         replace: args.replace || args.force,
     };
-    change::run(client, Action::Pin(pin), names, args.options, waivers).await
+    let options = args.options;
+    change::run(
+        client,
+        Action::Pin(pin),
+        change::Nodes { names, options },
+        waivers,
+    )
+    .await
 }
 
 fn environment(word: &str) -> anyhow::Result<EnvName> {

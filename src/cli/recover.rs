@@ -9,6 +9,7 @@ use crate::config;
 use crate::engine::names::Title;
 use crate::server::{Database, token_file};
 use crate::service::Service;
+use crate::service::access::credentials::recover_admin;
 use crate::store::{self, Contents, Store};
 
 #[derive(clap::Args)]
@@ -34,7 +35,7 @@ pub async fn run(args: Args) -> Result<()> {
         "this database holds nothing of holdfast's; check its URL"
     );
     let service = Service::start(Store::open(database.options(), 1).await?).await?;
-    let token = service.recover_admin(&args.name).await?;
+    let token = recover_admin(&service, &args.name).await?;
     if !args.save {
         let printed = match args.json.wanted {
             true => output::json(&json!({"name": args.name, "token": token})),

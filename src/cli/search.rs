@@ -60,7 +60,7 @@ pub fn all_of(rules: Vec<String>) -> Option<String> {
     Some(format!("({})", rules.join(") and (")))
 }
 
-/// The known node that an unknown name was probably meant to be. A failed search is only a lost hint.
+/// The known node that an unknown name was probably meant to be. If the search fails, there is no suggestion.
 pub async fn similar_name(client: &Client, typed: &NodeName) -> Option<NodeName> {
     let typed = typed.as_str();
     let request = Request::api(Method::GET, &["nodes"])

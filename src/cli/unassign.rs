@@ -2,11 +2,11 @@
 
 use serde_json::{Map, Value};
 
-use super::change::{self, Waivers};
+use super::change::{self};
 use super::exit::Exit;
 use crate::client::Client;
-use crate::engine::names::{ClassName, NodeName};
-use crate::wire::changes::Action;
+use crate::engine::names::ClassName;
+use crate::wire::nodes::changes::Action;
 
 const EXAMPLES: &str = "Unless you name parts, the whole assignment is removed.
 
@@ -17,9 +17,6 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The nodes
-    #[arg(value_name = "NAME")]
-    names: Vec<NodeName>,
     /// Remove the environment
     #[arg(long, short, alias = "env")]
     environment: bool,
@@ -36,7 +33,7 @@ pub struct Args {
     #[arg(long)]
     states: bool,
     #[command(flatten)]
-    options: change::Options,
+    nodes: change::Nodes,
 }
 
 pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
@@ -62,5 +59,5 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
     } else {
         Action::Patch(patch)
     };
-    change::run(client, action, args.names, args.options, Waivers::default()).await
+    change::plain((action, args.nodes), client).await
 }

@@ -7,7 +7,7 @@ use super::replica::{Miss, Replica};
 use super::settings::CLASSIFY_TIMEOUT;
 use super::{Client, Error, Method, Request, Response};
 use crate::formats::saved_facts::SavedFacts;
-use crate::wire::reports::{FactReport, SOURCE_HEADER, STALE_HEADER};
+use crate::wire::nodes::classify::{FactReport, SOURCE_HEADER, STALE_HEADER};
 
 #[derive(Clone, Copy)]
 pub enum Ask<'a> {

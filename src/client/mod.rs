@@ -13,20 +13,19 @@ mod tls_config;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use serde::de::DeserializeOwned;
-
 pub(crate) use answer::LocalFacts;
 pub use answer::{Answer, Ask};
 pub use cache::{Cache, Entry};
 pub use error::{Error, Failure};
 pub use options::Options;
 pub use puppetdb::{Fetched, PuppetDb, PuppetDbError};
+use replica::{Miss, Replica};
 pub use request::{Request, Response};
 pub use reqwest::{Method, StatusCode};
+use serde::de::DeserializeOwned;
 pub use settings::Settings;
 
 use crate::wire::Page;
-use replica::{Miss, Replica};
 
 /// Long enough to plan a large policy. Classification has its own, much shorter, default.
 const API_TIMEOUT: Duration = Duration::from_secs(120);

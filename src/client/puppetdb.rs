@@ -11,7 +11,7 @@ use super::{Error, Method, Options, Request, Settings};
 use crate::engine::names::NodeName;
 use crate::formats::json;
 use crate::formats::puppetdb::FactSet;
-use crate::wire::migration::ImportedReport;
+use crate::wire::transfer::ImportedReport;
 
 const QUERY_PATH: [&str; 3] = ["pdb", "query", "v4"];
 

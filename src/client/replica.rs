@@ -18,7 +18,7 @@ pub struct Replica {
 }
 
 pub enum Miss {
-    /// Every replica would say the same.
+    /// A refusal, which other replicas would repeat.
     Refused(Box<Problem>),
     /// The request had no effect.
     NotHandled(Failure),
@@ -32,7 +32,7 @@ impl Replica {
             .uses_tls()
             .then(|| tls_config::load(settings))
             .transpose()?;
-        // Expiring before the whole request does shows that nothing was sent.
+        // Shorter than the request's time-out, so that a failure to connect is told apart from a missing reply.
         let connect_timeout = settings
             .timeout
             .map_or(CONNECT_TIMEOUT, |timeout| timeout.mul_f64(0.75));

@@ -31,7 +31,7 @@ fn verifier(
     settings: &Settings,
     host: Option<&HostFiles>,
 ) -> Result<Arc<WebPkiServerVerifier>, Error> {
-    // The host's revocation lists go only with the host's authorities.
+    // The ssldir's revocation lists are used only together with its authorities.
     let (authorities, own_crl) = match (&settings.ca_file, host) {
         (Some(ca), _) => (tls::load_certs(ca)?, None),
         (None, Some(host)) => (tls::load_certs(&host.ca)?, Some(&host.crl)),

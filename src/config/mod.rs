@@ -13,11 +13,10 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use sqlx::postgres::PgConnectOptions;
-
 pub use names::{Error, SETTINGS};
 pub use places::{admin_token_path, admin_token_path_in};
 use sources::Sources;
+use sqlx::postgres::PgConnectOptions;
 pub use values::LogFormat;
 
 /// Leaves room below the private database's 100 connections.
@@ -233,11 +232,8 @@ impl Database {
                 "has the parameter `{name}`, which is not supported; remove it"
             )));
         }
-        let mut options: PgConnectOptions =
+        let options: PgConnectOptions =
             (text.parse()).map_err(|error| wrong(&format!("is not usable: {error}")))?;
-        if options.get_application_name().is_none() {
-            options = options.application_name("holdfast");
-        }
         Ok(Self::External {
             url,
             options: Box::new(options),

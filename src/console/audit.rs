@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use askama::Template;
-use axum::extract::State;
 use axum::response::Response;
 use chrono::{DateTime, Utc};
 use serde_json::Value;
@@ -11,27 +10,15 @@ use serde_json::Value;
 use super::fields::{Fields, link};
 use super::frame::{Frame, refused};
 use super::parts::{Change, Changes, Env, Notice, Pager, When, printable, printable_value};
-use super::state::Console;
-use super::visitor::Visitor;
 use crate::engine::names::NodeName;
-use crate::service::Result;
+use crate::service;
+use crate::service::{Permit, Read, Redacted, Result};
+use crate::wire::events::kinds::EventKind;
 use crate::wire::events::{Event, EventDetail, EventFilter};
 use crate::wording::{events, words};
 
 const PAGE_SIZE: usize = 50;
 const FILTERS: [&str; 6] = ["node", "actor", "kind", "environment", "since", "until"];
-const KINDS: [(&str, &str); 10] = [
-    ("", "Everything"),
-    ("node.moved", "Moves"),
-    ("node.changed", "Changed answers"),
-    ("pin", "Pins"),
-    ("assignment", "Assignments"),
-    ("node.held,node.released", "Holds"),
-    ("policy", "Policy"),
-    ("environments", "Environment lists"),
-    ("token,certificate", "Access"),
-    ("salt", "Salt"),
-];
 
 pub struct Entry {
     pub id: i64,
@@ -79,7 +66,7 @@ fn record_changes(detail: &EventDetail) -> Vec<Change> {
 impl Entry {
     pub fn new(event: &Event, now: DateTime<Utc>) -> Self {
         let detail = &event.detail;
-        // The page draws the journey itself.
+        // The page shows `from` and `to` in a column of their own.
         let in_place = Event {
             detail: EventDetail {
                 from: None,
@@ -88,9 +75,7 @@ impl Entry {
             },
             ..event.clone()
         };
-        let source = detail
-            .source
-            .filter(|_| matches!(event.kind.as_str(), "node.moved" | "node.changed"));
+        let source = detail.source;
         let source =
             source.map(|source| format!("by {}", words::source(source, detail.group.as_deref())));
         let summary = source
@@ -127,12 +112,27 @@ impl Entry {
 struct Page<'a> {
     fields: &'a Fields,
     /// Each with its label, and whether it is chosen.
-    kinds: Vec<(&'a str, &'a str, bool)>,
+    kinds: Vec<(String, &'a str, bool)>,
     is_filtered: bool,
     notice: Option<Notice>,
     entries: Vec<Entry>,
     csv_href: String,
     pager: Pager,
+}
+
+/// The value of `kind` that selects these kinds: whole families by their name, and others one by one.
+fn topic_filter(kinds: &[EventKind]) -> String {
+    let word = |kind: &EventKind| {
+        let mut family = EventKind::all().filter(|other| other.family() == kind.family());
+        if family.all(|other| kinds.contains(&other)) {
+            kind.family()
+        } else {
+            kind.as_str()
+        }
+    };
+    let mut words = Vec::from_iter(kinds.iter().map(word));
+    words.dedup();
+    words.join(",")
 }
 
 pub fn filter(fields: &Fields) -> Result<EventFilter> {
@@ -149,23 +149,20 @@ pub fn filter(fields: &Fields) -> Result<EventFilter> {
     })
 }
 
-pub async fn list(
-    State(console): State<Console>,
-    Visitor(permit): Visitor,
-    fields: Fields,
-) -> Result<Response> {
-    let reading = async { console.service.events(&permit, &filter(&fields)?).await };
-    let (events, next, error) = match reading.await {
+pub async fn list(permit: Permit<Read>, fields: Fields) -> Result<Response> {
+    let reading = async { service::events::list(&permit, &filter(&fields)?).await };
+    let (events, next, error) = match reading.await.map(Redacted::into_inner) {
         Ok(page) => (page.items, page.next, None),
         Err(error) => (Vec::new(), None, Some(error)),
     };
-    let (kept, kind) = (
-        FILTERS.map(|name| (name, fields.text(name))),
-        fields.text("kind"),
-    );
-    let mut kinds = Vec::from(KINDS.map(|(value, label)| (value, label, value == kind)));
+    let kept = FILTERS.map(|name| (name, fields.text(name)));
+    let kind = fields.text("kind");
+    let mut kinds = vec![(String::new(), "Everything", kind.is_empty())];
+    for (label, topic) in EventKind::TOPICS {
+        kinds.push((topic_filter(topic), label, topic_filter(topic) == kind));
+    }
     if !kinds.iter().any(|(.., is_chosen)| *is_chosen) {
-        kinds.push((kind, kind, true));
+        kinds.push((kind.to_owned(), kind, true));
     }
     let page = Page {
         fields: &fields,

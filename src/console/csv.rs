@@ -3,18 +3,15 @@
 use std::sync::Arc;
 
 use axum::body::Body;
-use axum::extract::State;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 
 use super::fields::Fields;
-use super::state::Console;
-use super::visitor::Visitor;
 use super::{audit, nodes};
-use crate::service::{Error, Result};
+use crate::service::nodes::search;
+use crate::service::{Error, Permit, Read, Redacted, Result, events};
 use crate::wire::Page;
-use crate::wire::events::EventFilter;
 use crate::wire::nodes::Search;
 use crate::wording::cells;
 use crate::wording::cells::Cell;
@@ -34,9 +31,9 @@ async fn download<T: Send + 'static, F, const N: usize>(
     fetch: impl Fn(Option<String>) -> F + Send + 'static,
 ) -> Result<Response>
 where
-    F: Future<Output = Result<Page<T>>> + Send + 'static,
+    F: Future<Output = Result<Redacted<Page<T>>>> + Send + 'static,
 {
-    let first = fetch(None).await?;
+    let first = fetch(None).await?.into_inner();
     let start =
         lines(std::iter::once(headings.map(Cell::text)).chain(first.items.iter().map(cells)))?;
     let rest = stream::try_unfold(first.next, move |cursor| {
@@ -45,7 +42,7 @@ where
             let Some(fetching) = fetching else {
                 return Ok::<_, Error>(None);
             };
-            let page = fetching.await?;
+            let page = fetching.await?.into_inner();
             Ok(Some((lines(page.items.iter().map(cells))?, page.next)))
         }
     });
@@ -63,57 +60,22 @@ where
         .into_response())
 }
 
-pub async fn nodes(
-    State(console): State<Console>,
-    Visitor(permit): Visitor,
-    fields: Fields,
-) -> Result<Response> {
+pub async fn nodes(permit: Permit<Read>, fields: Fields) -> Result<Response> {
     let (permit, query) = (Arc::new(permit), nodes::rule(&fields));
-    download(
-        "nodes.csv",
-        cells::NODE_HEADINGS,
-        cells::of_node,
-        move |cursor| {
-            let (service, permit) = (console.service.clone(), permit.clone());
-            let search = Search {
-                query: query.clone(),
-                cursor,
-                limit: Some(ROWS_AT_ONCE),
-                ..Search::default()
-            };
-            async move {
-                service
-                    .unless_outage(service.search(&permit, &search))
-                    .await?
-            }
-        },
-    )
-    .await
+    let fetch = move |cursor| {
+        let (permit, mut search) = (permit.clone(), Search::default());
+        (search.query, search.cursor, search.limit) = (query.clone(), cursor, Some(ROWS_AT_ONCE));
+        async move { permit.unless_outage(search::search(&permit, &search)).await }
+    };
+    download("nodes.csv", cells::NODE_HEADINGS, cells::of_node, fetch).await
 }
 
-pub async fn events(
-    State(console): State<Console>,
-    Visitor(permit): Visitor,
-    fields: Fields,
-) -> Result<Response> {
+pub async fn events(permit: Permit<Read>, fields: Fields) -> Result<Response> {
     let (permit, filter) = (Arc::new(permit), audit::filter(&fields)?);
-    download(
-        "events.csv",
-        cells::EVENT_HEADINGS,
-        cells::of_event,
-        move |cursor| {
-            let (service, permit) = (console.service.clone(), permit.clone());
-            let filter = EventFilter {
-                cursor,
-                limit: Some(ROWS_AT_ONCE),
-                ..filter.clone()
-            };
-            async move {
-                service
-                    .unless_outage(service.events(&permit, &filter))
-                    .await?
-            }
-        },
-    )
-    .await
+    let fetch = move |cursor| {
+        let (permit, mut filter) = (permit.clone(), filter.clone());
+        (filter.cursor, filter.limit) = (cursor, Some(ROWS_AT_ONCE));
+        async move { permit.unless_outage(events::list(&permit, &filter)).await }
+    };
+    download("events.csv", cells::EVENT_HEADINGS, cells::of_event, fetch).await
 }

@@ -4,12 +4,16 @@ use std::convert::Infallible;
 use std::fmt::Display;
 use std::str::FromStr;
 
-use axum::extract::{FromRequestParts, Request};
+use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
 
 use super::state::{BodyMemory, BodySize, Console};
 use crate::engine::names::{NodeName, quoted};
-use crate::service::{Error, Result, compute};
+use crate::service::nodes::overview;
+use crate::service::{Error, Permit, Read, Result, compute};
+
+/// Up to this many nodes, a page counts matches without being asked.
+const SMALL_FLEET: usize = 2000;
 
 /// As an extractor, the query.
 pub struct Fields(Vec<(String, String)>);
@@ -19,14 +23,9 @@ impl Fields {
         Self(form_urlencoded::parse(bytes).into_owned().collect())
     }
 
-    /// Reads a form. Keep the memory until the request is answered.
-    pub async fn posted(
-        console: &Console,
-        request: Request,
-        size: BodySize,
-    ) -> Result<(Self, BodyMemory)> {
-        let (bytes, memory) = console.guards.read_body(request, size).await?;
-        Ok((compute(move || Self::decode(&bytes)).await?, memory))
+    /// Counting reads every node, so on a large fleet it waits to be asked for.
+    pub async fn may_count(&self, permit: &Permit<Read>) -> Result<bool> {
+        Ok(self.has("count") || !overview::has_more_nodes_than(permit, SMALL_FLEET).await?)
     }
 
     /// Exactly as they were sent.
@@ -70,6 +69,26 @@ impl<S: Send + Sync> FromRequestParts<S> for Fields {
         Ok(Self::decode(
             parts.uri.query().unwrap_or_default().as_bytes(),
         ))
+    }
+}
+
+/// A posted form. It holds its share of the memory budget until the request is answered.
+pub struct Form<const IS_LARGE: bool = false>(pub Fields, pub BodyMemory);
+
+/// A form with a whole policy, or the names of a whole fleet.
+pub type LargeForm = Form<true>;
+
+impl<const IS_LARGE: bool> FromRequest<Console> for Form<IS_LARGE> {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, console: &Console) -> Result<Self> {
+        let size = if IS_LARGE {
+            BodySize::Large
+        } else {
+            BodySize::Small
+        };
+        let (bytes, memory) = console.guards.read_body(request, size).await?;
+        Ok(Self(compute(move || Fields::decode(&bytes)).await?, memory))
     }
 }
 

@@ -12,7 +12,7 @@ mod parts;
 mod pin;
 mod policy;
 mod sign_in;
-pub(crate) mod state;
+mod state;
 mod visitor;
 
 use std::sync::Arc;
@@ -22,13 +22,17 @@ use axum::extract::Request;
 use axum::middleware::{from_fn, from_fn_with_state};
 use axum::response::{IntoResponse, Redirect};
 use axum::routing::{any, get, post};
+pub use state::{BodySize, Guards};
+use state::{Console, HOME, SIGN_IN};
 use tower_http::csrf::{CsrfLayer, ProtectionError};
 
-pub use state::{BodySize, Guards};
-
 use crate::engine::names::quoted;
+use crate::http::App;
 use crate::service::{Error, ErrorKind, Service};
-use state::{Console, HOME, SIGN_IN};
+
+pub(crate) fn pages(app: &App) -> Router {
+    router(app.service.clone(), Arc::new(app.clone()))
+}
 
 pub fn router(service: Arc<Service>, guards: Arc<dyn Guards>) -> Router {
     let console = Console { service, guards };
@@ -61,7 +65,7 @@ pub fn router(service: Arc<Service>, guards: Arc<dyn Guards>) -> Router {
         .method_not_allowed_fallback(wrong_method)
         .merge(private)
         .layer(CsrfLayer::new().with_rejection_response(|_: ProtectionError| {
-            Error::new(ErrorKind::Forbidden, "the form was sent from another site, so nothing was changed")
+            Error::forbidden("the form was sent from another site, so nothing was changed")
                 .remedy("open the console and try again there; a proxy in front must pass on `Host` and `Origin`")
                 .into_response()
         }))
@@ -70,11 +74,8 @@ pub fn router(service: Arc<Service>, guards: Arc<dyn Guards>) -> Router {
 }
 
 async fn no_page(request: Request) -> Error {
-    Error::new(
-        ErrorKind::NotFound,
-        format!("there is no page {}", quoted(request.uri().path())),
-    )
-    .remedy("check the address, or start from the overview")
+    Error::not_found(format!("there is no page {}", quoted(request.uri().path())))
+        .remedy("check the address, or start from the overview")
 }
 
 async fn wrong_method() -> Error {

@@ -1,7 +1,6 @@
 //! Searching the fleet.
 
 use askama::Template;
-use axum::extract::State;
 use axum::response::Response;
 use chrono::{DateTime, Utc};
 
@@ -9,11 +8,10 @@ use super::fields::{Fields, link, search_link};
 use super::frame::{Frame, refused};
 use super::parts::{Env, Notice, Number, Pager, When, printable};
 use super::pin::PinFields;
-use super::state::Console;
-use super::visitor::Visitor;
 use crate::engine::names::NodeName;
 use crate::engine::status::Source;
-use crate::service::Result;
+use crate::service::nodes::search;
+use crate::service::{Permit, Read, Redacted, Result};
 use crate::wire::nodes::{Counting, NodeSummary, Search};
 use crate::wording::time;
 
@@ -52,7 +50,7 @@ impl Row {
             None if node.source == Source::Provisional => "until its facts arrive".to_owned(),
             None => node.group.unwrap_or_default(),
         };
-        // The row's source tells of a hold already, unless a pin or an assignment hides it.
+        // Leaves out the warning `held` where the source column already shows the hold.
         let is_held = node.source == Source::Hold;
         let warnings = node
             .warnings
@@ -89,7 +87,7 @@ struct Page<'a> {
     pin: Option<PinFields>,
 }
 
-/// No rule is a single word, so one is taken as part of a name.
+/// A single word cannot be a rule, so it is searched for as part of a name.
 pub fn rule(fields: &Fields) -> Option<String> {
     let typed = fields.given("query")?;
     let is_word = typed
@@ -105,11 +103,7 @@ pub fn rule(fields: &Fields) -> Option<String> {
     })
 }
 
-pub async fn list(
-    State(console): State<Console>,
-    Visitor(permit): Visitor,
-    fields: Fields,
-) -> Result<Response> {
+pub async fn list(permit: Permit<Read>, fields: Fields) -> Result<Response> {
     let (typed, query) = (fields.text("query"), rule(&fields));
     let search = Search {
         query: query.clone(),
@@ -117,18 +111,21 @@ pub async fn list(
         limit: Some(PAGE_SIZE),
         ..Search::default()
     };
-    let (items, next, error) = match console.service.search(&permit, &search).await {
+    let (items, next, error) = match search::search(&permit, &search)
+        .await
+        .map(Redacted::into_inner)
+    {
         Ok(page) => (page.items, page.next, None),
         Err(error) => (Vec::new(), None, Some(error)),
     };
     let total = match (&next, &search.cursor) {
         (None, None) => Some(items.len() as u64),
-        _ if error.is_none() && console.may_count(&permit, fields.has("count")).await? => {
+        _ if error.is_none() && fields.may_count(&permit).await? => {
             let counting = Counting {
                 query: query.clone(),
                 ..Counting::default()
             };
-            Some(console.service.count(&permit, &counting).await?.total)
+            Some(search::count(&permit, &counting).await?.total)
         }
         _ => None,
     };
@@ -154,7 +151,7 @@ pub async fn list(
             search.cursor.is_some(),
             next.as_deref(),
         ),
-        pin: PinFields::offered(&console, &permit).await?,
+        pin: PinFields::offered(&permit).await?,
     };
     Ok(refused(
         Frame::new(&permit, "Nodes", "Nodes").around(&page)?,

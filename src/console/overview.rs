@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 
 use askama::Template;
-use axum::extract::State;
 use axum::response::Response;
 use chrono::{DateTime, TimeDelta, Utc};
 
@@ -12,18 +11,33 @@ use super::charts::{Meter, MovesChart};
 use super::fields::{Fields, link, search_for, search_link};
 use super::frame::Frame;
 use super::parts::{Env, Number, Sentence};
-use super::state::Console;
-use super::visitor::Visitor;
 use crate::engine::names::NodeName;
 use crate::engine::status::Source;
-use crate::service::{Few, Overview, PIN_ENDS_SOON, PIN_IS_OLD, Result};
+use crate::service;
+use crate::service::nodes::overview::{self, NodeSample};
+use crate::service::{Overview, PIN_ENDS_SOON, PIN_IS_OLD, Permit, Read, Result};
 use crate::wire::events::EventFilter;
+use crate::wire::events::kinds::EventKind;
 use crate::wording::{time, words};
 
 const MOST_BARS: usize = 10;
 const RECENT_CHANGES: usize = 6;
-/// What people do, and holds. Whole kinds can be read from an index.
-const NOTABLE_KINDS: &str = "policy.applied,pin.set,pin.removed,pin.expired,assignment.set,assignment.removed,node.held,node.released,node.forgotten,environments.synced";
+/// What people and holds did, as opposed to what followed from it.
+const NOTABLE_KINDS: [EventKind; 10] = {
+    use EventKind::*;
+    [
+        PolicyApplied,
+        PinSet,
+        PinRemoved,
+        PinExpired,
+        AssignmentSet,
+        AssignmentRemoved,
+        NodeHeld,
+        NodeReleased,
+        NodeForgotten,
+        EnvironmentsSynced,
+    ]
+};
 
 struct Period {
     key: &'static str,
@@ -154,8 +168,8 @@ fn bars(overview: &Overview) -> Vec<Bar> {
 }
 
 fn concerns(overview: &Overview, now: DateTime<Utc>) -> Vec<Concern> {
-    let concern = |few: &Few, title, tone, href, advice: &str| {
-        let examples = few.examples.iter().map(|(name, pin)| {
+    let concern = |sample: &NodeSample, title, tone, href, advice: &str| {
+        let examples = sample.examples.iter().map(|(name, pin)| {
             let remark = pin.as_ref().map(|pin| {
                 match pin.expires_at.filter(|end| *end - now < PIN_ENDS_SOON) {
                     Some(end) => format!("{}, ends {}", pin.owner, time::relative(end, now)),
@@ -168,7 +182,7 @@ fn concerns(overview: &Overview, now: DateTime<Utc>) -> Vec<Concern> {
             title,
             advice: Sentence::new(advice),
             tone,
-            count: Number(few.count),
+            count: Number(sample.count),
             href,
             examples: examples.collect(),
         }
@@ -219,13 +233,9 @@ fn concerns(overview: &Overview, now: DateTime<Utc>) -> Vec<Concern> {
     ]
 }
 
-pub async fn show(
-    State(console): State<Console>,
-    Visitor(permit): Visitor,
-    fields: Fields,
-) -> Result<Response> {
-    let (service, now) = (&console.service, permit.now());
-    let overview = service.overview(&permit).await?;
+pub async fn show(permit: Permit<Read>, fields: Fields) -> Result<Response> {
+    let now = permit.now();
+    let overview = overview::overview(&permit).await?;
     // A new server starts with the shortest period that holds all its past.
     let [young @ .., usual, _] = &PERIODS;
     let age = overview.first_event.map_or(TimeDelta::MAX, |at| now - at);
@@ -236,13 +246,13 @@ pub async fn show(
         .iter()
         .find(|period| period.key == fields.text("period"));
     let period = asked.or(fitting).unwrap_or(usual);
-    let moves = service.moves(&permit, period.step, period.steps).await?;
+    let moves = overview::moves(&permit, period.step, period.steps).await?;
     let notable = EventFilter {
-        kind: Some(NOTABLE_KINDS.to_owned()),
+        kind: Some(NOTABLE_KINDS.map(EventKind::as_str).join(",")),
         limit: Some(RECENT_CHANGES),
         ..EventFilter::default()
     };
-    let recent = service.events(&permit, &notable).await?.items;
+    let recent = service::events::list(&permit, &notable).await?;
 
     let by_source = |label, source: Source| {
         let count = overview.sources.get(&source).copied().unwrap_or(0);
@@ -266,13 +276,17 @@ pub async fn show(
         moves: MovesChart::new(&moves),
         moves_href: link(
             "/console/audit",
-            &[("kind", "node.moved"), ("since", period.key)],
+            &[
+                ("kind", EventKind::NodeMoved.as_str()),
+                ("since", period.key),
+            ],
         ),
         period,
         periods: &PERIODS,
         concerns,
         all_clear: words::joined(clear.iter().map(|concern| concern.title.to_lowercase())),
         recent: recent
+            .items
             .iter()
             .map(|event| audit::Entry::new(event, now))
             .collect(),

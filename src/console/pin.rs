@@ -4,18 +4,16 @@ use std::collections::BTreeMap;
 
 use askama::Template;
 use askama::filters::HtmlSafe;
-use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Redirect, Response};
 
-use super::fields::{Fields, Named, link, search_link};
+use super::fields::{Fields, Form, LargeForm, Named, link, search_link};
 use super::frame::{Frame, refused};
 use super::parts::{Env, Notice, Number};
-use super::state::{BodySize, Console};
-use super::visitor::Visitor;
 use crate::engine::names::{EnvName, NodeName};
-use crate::service::{Caller, Error, Operate, Permit, Read, Result};
+use crate::service::nodes::changes::{change_node, change_nodes};
+use crate::service::{Error, Operate, Permit, Read, Redacted, Result, environments};
 use crate::wire::Paging;
-use crate::wire::changes::{Action, ChangeRequest, NewPin, NodeChange};
+use crate::wire::nodes::changes::{Action, ChangeRequest, NewPin, NodeChange};
 use crate::wording::words;
 
 const DURATIONS: [(&str, &str); 6] = [
@@ -45,27 +43,24 @@ impl HtmlSafe for PinFields {}
 
 impl PinFields {
     /// For those who may pin.
-    pub async fn offered(console: &Console, permit: &Permit<Read>) -> Result<Option<Self>> {
+    pub async fn offered(permit: &Permit<Read>) -> Result<Option<Self>> {
         if !permit.may::<Operate>() {
             return Ok(None);
         }
-        Self::blank(console, permit).await.map(Some)
+        Self::blank(permit).await.map(Some)
     }
 
-    async fn blank(console: &Console, permit: &Permit<Read>) -> Result<Self> {
+    async fn blank(permit: &Permit<Read>) -> Result<Self> {
         let paging = Paging {
             limit: Some(MOST_SUGGESTIONS),
             cursor: None,
         };
-        let deployed = console.service.environments(permit, &paging).await?.items;
+        let deployed = environments::list(permit, &paging).await?;
         Ok(Self {
             environment: String::new(),
             reason: String::new(),
             durations: durations(USUAL_DURATION),
-            deployed: deployed
-                .into_iter()
-                .map(|environment| environment.name)
-                .collect(),
+            deployed: deployed.items.iter().map(|it| it.name.clone()).collect(),
         })
     }
 
@@ -221,23 +216,16 @@ impl<'a> Review<'a> {
 }
 
 pub async fn pin(
-    State(console): State<Console>,
-    Visitor(permit): Visitor,
-    sent: Request,
+    permit: Permit<Read>,
+    operator: Permit<Operate>,
+    Form(fields, _memory): LargeForm,
 ) -> Result<Response> {
-    let operator = Caller::clone(&permit).permit::<Operate>()?;
-    let (fields, _memory) = Fields::posted(&console, sent, BodySize::Large).await?;
     let node_page = fields
         .parsed::<NodeName>("node")?
         .map(|name| format!("/console/nodes/{name}"));
-    let changing = async {
-        console
-            .service
-            .change_nodes(&operator, request(&fields)?)
-            .await
-    };
+    let changing = async { change_nodes(&operator, request(&fields)?).await };
     let query = fields.text("query");
-    let effect = match changing.await {
+    let effect = match changing.await.map(Redacted::into_inner) {
         Ok(report) if !report.dry_run => {
             let count = report.items.len().to_string();
             let target = match node_page {
@@ -251,7 +239,7 @@ pub async fn pin(
         }
         other => other.map(|report| report.items),
     };
-    let inputs = PinFields::blank(&console, &permit).await?.filled(&fields);
+    let inputs = PinFields::blank(&permit).await?.filled(&fields);
     let back_href = node_page.unwrap_or_else(|| search_link(query));
     let review = match &effect {
         Ok(items) => Review::of_effect(&fields, inputs, back_href, items),
@@ -262,41 +250,21 @@ pub async fn pin(
 }
 
 async fn undo(
-    console: &Console,
-    permit: Permit<Read>,
+    permit: &Permit<Operate>,
     name: NodeName,
-    sent: Request,
+    form: Form,
     action: Action,
+    done: &str,
 ) -> Result<Redirect> {
-    let operator = Caller::clone(&permit).permit::<Operate>()?;
-    let (fields, _memory) = Fields::posted(console, sent, BodySize::Small).await?;
-    let done = if action == Action::Unpin {
-        "unpin"
-    } else {
-        "release"
-    };
-    let change = console
-        .service
-        .change_node(&operator, name.as_str(), action, fields.given("reason"))
-        .await?;
+    let change = change_node(permit, name.as_str(), action, form.0.given("reason")).await?;
     let done = if change.changed { done } else { "nothing" };
     Ok(Redirect::to(&format!("/console/nodes/{name}?done={done}")))
 }
 
-pub async fn unpin(
-    State(console): State<Console>,
-    Visitor(permit): Visitor,
-    Named(name): Named,
-    sent: Request,
-) -> Result<Redirect> {
-    undo(&console, permit, name, sent, Action::Unpin).await
+pub async fn unpin(Named(name): Named, permit: Permit<Operate>, form: Form) -> Result<Redirect> {
+    undo(&permit, name, form, Action::Unpin, "unpin").await
 }
 
-pub async fn release(
-    State(console): State<Console>,
-    Visitor(permit): Visitor,
-    Named(name): Named,
-    sent: Request,
-) -> Result<Redirect> {
-    undo(&console, permit, name, sent, Action::Release).await
+pub async fn release(Named(name): Named, permit: Permit<Operate>, form: Form) -> Result<Redirect> {
+    undo(&permit, name, form, Action::Release, "release").await
 }

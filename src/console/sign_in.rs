@@ -2,19 +2,21 @@
 
 use askama::Template;
 use axum::body::{Body, HttpBody};
-use axum::extract::{Request, State};
+use axum::extract::{FromRequest, Request, State};
 use axum::http::header::{ORIGIN, SET_COOKIE};
 use axum::http::{Extensions, HeaderMap};
 use axum::response::{IntoResponse, Redirect, Response};
 
-use super::fields::Fields;
+use super::fields::{Fields, Form};
 use super::frame::{Frame, refused};
 use super::parts::Notice;
-use super::state::{BodySize, Console, HOME, SIGN_IN};
+use super::state::{Console, HOME, SIGN_IN};
 use super::visitor;
+use crate::service::access::permit::authenticate;
+use crate::service::access::sessions;
 use crate::service::{Caller, Error, ErrorKind, Presented, Read, Result};
 
-/// Strangers get none of the memory that is set aside for large bodies.
+/// Small, so that callers who are not signed in cannot use up the budget for large bodies.
 const LARGEST_FORM: usize = 128 << 10;
 
 #[derive(Template)]
@@ -34,7 +36,7 @@ fn page(fields: &Fields, error: Option<Error>) -> Result<Response> {
     Ok(refused(Frame::bare("Sign in").around(&form)?, error))
 }
 
-/// Only ever a page of the console.
+/// Where to go after signing in. Any address outside the console is ignored.
 fn destination(fields: &Fields) -> &str {
     let next = fields.text("next");
     let is_ours = next
@@ -51,27 +53,23 @@ fn destination(fields: &Fields) -> &str {
     }
 }
 
-/// Behind a proxy that ends TLS, the browser's own `Origin` tells.
+/// Behind a proxy that ends TLS, only the browser's `Origin` shows that TLS is in use.
 fn is_secure(console: &Console, headers: &HeaderMap, extensions: &Extensions) -> bool {
     let origin = headers.get(ORIGIN);
     console.guards.is_over_tls(extensions)
         || origin.is_some_and(|origin| origin.as_bytes().starts_with(b"https://"))
 }
 
-async fn open_session(console: &Console, caller: Caller) -> Result<String> {
+async fn open_session(caller: Caller) -> Result<String> {
     let role = caller.role().as_str();
     if !caller.may::<Read>() {
-        return Err(Error::new(
-            ErrorKind::Forbidden,
-            format!("a token with the role `{role}` cannot sign in"),
-        )
-        .remedy("use one with the role `viewer`, `operator`, `deployer` or `admin`"));
+        return Err(
+            Error::forbidden(format!("a token with the role `{role}` cannot sign in"))
+                .remedy("use one with the role `viewer`, `operator`, `deployer` or `admin`"),
+        );
     }
     let permit = caller.permit()?;
-    console
-        .service
-        .unless_outage(console.service.sign_in(&permit))
-        .await?
+    permit.unless_outage(sessions::sign_in(&permit)).await
 }
 
 async fn admit(
@@ -81,7 +79,7 @@ async fn admit(
     sent: (&HeaderMap, &Extensions),
 ) -> Result<Response> {
     let secret = match caller {
-        Ok(caller) => open_session(console, caller).await,
+        Ok(caller) => open_session(caller).await,
         Err(error) if error.kind == ErrorKind::Unauthenticated => {
             let error = error.remedy("enter a valid token below");
             Err(console.guards.count_failure(sent.1, error))
@@ -109,25 +107,22 @@ pub async fn show(
     let Some(ticket) = fields.given("ticket") else {
         return page(&fields, None);
     };
-    let caller = console
-        .service
-        .unless_outage(console.service.redeem_ticket(&ticket))
-        .await?;
+    let redeeming = sessions::redeem_ticket(&console.service, &ticket);
+    let caller = console.service.unless_outage(redeeming).await?;
     admit(&console, caller, &fields, (&headers, &extensions)).await
 }
 
 pub async fn submit(State(console): State<Console>, request: Request) -> Result<Response> {
     if request.body().size_hint().lower() > LARGEST_FORM as u64 {
-        return Err(Error::new(
-            ErrorKind::TooLarge,
+        return Err(Error::too_large(
             "the form is larger than the limit of 128 KiB",
         ));
     }
     let (headers, extensions) = (request.headers().clone(), request.extensions().clone());
     let request = request.map(|body| Body::new(http_body_util::Limited::new(body, LARGEST_FORM)));
-    let (fields, _memory) = Fields::posted(&console, request, BodySize::Small).await?;
+    let Form::<false>(fields, _memory) = Form::from_request(request, &console).await?;
     let token = fields.text("token").trim_start_matches('\u{feff}');
-    let caller = console.service.authenticate(Presented::Token(token)).await;
+    let caller = authenticate(&console.service, Presented::Token(token)).await;
     admit(&console, caller, &fields, (&headers, &extensions)).await
 }
 
@@ -137,10 +132,8 @@ pub async fn sign_out(
     extensions: Extensions,
 ) -> Result<Response> {
     if let Some(secret) = visitor::session_secret(&headers) {
-        console
-            .service
-            .unless_outage(console.service.sign_out(&secret))
-            .await??;
+        let ending = sessions::sign_out(&console.service, &secret);
+        console.service.unless_outage(ending).await??;
     }
     let cookie = visitor::cookie(None, is_secure(&console, &headers, &extensions));
     Ok(([(SET_COOKIE, cookie)], Redirect::to(SIGN_IN)).into_response())

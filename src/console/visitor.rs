@@ -11,23 +11,18 @@ use cookie::{Cookie, SameSite};
 use super::fields::link;
 use super::frame;
 use super::state::{Console, HOME, SIGN_IN};
-use crate::service::{Caller, Error, ErrorKind, Permit, Read, Result};
+use crate::service::access::sessions;
+use crate::service::{Caller, Error, ErrorKind, Permission, Permit, Result};
 
 const COOKIE_NAME: &str = "holdfast_session";
 
-/// Someone who is signed in. Every role that can sign in may read.
-pub struct Visitor(pub Permit<Read>);
-
-impl<S: Send + Sync> FromRequestParts<S> for Visitor {
+impl<P: Permission> FromRequestParts<Console> for Permit<P> {
     type Rejection = Error;
 
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
-        let caller = parts.extensions.remove::<Caller>();
-        Ok(Self(
-            caller
-                .ok_or_else(|| Error::internal("a page lacks the session layer"))?
-                .permit()?,
-        ))
+    async fn from_request_parts(parts: &mut Parts, _: &Console) -> Result<Self> {
+        let missing = || Error::internal("a page lacks the session layer");
+        let caller = parts.extensions.get::<Caller>().ok_or_else(missing)?;
+        caller.clone().permit()
     }
 }
 
@@ -59,14 +54,14 @@ pub async fn caller_of(console: &Console, headers: &HeaderMap) -> Result<Option<
     let Some(secret) = session_secret(headers) else {
         return Ok(None);
     };
-    let resuming = console.service.resume_session(&secret);
+    let resuming = sessions::resume_session(&console.service, &secret);
     match console.service.unless_outage(resuming).await? {
         Err(error) if error.kind == ErrorKind::Unauthenticated => Ok(None),
         found => found.map(Some),
     }
 }
 
-/// Sends a stranger to sign in, and back afterwards.
+/// Redirects a visitor without a session to the sign-in page, and back afterwards.
 pub async fn recognise(
     State(console): State<Console>,
     mut request: Request,

@@ -20,7 +20,7 @@ use super::error::{Error, cannot};
 use super::programs::Programs;
 
 pub(super) const USER: &str = "holdfast";
-/// Only names the socket.
+/// There is no TCP port; this is part of the socket's file name.
 pub(super) const PORT: u16 = 5432;
 
 const OPEN_FILES: &str = "/proc/self/fd";
@@ -79,7 +79,7 @@ impl Home {
             (user, owner) if user == owner => None,
             _ => return Err(Error::NotOurs(path)),
         };
-        // The socket asks for no password, so this is what keeps others out.
+        // The socket asks for no password, so the folder's mode is its only protection.
         (dir.set_permissions(fs::Permissions::from_mode(0o700))).map_err(cannot("close", &path))?;
         let home = Self {
             path,
@@ -117,7 +117,7 @@ impl Home {
             .map_err(cannot("read", &file))
     }
 
-    /// Makes the cluster aside and renames it, so that an interrupted start leaves no half of one.
+    /// Makes the cluster under another name first, so that an interrupted start leaves no incomplete one.
     pub(super) fn initialise(&self, programs: &Programs) -> Result<(), Error> {
         let initdb = programs.path("initdb");
         let Launch { mut command, home } = self.launch_alone(&initdb)?;
@@ -160,7 +160,7 @@ impl Home {
         Ok(self.launch_through(dir, program))
     }
 
-    /// Waits until every process of the previous such launch has ended: each inherited the lock.
+    /// Waits for the lock, which every process of the previous launch has inherited.
     pub(super) fn launch_alone(&self, program: &Path) -> Result<Launch, Error> {
         let dir = lock(&self.path, ORPHAN_TIMEOUT)?
             .ok_or_else(|| Error::StillRunning(self.path.clone()))?;
@@ -168,7 +168,7 @@ impl Home {
         Ok(self.launch_through(dir, program))
     }
 
-    /// PostgreSQL believes these while any process has the id in them, as one may after a reboot.
+    /// Removes stale lock files. PostgreSQL honours them if any process has their id, as can happen after a reboot.
     fn remove_stale_records(&self) {
         for name in ["data/postmaster.pid", ".s.PGSQL.5432.lock"] {
             let file = self.path.join(name);

@@ -13,12 +13,11 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use sqlx::postgres::{PgConnectOptions, PgSslMode};
-
 pub use error::Error;
 use error::cannot;
 use home::{Home, Launch, PORT, USER, lock};
 pub use programs::Programs;
+use sqlx::postgres::{PgConnectOptions, PgSslMode};
 use supervisor::Supervisor;
 
 const DATABASE: &str = "postgres";
@@ -94,8 +93,7 @@ impl Postgres {
             .port(PORT)
             .username(USER)
             .database(DATABASE)
-            .ssl_mode(PgSslMode::Disable)
-            .application_name("holdfast");
+            .ssl_mode(PgSslMode::Disable);
         match options.get_options() {
             None => options,
             // `PGOPTIONS` cannot be cleared, only overruled.

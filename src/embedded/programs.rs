@@ -55,7 +55,7 @@ fn newest(found: Vec<(u32, PathBuf)>) -> Result<(u32, PathBuf), Error> {
 fn installations(bin: Option<&Path>, program: &str) -> Vec<(u32, PathBuf)> {
     let dirs = bin.map_or_else(usual_dirs, |bin| vec![bin.to_owned()]);
     let installation = |dir: PathBuf| {
-        // A link on the `PATH` may come without its siblings.
+        // Follows a link on the `PATH`, since the other programs may be only beside its target.
         let real = dir.join(program).canonicalize().ok()?;
         // Debian's links lead to a wrapper, which picks a version of its own.
         let dir = real

@@ -172,7 +172,7 @@ fn wait_until(timeout: Duration, mut done: impl FnMut() -> bool) {
 fn relay_log(log: ChildStderr, complaint: &Mutex<String>) {
     for line in BufReader::new(log).split(b'\n').map_while(Result::ok) {
         let line = String::from_utf8_lossy(&line);
-        // An `ERROR` goes to the connection that caused it, and is judged there.
+        // An `ERROR` also reaches the connection that caused it, whose code decides whether to log it.
         let routine = ["LOG:", "ERROR:", "HINT:", "DETAIL:"];
         if routine.iter().any(|kind| line.starts_with(kind))
             || line.contains("administrator command")

@@ -30,3 +30,10 @@ pub struct Cause {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub facts: Vec<FactChange>,
 }
+
+impl Cause {
+    pub(crate) fn new(kind: &str, by: Signature) -> Self {
+        let (kind, facts) = (kind.to_owned(), Vec::new());
+        Self { kind, by, facts }
+    }
+}

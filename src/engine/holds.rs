@@ -38,7 +38,7 @@ pub struct Hold {
 pub struct Course {
     /// The last confirmed environment.
     pub settled: EnvName,
-    /// What the cached facts selected when last looked at. Any other result means that something else moved the node.
+    /// What the cached facts last selected. If they now select otherwise, a policy or a label has moved the node.
     pub selected: EnvName,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hold: Option<Hold>,
@@ -184,7 +184,7 @@ impl Course {
 
     fn gather_evidence(&mut self, sighting: &Sighting, previous: Option<&LastReport>) {
         self.trail.groups.extend(sighting.groups.iter().cloned());
-        // A difference from before the first move is a change over time, not one between environments.
+        // Facts that changed before the first move changed over time, so they are no evidence of a loop.
         let Some(previous) = previous.filter(|_| !self.trail.is_empty()) else {
             return;
         };

@@ -17,6 +17,7 @@ pub mod rule;
 pub mod secrets;
 pub(crate) mod status;
 pub mod transitions;
+pub(crate) mod words;
 
 #[cfg(test)]
 mod tests;

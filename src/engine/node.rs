@@ -13,29 +13,22 @@ use super::holds::{Course, Hold};
 use super::names::{EnvName, NodeName, Title};
 use super::rule::{Path, Root, Step};
 use super::status::Source;
+use super::words::words;
 
 pub const SILENT_AFTER: TimeDelta = TimeDelta::days(1);
 
-/// Who asks about a node.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
-)]
-#[serde(rename_all = "snake_case")]
-pub enum Tool {
-    Puppet,
-    Salt,
+words! {
+    /// Who asks about a node.
+    #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Tool {
+        Puppet = "puppet",
+        Salt = "salt",
+    }
+    pub fn as_str; pub const BOTH;
 }
 
 impl Tool {
-    pub const BOTH: [Self; 2] = [Self::Puppet, Self::Salt];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Puppet => "puppet",
-            Self::Salt => "salt",
-        }
-    }
-
     /// Where rules find what the tool reports.
     pub fn root(self) -> Root {
         match self {

@@ -3,90 +3,49 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-/// What named the environment.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
-)]
-#[serde(rename_all = "snake_case")]
-pub enum Source {
-    Pin,
-    Assignment,
-    Hold,
-    Rule,
-    Default,
-    Provisional,
-}
+use super::words::words;
 
-impl Source {
-    pub const ALL: [Self; 6] = [
-        Self::Pin,
-        Self::Assignment,
-        Self::Hold,
-        Self::Rule,
-        Self::Default,
-        Self::Provisional,
-    ];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Pin => "pin",
-            Self::Assignment => "assignment",
-            Self::Hold => "hold",
-            Self::Rule => "rule",
-            Self::Default => "default",
-            Self::Provisional => "provisional",
-        }
+words! {
+    /// What named the environment.
+    #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Source {
+        Pin = "pin",
+        Assignment = "assignment",
+        Hold = "hold",
+        Rule = "rule",
+        Default = "default",
+        Provisional = "provisional",
     }
+    pub fn as_str; pub const ALL;
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Status {
-    Expected,
-    Active,
-    Silent,
-    Destroyed,
-}
-
-impl Status {
-    pub const ALL: [Self; 4] = [Self::Expected, Self::Active, Self::Silent, Self::Destroyed];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Expected => "expected",
-            Self::Active => "active",
-            Self::Silent => "silent",
-            Self::Destroyed => "destroyed",
-        }
+words! {
+    #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Status {
+        Expected = "expected",
+        Active = "active",
+        Silent = "silent",
+        Destroyed = "destroyed",
     }
+    pub fn as_str; pub const ALL;
 }
 
-/// What about a node can need attention.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum WarningKind {
-    Held,
-    Undeployed,
-    NoFacts,
-    NoTrusted,
-    Returned,
+words! {
+    /// What about a node can need attention.
+    #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+    pub enum WarningKind {
+        Held = "held",
+        Undeployed = "undeployed",
+        NoFacts = "no_facts",
+        NoTrusted = "no_trusted",
+        Returned = "returned",
+    }
+    pub fn as_str; pub const ALL;
 }
 
 impl WarningKind {
-    pub const ALL: [Self; 5] = [
-        Self::Held,
-        Self::Undeployed,
-        Self::NoFacts,
-        Self::NoTrusted,
-        Self::Returned,
-    ];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Held => "held",
-            Self::Undeployed => "undeployed",
-            Self::NoFacts => "no_facts",
-            Self::NoTrusted => "no_trusted",
-            Self::Returned => "returned",
-        }
-    }
+    /// The warning of a node that cannot be read, and so has no other.
+    pub(crate) const UNREADABLE: &str = "unreadable";
 }

@@ -55,10 +55,8 @@ fn answer(rules: &Rules, state: &NodeState, tool: Tool) -> Value {
 fn report(rules: &Rules, state: &mut NodeState, facts: Value) -> (Source, String) {
     let before = state.clone();
     state.reported.puppet = Some(facts);
-    let (old, new) = (
-        rules.select(&before.subject()),
-        rules.select(&state.subject()),
-    );
+    let old = rules.select(&before.subject());
+    let new = rules.select(&state.subject());
     rules.follow_report(
         (&before, &old),
         state,

@@ -106,10 +106,8 @@ impl Rules {
             return;
         }
         let (_, earlier_selection) = before;
-        let (selected_before, default) = (
-            self.selected(earlier_selection),
-            &self.policy.default_environment,
-        );
+        let selected_before = self.selected(earlier_selection);
+        let default = &self.policy.default_environment;
         let mut course = match state.node.course.take() {
             Some(course) if course.selected == *selected_before => course,
             // The rules have moved the node since its last report.
@@ -133,7 +131,7 @@ impl Rules {
     fn presumed_environment(&self, (state, selection): (&NodeState, &Selection)) -> EnvName {
         let selected = self.selected(selection);
         match &state.node.course {
-            // Until it is told otherwise, a released agent is still where it was held.
+            // A released agent stays where it was held until its next answer.
             Some(course) if course.released => {
                 let served = state.node.served_environment(Tool::Puppet);
                 served.unwrap_or(&course.settled).clone()

@@ -89,7 +89,7 @@ fn spelled_number(text: &str) -> Option<Number> {
         return Number::from_f64(f64::from(sign) * float.parse::<f64>().ok()?);
     }
     if let Some(clock) = digits("clock") {
-        // The sign belongs to the hours alone.
+        // Psych applies the sign only to the first part of a number such as `-1:30`.
         let mut parts = clock.split(':').zip([3600 * i128::from(sign), 60, 1]);
         let seconds = parts.try_fold(0_i128, |sum, (part, unit)| {
             sum.checked_add(part.parse::<i128>().ok()?.checked_mul(unit)?)

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{document, text, yaml};
-use crate::wire::migration::{EXPORT_FORMAT, Export};
+use crate::wire::transfer::{EXPORT_FORMAT, Export};
 use crate::wording::text::steers_terminal;
 
 const HEADING: &str = "# Restore this with `holdfast import FILE`. It may hold secrets.\n";

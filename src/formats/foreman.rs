@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 /// The script adds these even to a node that reported nothing.
 const ADDITIONS: [&str; 2] = ["puppetmaster_fqdn", "environment"];
-/// More than the additions can take up, so that real reports are not read twice.
+/// A longer upload has real facts, and need not be parsed here.
 const LONGEST_ADDITIONS: usize = 2048;
 
 pub fn has_only_additions(facts: &RawValue) -> bool {

@@ -3,13 +3,13 @@
 use super::rows::Row;
 use crate::engine::names::quoted;
 
-/// What heads a column of one kind. The earlier word wins where a table has several.
+/// The headings of one kind of column. Where a table has several, the first in these lists wins.
 pub struct Headings {
-    /// Nobody would give these words as a value.
+    /// Words that are always a heading, never a value.
     pub sure: &'static [&'static str],
     /// These could also be a value.
     pub likely: &'static [&'static str],
-    /// These as often head something else, so only a list of names, which reads no other column, takes them.
+    /// Words that often head other columns. They count only in a list of names.
     pub vague: &'static [&'static str],
 }
 

@@ -146,9 +146,10 @@ pub(super) fn is_enormous(number: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
     use crate::formats::generated;
-    use proptest::prelude::*;
 
     #[test]
     fn repairs_what_jsonb_refuses() {

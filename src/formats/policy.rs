@@ -1,7 +1,7 @@
 //! Reads a policy file as people save it.
 
 use super::{document, text};
-use crate::engine::policy::{MAX_POLICY_BYTES, Policy, PolicyDocument, PolicyError};
+use crate::engine::policy::{Edition, MAX_POLICY_BYTES, Policy, PolicyDocument, PolicyError};
 
 pub struct PolicyFile {
     /// As written, comments included, with plain line ends.
@@ -33,12 +33,16 @@ impl Error {
 }
 
 pub fn read(bytes: &[u8]) -> Result<PolicyFile, Error> {
+    read_as(bytes, Edition::LATEST)
+}
+
+pub(crate) fn read_as(bytes: &[u8], edition: Edition) -> Result<PolicyFile, Error> {
     if bytes.len() > MAX_POLICY_BYTES {
         return Err(Error::TooLarge);
     }
     let text = text::decode(bytes)?.into_owned();
     let document: PolicyDocument = document::parse(&text)?;
-    let policy = Policy::compile(document.clone())?;
+    let policy = Policy::compile_as(document.clone(), edition)?;
     Ok(PolicyFile {
         text,
         document,

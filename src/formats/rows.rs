@@ -82,7 +82,7 @@ impl<'a> Tail<'a> {
                     rows.extend((!row.cells.is_empty()).then_some(row));
                     rest
                 }
-                // A comment owes nothing to CSV.
+                // A comment may hold an unclosed quote, so it is not parsed as CSV.
                 Err(_) if trimmed(self.first_line()).starts_with("# ") => self.after_this_line(),
                 Err(error) => return Err(error),
             };

@@ -68,9 +68,10 @@ pub use crate::wording::text::{one_line, steers_terminal};
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
     use crate::formats::generated;
-    use proptest::prelude::*;
 
     #[test]
     fn errors_name_the_line() {

@@ -187,9 +187,10 @@ fn is_safe_unquoted(text: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
     use crate::formats::{document, generated};
-    use serde_json::json;
 
     #[test]
     fn ruby_gets_quoted_block_style() {

@@ -19,8 +19,8 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::api::{Gate, Peer};
 use crate::config::Limits;
+use crate::http::{Gate, Peer};
 use crate::service::{Error, ErrorKind};
 use crate::tls::Acceptor;
 
@@ -68,23 +68,23 @@ pub struct Listener {
 impl Listener {
     /// Serves until `shutdown`, then returns when the requests in flight have been answered.
     pub async fn serve(self, gate: Gate, shutdown: CancellationToken) {
-        let lane = |gate: Option<Gate>, room| {
+        let admission = |gate: Option<Gate>, slots| {
             let mut http = http1::Builder::new();
             http.timer(TokioTimer::new())
                 .header_read_timeout(self.limits.header_timeout)
                 .max_header_size(LARGEST_HEADERS)
                 .keep_alive(gate.is_some());
-            Arc::new(Lane {
+            Arc::new(Admission {
                 gate,
-                room: Arc::new(Semaphore::new(room)),
+                slots: Arc::new(Semaphore::new(slots)),
                 http,
                 tls: self.tls.clone(),
                 limits: self.limits.clone(),
             })
         };
-        let lanes = [
-            lane(Some(gate), self.limits.max_connections),
-            lane(None, REFUSALS_AT_ONCE),
+        let admissions = [
+            admission(Some(gate), self.limits.max_connections),
+            admission(None, REFUSALS_AT_ONCE),
         ];
         let connections = TaskTracker::new();
         while let Some(accepted) = shutdown.run_until_cancelled(self.socket.accept()).await {
@@ -97,18 +97,18 @@ impl Listener {
                     continue;
                 }
             };
-            let admitted = (lanes.iter()).find_map(|lane| {
+            let admitted = (admissions.iter()).find_map(|admission| {
                 Some((
-                    Arc::clone(&lane.room).try_acquire_owned().ok()?,
-                    Arc::clone(lane),
+                    Arc::clone(&admission.slots).try_acquire_owned().ok()?,
+                    Arc::clone(admission),
                 ))
             });
-            if let Some((place, lane)) = admitted {
+            if let Some((slot, admission)) = admitted {
                 // A token of its own keeps connections from contending for one lock at every poll.
                 let shutdown = shutdown.child_token();
                 connections.spawn(async move {
-                    lane.connect(stream, address, shutdown).await;
-                    drop(place);
+                    admission.connect(stream, address, shutdown).await;
+                    drop(slot);
                 });
             }
         }
@@ -118,17 +118,17 @@ impl Listener {
     }
 }
 
-/// One way of treating connections, with room for so many.
-struct Lane {
+/// How a limited number of connections is treated: served, or refused.
+struct Admission {
     /// Without one, every request is refused.
     gate: Option<Gate>,
-    room: Arc<Semaphore>,
+    slots: Arc<Semaphore>,
     http: http1::Builder,
     tls: Option<Arc<Acceptor>>,
     limits: Limits,
 }
 
-impl Lane {
+impl Admission {
     async fn connect(&self, stream: TcpStream, address: SocketAddr, shutdown: CancellationToken) {
         let _ = stream.set_nodelay(true);
         // Ends a connection whose caller has stopped reading.
@@ -158,7 +158,7 @@ impl Lane {
                     () = self.converse(stream, peer, shutdown) => {}
                 }
             }
-            // Load balancers' checks connect and leave, which is not worth a line.
+            // Other errors are not logged, since load balancers' checks connect and leave.
             Some(Ok(Err(error)))
                 if matches!(
                     error.kind(),

@@ -1,7 +1,6 @@
 //! The process around the service: start-up, the listener, and shutdown.
 
 pub mod backup;
-mod console;
 mod database;
 mod json_line;
 mod listener;
@@ -15,18 +14,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use tokio_util::sync::CancellationToken;
-
 pub use database::Database;
 use listener::Reserved;
-use logs::Logs;
 use process::StopSignals;
 use threads::Threads;
+use tokio_util::sync::CancellationToken;
 
 use crate::config::{self, Config};
+use crate::http::Workers;
+use crate::kernel::upkeep;
 use crate::service::Service;
+use crate::service::access::credentials;
 use crate::store::Store;
-use crate::{api, tls};
+use crate::{api, console, tls};
 
 /// For the service's last writes, which a hung database must not hold up for ever.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(5);
@@ -42,7 +42,7 @@ pub fn run_beside(
     companion: impl AsyncFnOnce(&Service, &str) -> Result<()>,
 ) -> Result<()> {
     config.check_exposure()?;
-    let _logs = Logs::start(config.log);
+    let _logs = logs::start(config.log);
     process::allow_open_files(config.limits.max_connections);
     // What can fail quickly comes before the database is made.
     let acceptor = config.tls.as_ref().map(acceptor).transpose()?;
@@ -69,7 +69,7 @@ async fn serve(
     database: &Database,
     address: Reserved,
     acceptor: Option<Arc<tls::Acceptor>>,
-    workers: api::Workers,
+    workers: Workers,
     companion: impl AsyncFnOnce(&Service, &str) -> Result<()>,
 ) -> Result<()> {
     let mut signals = StopSignals::catch()?;
@@ -77,16 +77,15 @@ async fn serve(
         service = start_service(config, database) => service?,
         () = signals.next() => return Ok(()),
     };
-    if let Some(token) = service
-        .bootstrap_admin(config.admin_token.as_deref())
-        .await?
+    if let Some(token) =
+        credentials::bootstrap_admin(&service, config.admin_token.as_deref()).await?
     {
         save_first_token(&token);
     }
     let (stop_requests, stop_work) = (CancellationToken::new(), CancellationToken::new());
     let mut work = workers.administration.spawn({
         let (service, stop) = (Arc::clone(&service), stop_work.clone());
-        async move { service.run(stop).await }
+        async move { upkeep::run(&service, stop).await }
     });
     if let Some(acceptor) = &acceptor {
         tokio::spawn(Arc::clone(acceptor).follow_files());
@@ -152,11 +151,9 @@ fn log_database(database: &config::Database) {
             tracing::info!(data_dir = %data_dir.display(), "starting the private database");
         }
         config::Database::External { options, .. } => {
-            let (host, port, name) = (
-                options.get_host(),
-                options.get_port(),
-                options.get_database(),
-            );
+            let host = options.get_host();
+            let port = options.get_port();
+            let name = options.get_database();
             tracing::info!(host, port, name, "connecting to the database");
         }
     }
@@ -188,7 +185,7 @@ fn acceptor(settings: &config::Tls) -> Result<Arc<tls::Acceptor>> {
     Ok(Arc::new(tls::Acceptor::load(files)?))
 }
 
-/// The token is in the database by now, so failing the start would not bring it back.
+/// A failure is only logged: the token is already in the database, and a restart would not make another.
 fn save_first_token(token: &str) {
     let Some(path) = config::admin_token_path() else {
         return tracing::error!(

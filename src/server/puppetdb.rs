@@ -7,7 +7,7 @@ use crate::client::{Options, PuppetDb};
 use crate::config;
 use crate::engine::names::NodeName;
 use crate::service::FactSource;
-use crate::wire::migration::ImportedReport;
+use crate::wire::transfer::ImportedReport;
 
 pub fn connect(settings: &config::PuppetDb) -> Result<PuppetDb> {
     let files = settings.certificates.clone();

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::runtime::{Builder, Runtime};
 
-use crate::api::Workers;
+use crate::http::Workers;
 
 const STOP_TIMEOUT: Duration = Duration::from_secs(1);
 

@@ -1,15 +1,15 @@
 //! Writes a transaction's changes together with their events.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use chrono::{DateTime, Utc};
+use sqlx::{query, query_scalar};
 
-use super::overview::Standing;
-use super::{Connection, Result, Session, column};
+use super::connection::column;
+use super::{Connection, Result, record};
 use crate::engine::answer_id::AnswerId;
 use crate::engine::names::{EnvName, NodeName};
 use crate::engine::node::{Node, Tool};
-use crate::engine::status::Source;
 use crate::wire::events::EventDetail;
 use crate::wire::nodes::Placement;
 
@@ -21,14 +21,19 @@ pub struct NewEvent {
     pub detail: EventDetail,
 }
 
+/// A record, and the columns that are copied from it so that queries need not read it.
 struct NodeWrite {
-    name: NodeName,
     record: Option<String>,
-    pinned: bool,
+    pinned_at: Option<DateTime<Utc>>,
     pin_expires_at: Option<DateTime<Utc>>,
     held: bool,
     chosen_environment: Option<String>,
-    standing: Standing,
+    main_tool: &'static str,
+    environment: Option<String>,
+    source: Option<&'static str>,
+    lacks_facts: bool,
+    destroyed: bool,
+    seen_at: Option<DateTime<Utc>>,
 }
 
 struct EventWrite {
@@ -50,7 +55,7 @@ struct HistoryWrite {
 /// What a transaction writes when it commits. The nodes must be locked.
 #[derive(Default)]
 pub struct Batch {
-    nodes: Vec<NodeWrite>,
+    nodes: BTreeMap<NodeName, NodeWrite>,
     events: Vec<EventWrite>,
     history: Vec<HistoryWrite>,
     answers: HashMap<AnswerId, String>,
@@ -59,51 +64,62 @@ pub struct Batch {
 }
 
 impl Batch {
-    /// Saves a node's record, or forgets the node if there is none.
-    pub fn save(&mut self, name: &NodeName, node: Option<&Node>) -> Result<()> {
-        let pin = node.and_then(|node| node.pin.as_ref());
+    /// Saves a node as `record`, or forgets it if there is none.
+    pub(crate) fn stage(&mut self, name: NodeName, node: &Node, record: Option<String>) {
+        let (pin, tool) = (node.pin.as_ref(), node.main_tool());
         let chosen = pin
             .map(|pin| &pin.environment)
-            .or(node.and_then(Node::assigned_environment));
-        self.nodes.push(NodeWrite {
-            name: name.clone(),
-            record: node.map(serde_json::to_string).transpose()?,
-            pinned: pin.is_some(),
+            .or(node.assigned_environment());
+        let write = NodeWrite {
+            record,
+            pinned_at: pin.map(|pin| pin.created_at),
             pin_expires_at: pin.and_then(|pin| pin.expires_at),
-            held: node.and_then(Node::hold).is_some(),
+            held: node.hold().is_some(),
             chosen_environment: chosen.map(EnvName::to_string),
-            standing: node.map(Standing::of).unwrap_or_default(),
-        });
-        Ok(())
+            main_tool: tool.as_str(),
+            environment: node.served_environment(tool).map(EnvName::to_string),
+            source: node.served(tool).map(|served| served.source.as_str()),
+            lacks_facts: node.lacks_report(),
+            destroyed: node.is_destroyed(),
+            seen_at: node.seen_at,
+        };
+        self.nodes.insert(name, write);
     }
 
-    /// Takes back the records saved so far, so that they can be changed further and saved again.
+    /// The record that the node will have, if this batch writes it.
+    pub(crate) fn staged(&self, name: &str) -> Option<&Option<String>> {
+        self.nodes.get(name).map(|write| &write.record)
+    }
+
+    /// Takes back the records saved so far.
+    #[doc(hidden)]
     pub fn take_saved(&mut self) -> Result<HashMap<NodeName, Node>> {
-        let saved = self.nodes.extract_if(.., |write| write.record.is_some());
+        let saved = self.nodes.extract_if(.., |_, write| write.record.is_some());
+        let decoded = |write: NodeWrite| record::decode(&write.record.unwrap_or_default());
         saved
-            .map(|write| {
-                Ok((
-                    write.name,
-                    serde_json::from_str(&write.record.unwrap_or_default())?,
-                ))
-            })
+            .map(|(name, write)| Ok((name, decoded(write)?)))
             .collect()
     }
 
+    /// Takes over another batch's events and history.
+    pub(crate) fn append(&mut self, other: Self) {
+        self.events.extend(other.events);
+        self.history.extend(other.history);
+        self.answers.extend(other.answers);
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.nodes.is_empty() && self.events.is_empty() && self.history.is_empty()
+    }
+
     pub fn record(&mut self, event: NewEvent) -> Result<()> {
-        let NewEvent {
-            kind,
-            actor,
-            node,
-            detail,
-        } = event;
         self.events.push(EventWrite {
-            kind,
-            actor,
-            node,
-            detail: serde_json::to_string(&detail)?,
-            from: detail.from,
-            to: detail.to,
+            kind: event.kind,
+            actor: event.actor,
+            node: event.node,
+            detail: serde_json::to_string(&event.detail)?,
+            from: event.detail.from,
+            to: event.detail.to,
         });
         Ok(())
     }
@@ -133,125 +149,99 @@ impl Batch {
     }
 }
 
-/// One statement, to hold its locks briefly. Every part reads from `moment`, so no event gets its id
-/// before the shared lock is granted, which [`Session::events`] relies on.
-const PUBLISH: &str = "
-    WITH moment AS MATERIALIZED (
-        SELECT policy_version, clock_timestamp() AS at FROM head, pg_advisory_xact_lock_shared(8144, 3)
-    ), stamped AS (
-        UPDATE head SET rules_stamp = CASE WHEN $1 THEN (random() * 9e18)::bigint ELSE rules_stamp END,
-            access_stamp = CASE WHEN $2 THEN (random() * 9e18)::bigint ELSE access_stamp END
-        FROM moment WHERE $1 OR $2
-    ), bump AS (
-        UPDATE stripes SET revision = revision + 1 FROM moment
-        WHERE stripe IN (SELECT stripe FROM nodes WHERE name = ANY($3::text[])) RETURNING stripe, revision
-    ), saved AS (
-        INSERT INTO nodes AS n (name, record, pinned, pin_expires_at, held, chosen_environment, revision, forgotten_at,
-            pinned_at, main_tool, served_environment, served_source, lacks_facts, destroyed, seen_at)
-        SELECT w.name, w.record::json, w.pinned, w.expires, w.held, w.chosen,
-            (SELECT revision FROM bump WHERE stripe = (SELECT stripe FROM nodes WHERE name = w.name)),
-            CASE WHEN w.record IS NULL THEN moment.at END,
-            w.pinned_at, w.tool, w.served, w.source, w.lacks_facts, w.destroyed, w.seen_at
-        FROM moment, unnest($3::text[], $4::text[], $5::bool[], $6::timestamptz[], $7::bool[], $8::text[],
-                $21::timestamptz[], $22::text[], $23::text[], $24::text[], $25::bool[], $26::bool[], $27::timestamptz[])
-            AS w (name, record, pinned, expires, held, chosen, pinned_at, tool, served, source, lacks_facts, destroyed, seen_at)
-        ON CONFLICT (name) DO UPDATE SET record = excluded.record, pinned = excluded.pinned, pin_expires_at = excluded.pin_expires_at,
-            held = excluded.held, chosen_environment = excluded.chosen_environment, revision = excluded.revision,
-            forgotten_at = coalesce(excluded.forgotten_at, n.forgotten_at), pinned_at = excluded.pinned_at, main_tool = excluded.main_tool,
-            served_environment = excluded.served_environment, served_source = excluded.served_source,
-            lacks_facts = excluded.lacks_facts, destroyed = excluded.destroyed, seen_at = excluded.seen_at
-    ), recorded AS (
-        INSERT INTO events (at, policy_version, kind, actor, node, from_environment, to_environment, detail)
-        SELECT moment.at, moment.policy_version, e.kind, e.actor, e.node, e.was, e.becomes, e.detail::json
-        FROM moment, unnest($9::text[], $10::text[], $11::text[], $12::text[], $13::text[], $14::text[])
-            AS e (kind, actor, node, was, becomes, detail)
-    ), remembered AS (
-        INSERT INTO history (since, policy_version, node, tool, answer, placement)
-        SELECT moment.at, moment.policy_version, h.node, h.tool, h.answer, h.placement::json
-        FROM moment, unnest($15::text[], $16::text[], $17::bytea[], $18::text[]) AS h (node, tool, answer, placement)
-    ), kept AS (
-        INSERT INTO answers (id, body) SELECT a.id, a.body::json FROM moment, unnest($19::bytea[], $20::text[]) AS a (id, body)
-        ON CONFLICT DO NOTHING
-    )
-    SELECT coalesce(max(revision), 0) FROM bump";
-
-impl Session {
+impl Connection {
     /// Writes the batch so that every replica sees it before its next answer, and commits.
     /// For a batch of one node, returns that node's new revision.
     pub async fn publish(mut self, batch: &Batch) -> Result<i64> {
-        let Batch {
-            nodes,
-            events,
-            history,
-            answers,
-            ..
-        } = batch;
-        let answers: Vec<_> = answers.iter().collect();
-        let revision = sqlx::query_scalar(PUBLISH)
-            .bind(batch.rules_changed)
-            .bind(batch.access_changed)
-            .bind(column(nodes, |node| node.name.as_str()))
-            .bind(column(nodes, |node| node.record.as_deref()))
-            .bind(column(nodes, |node| node.pinned))
-            .bind(column(nodes, |node| node.pin_expires_at))
-            .bind(column(nodes, |node| node.held))
-            .bind(column(nodes, |node| node.chosen_environment.as_deref()))
-            .bind(column(events, |event| event.kind))
-            .bind(column(events, |event| event.actor.as_str()))
-            .bind(column(events, |event| {
-                event.node.as_ref().map(NodeName::as_str)
-            }))
-            .bind(column(events, |event| {
-                event.from.as_ref().map(EnvName::as_str)
-            }))
-            .bind(column(events, |event| {
-                event.to.as_ref().map(EnvName::as_str)
-            }))
-            .bind(column(events, |event| event.detail.as_str()))
-            .bind(column(history, |entry| entry.name.as_str()))
-            .bind(column(history, |entry| entry.tool.as_str()))
-            .bind(column(history, |entry| {
-                entry.answer.as_ref().map(|id| id.0.as_slice())
-            }))
-            .bind(column(history, |entry| entry.placement.as_str()))
-            .bind(column(&answers, |(id, _)| id.0.as_slice()))
-            .bind(column(&answers, |(_, json)| json.as_str()))
-            .bind(column(nodes, |node| node.standing.pinned_at))
-            .bind(column(nodes, |node| {
-                node.standing.main_tool.unwrap_or(Tool::Puppet).as_str()
-            }))
-            .bind(column(nodes, |node| {
-                node.standing.environment.as_ref().map(EnvName::as_str)
-            }))
-            .bind(column(nodes, |node| {
-                node.standing.source.map(Source::as_str)
-            }))
-            .bind(column(nodes, |node| node.standing.lacks_facts))
-            .bind(column(nodes, |node| node.standing.destroyed))
-            .bind(column(nodes, |node| node.standing.seen_at))
-            .fetch_one(self.connection())
-            .await?;
+        let nodes = Vec::from_iter(batch.nodes.values());
+        let answers = Vec::from_iter(&batch.answers);
+        let (events, history) = (&batch.events, &batch.history);
+        // One statement, to hold its locks briefly. Every part reads from `moment`, so no event gets its id
+        // before the shared lock is granted, which `Connection::events` relies on.
+        let query = query_scalar!(
+            r#"WITH moment AS MATERIALIZED (
+                SELECT policy_version, clock_timestamp() AS at FROM head, pg_advisory_xact_lock_shared(8144, 3)
+            ), stamped AS (
+                UPDATE head SET rules_stamp = CASE WHEN $1 THEN (random() * 9e18)::bigint ELSE rules_stamp END,
+                    access_stamp = CASE WHEN $2 THEN (random() * 9e18)::bigint ELSE access_stamp END
+                FROM moment WHERE $1 OR $2
+            ), bump AS (
+                UPDATE stripes SET revision = revision + 1 FROM moment
+                WHERE stripe IN (SELECT stripe FROM nodes WHERE name = ANY($3::text[])) RETURNING stripe, revision
+            ), saved AS (
+                INSERT INTO nodes AS n (name, record, pinned, pin_expires_at, held, chosen_environment, revision, forgotten_at,
+                    pinned_at, main_tool, served_environment, served_source, lacks_facts, destroyed, seen_at)
+                SELECT w.name, w.record::json, w.pinned, w.expires, w.held, w.chosen,
+                    (SELECT revision FROM bump WHERE stripe = (SELECT stripe FROM nodes WHERE name = w.name)),
+                    CASE WHEN w.record IS NULL THEN moment.at END,
+                    w.pinned_at, w.tool, w.served, w.source, w.lacks_facts, w.destroyed, w.seen_at
+                FROM moment, unnest($3::text[], $4::text[], $5::bool[], $6::timestamptz[], $7::bool[], $8::text[],
+                        $9::timestamptz[], $10::text[], $11::text[], $12::text[], $13::bool[], $14::bool[], $15::timestamptz[])
+                    AS w (name, record, pinned, expires, held, chosen, pinned_at, tool, served, source, lacks_facts, destroyed, seen_at)
+                ON CONFLICT (name) DO UPDATE SET record = excluded.record, pinned = excluded.pinned, pin_expires_at = excluded.pin_expires_at,
+                    held = excluded.held, chosen_environment = excluded.chosen_environment, revision = excluded.revision,
+                    forgotten_at = coalesce(excluded.forgotten_at, n.forgotten_at), pinned_at = excluded.pinned_at, main_tool = excluded.main_tool,
+                    served_environment = excluded.served_environment, served_source = excluded.served_source,
+                    lacks_facts = excluded.lacks_facts, destroyed = excluded.destroyed, seen_at = excluded.seen_at
+            ), recorded AS (
+                INSERT INTO events (at, policy_version, kind, actor, node, from_environment, to_environment, detail)
+                SELECT moment.at, moment.policy_version, e.kind, e.actor, e.node, e.was, e.becomes, e.detail::json
+                FROM moment, unnest($16::text[], $17::text[], $18::text[], $19::text[], $20::text[], $21::text[])
+                    AS e (kind, actor, node, was, becomes, detail)
+            ), remembered AS (
+                INSERT INTO history (since, policy_version, node, tool, answer, placement)
+                SELECT moment.at, moment.policy_version, h.node, h.tool, h.answer, h.placement::json
+                FROM moment, unnest($22::text[], $23::text[], $24::bytea[], $25::text[]) AS h (node, tool, answer, placement)
+            ), kept AS (
+                INSERT INTO answers (id, body) SELECT a.id, a.body::json FROM moment, unnest($26::bytea[], $27::text[]) AS a (id, body)
+                ON CONFLICT DO NOTHING
+            )
+            SELECT coalesce(max(revision), 0) AS "revision!" FROM bump"#,
+            batch.rules_changed,
+            batch.access_changed,
+            Vec::from_iter(batch.nodes.keys().map(NodeName::as_str)) as _,
+            column(&nodes, |it| it.record.as_deref()) as _,
+            &column(&nodes, |it| it.pinned_at.is_some()),
+            column(&nodes, |it| it.pin_expires_at) as _,
+            &column(&nodes, |it| it.held),
+            column(&nodes, |it| it.chosen_environment.as_deref()) as _,
+            column(&nodes, |it| it.pinned_at) as _,
+            column(&nodes, |it| it.main_tool) as _,
+            column(&nodes, |it| it.environment.as_deref()) as _,
+            column(&nodes, |it| it.source) as _,
+            &column(&nodes, |it| it.lacks_facts),
+            &column(&nodes, |it| it.destroyed),
+            column(&nodes, |it| it.seen_at) as _,
+            column(events, |it| it.kind) as _,
+            column(events, |it| &it.actor) as _,
+            column(events, |it| it.node.as_ref().map(NodeName::as_str)) as _,
+            column(events, |it| it.from.as_ref().map(EnvName::as_str)) as _,
+            column(events, |it| it.to.as_ref().map(EnvName::as_str)) as _,
+            column(events, |it| &it.detail) as _,
+            column(history, |it| it.name.as_str()) as _,
+            column(history, |it| it.tool.as_str()) as _,
+            column(history, |it| it.answer.map(|id| id.0)) as _,
+            column(history, |it| &it.placement) as _,
+            column(&answers, |(id, _)| id.0) as _,
+            column(&answers, |(_, json)| *json) as _,
+        );
+        let revision = query.fetch_one(self.raw()).await?;
         self.commit().await?;
         Ok(revision)
     }
 
-    /// Saves a record in which nothing changed that replicas keep, and commits. Routine reports thus never queue for a stripe.
-    pub async fn commit_quietly(mut self, name: &NodeName, node: &Node) -> Result<()> {
-        let sql = "UPDATE nodes SET record = $2::text::json, lacks_facts = $3, seen_at = $4 WHERE name = $1";
-        sqlx::query(sql)
-            .bind(name.as_str())
-            .bind(serde_json::to_string(node)?)
-            .bind(node.lacks_report())
-            .bind(node.seen_at)
-            .execute(self.connection())
-            .await?;
-        self.commit().await
-    }
-
-    pub async fn commit(self) -> Result<()> {
-        if let Connection::Transaction(transaction) = self.0 {
-            transaction.commit().await?;
+    /// Writes only the batch's records, without telling replicas, and commits. Routine reports thus never queue for a stripe.
+    pub(crate) async fn commit_records(mut self, batch: &Batch) -> Result<()> {
+        for (name, node) in &batch.nodes {
+            let query = query!(
+                "UPDATE nodes SET record = $2::text::json, lacks_facts = $3, seen_at = $4 WHERE name = $1",
+                name.as_str(),
+                node.record,
+                node.lacks_facts,
+                node.seen_at
+            );
+            query.execute(self.raw()).await?;
         }
-        Ok(())
+        self.commit().await
     }
 }

@@ -2,13 +2,11 @@
 
 use std::time::Duration;
 
-use sqlx::migrate::{MigrateError, Migrator};
+use sqlx::migrate::{Migrate, MigrateError};
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{ConnectOptions, Connection, Executor, PgConnection, PgPool};
 
-use super::{Error, Result, pooler};
-
-static MIGRATIONS: Migrator = sqlx::migrate!();
+use super::{Error, Result, pooler, upgrades};
 
 const OLDEST_POSTGRES: u32 = 14;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -23,10 +21,10 @@ const SESSION_SETTINGS: &str = "
     SET jit = off;
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 
-fn quiet(options: &PgConnectOptions) -> PgConnectOptions {
+fn adapted(options: &PgConnectOptions) -> PgConnectOptions {
     options
         .clone()
-        .application_name("holdfast")
+        .application_name(&upgrades::application_name())
         // PgBouncer refuses this setting, and no supported Postgres needs it.
         .extra_float_digits(None)
         .disable_statement_logging()
@@ -50,7 +48,7 @@ async fn prepare(connection: &mut PgConnection, only_looks_up: bool) -> sqlx::Re
 
 /// Every reconnection checks the pooler anew, since its mode can change.
 async fn connect(options: &PgConnectOptions) -> Result<PgConnection> {
-    let options = quiet(options);
+    let options = adapted(options);
     let checked = async {
         let open = || PgConnection::connect_with(&options);
         let (mut connection, mut other) = tokio::try_join!(open(), open())?;
@@ -88,7 +86,7 @@ pub(super) fn pools(options: &PgConnectOptions, size: u32) -> (PgPool, PgPool) {
                 Box::pin(async { Ok(true) })
             })
             .after_connect(move |connection, _| Box::pin(prepare(connection, only_looks_up)))
-            .connect_lazy_with(quiet(options))
+            .connect_lazy_with(adapted(options))
     };
     (pool(size, true), pool(ADMINISTRATION_CONNECTIONS, false))
 }
@@ -102,9 +100,8 @@ pub(super) async fn migrate(options: &PgConnectOptions) -> Result<()> {
             "the database runs PostgreSQL {version}; holdfast needs {OLDEST_POSTGRES} or newer"
         )));
     }
-    let encoding: String = sqlx::query_scalar("SELECT current_setting('server_encoding')")
-        .fetch_one(&mut connection)
-        .await?;
+    let encoding = sqlx::query_scalar!(r#"SELECT current_setting('server_encoding') AS "name!""#);
+    let encoding = encoding.fetch_one(&mut connection).await?;
     if encoding != "UTF8" {
         return Err(Error::Unsuitable(format!(
             "the database's encoding is {encoding}; create it with `ENCODING 'UTF8'`"
@@ -113,13 +110,27 @@ pub(super) async fn migrate(options: &PgConnectOptions) -> Result<()> {
     connection
         .execute("SET client_min_messages = warning")
         .await?;
-    MIGRATIONS.run_direct(None, &mut connection, false).await.map_err(|error| match error {
-        MigrateError::VersionMissing(version) => Error::Unsuitable(format!(
-            "the database has schema version {version}, which is too new for holdfast {}; upgrade holdfast",
-            env!("CARGO_PKG_VERSION")
-        )),
+    let mut migrator = sqlx::migrate!();
+    migrator.set_ignore_missing(true);
+    let failed = |error| match error {
         MigrateError::Execute(error) => error.into(),
         other => Error::Unsuitable(format!("cannot bring the schema up to date: {other}")),
-    })?;
+    };
+    migrator
+        .run_direct(None, &mut connection, false)
+        .await
+        .map_err(failed)?;
+    let applied = connection.list_applied_migrations(&migrator.table_name);
+    let newest = applied
+        .await
+        .map_err(failed)?
+        .pop()
+        .map(|last| last.version);
+    if let Some(version) = newest.filter(|version| *version >= upgrades::FIRST_UNUSABLE_MIGRATION) {
+        return Err(Error::Unsuitable(format!(
+            "the database has schema version {version}, which is too new for holdfast {}; upgrade holdfast",
+            env!("CARGO_PKG_VERSION")
+        )));
+    }
     Ok(connection.close().await?)
 }

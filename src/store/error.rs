@@ -2,6 +2,8 @@
 
 use crate::engine::names::NameError;
 
+pub type Result<T> = std::result::Result<T, Error>;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// Trying again later may work.
@@ -62,4 +64,20 @@ impl From<NameError> for Error {
     fn from(error: NameError) -> Self {
         Self::Corrupt(error.0)
     }
+}
+
+impl Error {
+    /// Names the node whose row could not be read.
+    pub(super) fn about(self, node: &str) -> Self {
+        match self {
+            Self::Corrupt(cause) => Self::Corrupt(format!("that of the node `{node}` has {cause}")),
+            other => other,
+        }
+    }
+}
+
+/// Logs a row that cannot be read, so that the others can be used.
+pub(super) fn readable<T>(row: Result<T>) -> Option<T> {
+    row.inspect_err(|error| tracing::error!(%error, "skipped a row"))
+        .ok()
 }

@@ -1,13 +1,15 @@
 //! Reading and pruning the audit trail. Events are written with their change, in `commit`.
 
 use chrono::{DateTime, Utc};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
 use sqlx::postgres::PgRow;
-use sqlx::{QueryBuilder, Row};
+use sqlx::{QueryBuilder, Row, query, query_scalar};
 
-use super::{Result, Session, limit};
-use crate::engine::cause::Signature;
+use super::connection::limit;
+use super::{Connection, Result};
 use crate::engine::names::{EnvName, NodeName};
-use crate::wire::events::{Event, Order};
+use crate::wire::events::{Event, EventDetail, Order};
 
 #[derive(Debug, Default)]
 pub struct EventQuery<'a> {
@@ -24,6 +26,15 @@ pub struct EventQuery<'a> {
     pub count: usize,
 }
 
+/// Leaves out the fields that hold a word from a later release, so that they hide no event.
+fn detail(text: &str) -> serde_json::Result<EventDetail> {
+    serde_json::from_str(text).or_else(|_| {
+        let mut fields: Map<String, Value> = serde_json::from_str(text)?;
+        fields.retain(|name, value| EventDetail::deserialize(json!({name: value})).is_ok());
+        serde_json::from_value(fields.into())
+    })
+}
+
 fn decode(row: &PgRow) -> Result<Event> {
     Ok(Event {
         id: row.try_get(0)?,
@@ -35,18 +46,17 @@ fn decode(row: &PgRow) -> Result<Event> {
             .map(NodeName::try_from)
             .transpose()?,
         policy_version: row.try_get(5)?,
-        detail: serde_json::from_str(row.try_get(6)?)?,
+        detail: detail(row.try_get(6)?)?,
     })
 }
 
-impl Session {
+impl Connection {
     /// Waits for the writers that have taken ids, so that no event can later appear among those returned.
     pub async fn events(&mut self, query: &EventQuery<'_>) -> Result<Vec<Event>> {
-        let last =
-            "SELECT pg_sequence_last_value('events_id_seq') FROM pg_advisory_xact_lock(8144, 3)";
-        let last: Option<i64> = sqlx::query_scalar(last)
-            .fetch_one(self.connection())
-            .await?;
+        let last = query_scalar!(
+            "SELECT pg_sequence_last_value('events_id_seq') FROM pg_advisory_xact_lock(8144, 3)"
+        );
+        let last = last.fetch_one(self.raw()).await?;
         let mut sql = QueryBuilder::new(
             "SELECT id, at, kind, actor, node, policy_version, detail::text FROM events WHERE id <= ",
         );
@@ -85,66 +95,55 @@ impl Session {
         }
         sql.push(ordering).push_bind(limit(query.count));
         sql.build()
-            .fetch_all(self.connection())
+            .fetch_all(self.raw())
             .await?
             .iter()
             .map(decode)
             .collect()
     }
 
-    /// Who last changed a list of environments, if anyone has after `time`.
-    pub async fn last_sync_after(&mut self, time: DateTime<Utc>) -> Result<Option<Signature>> {
-        let sql = "SELECT actor, at, detail->>'reason' FROM events WHERE kind = 'environments.synced' ORDER BY id DESC LIMIT 1";
-        let last = sqlx::query_as(sql)
-            .fetch_optional(self.connection())
-            .await?;
-        Ok(last
-            .map(|(actor, at, reason)| Signature { actor, at, reason })
-            .filter(|by| by.at > time))
-    }
-
     pub async fn count_events_before(&mut self, before: DateTime<Utc>) -> Result<i64> {
-        Ok(
-            sqlx::query_scalar("SELECT count(*) FROM events WHERE at < $1")
-                .bind(before)
-                .fetch_one(self.connection())
-                .await?,
-        )
+        let query = query_scalar!(
+            r#"SELECT count(*) AS "count!" FROM events WHERE at < $1"#,
+            before
+        );
+        Ok(query.fetch_one(self.raw()).await?)
     }
 
     /// The time before which events and history may have been deleted.
     pub async fn pruned_before(&mut self) -> Result<Option<DateTime<Utc>>> {
-        Ok(sqlx::query_scalar("SELECT pruned_before FROM head")
-            .fetch_one(self.connection())
-            .await?)
+        let query = query_scalar!("SELECT pruned_before FROM head");
+        Ok(query.fetch_one(self.raw()).await?)
     }
 
     /// Lets [`Self::delete_pruned`] delete what is older than `before`. It commits with the event that records the pruning.
     pub async fn allow_pruning(&mut self, before: DateTime<Utc>) -> Result<()> {
-        sqlx::query("UPDATE head SET pruned_before = greatest(pruned_before, $1)")
-            .bind(before)
-            .execute(self.connection())
-            .await?;
+        let query = query!(
+            "UPDATE head SET pruned_before = greatest(pruned_before, $1)",
+            before
+        );
+        query.execute(self.raw()).await?;
         Ok(())
     }
 
     /// Deletes the pruned events, and the history that was superseded by then.
     pub async fn delete_pruned(&mut self) -> Result<()> {
-        let sql = "DELETE FROM events WHERE at < (SELECT pruned_before FROM head);
+        let query = query!(
+            "WITH deleted AS (DELETE FROM events WHERE at < (SELECT pruned_before FROM head))
             DELETE FROM history old WHERE EXISTS (
                 SELECT FROM history newer WHERE newer.node = old.node AND newer.tool = old.tool AND newer.id > old.id
-                AND newer.since < (SELECT pruned_before FROM head))";
-        sqlx::raw_sql(sql).execute(self.connection()).await?;
+                AND newer.since < (SELECT pruned_before FROM head))"
+        );
+        query.execute(self.raw()).await?;
         Ok(())
     }
 
     /// Needs [`super::Lock::Rules`], so that no node takes up an answer while it is deleted.
     pub async fn delete_unused_answers(&mut self) -> Result<()> {
-        sqlx::query(
-            "DELETE FROM answers WHERE NOT EXISTS (SELECT FROM history WHERE answer = answers.id)",
-        )
-        .execute(self.connection())
-        .await?;
+        let query = query!(
+            "DELETE FROM answers WHERE NOT EXISTS (SELECT FROM history WHERE answer = answers.id)"
+        );
+        query.execute(self.raw()).await?;
         Ok(())
     }
 }

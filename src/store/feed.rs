@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use futures_util::{Stream, TryStreamExt};
-use sqlx::Row;
-use sqlx::postgres::PgRow;
+use sqlx::query;
 
-use super::{Error, Result, Session, limit};
+use super::connection::{column, limit};
+use super::error::readable;
+use super::{Connection, Error, Result, record};
 use crate::engine::answer_id::AnswerId;
 use crate::engine::names::NodeName;
 use crate::engine::node::Node;
@@ -51,14 +52,14 @@ pub struct ChangedNode {
     stripe: i32,
     pub name: NodeName,
     pub revision: i64,
-    /// Blank if the node was forgotten.
+    /// Blank if the node was forgotten or is unreadable, so that no answer from before is served.
     pub node: Node,
 }
 
 /// Collects rows, however long that takes, as long as they keep coming.
-pub(super) async fn unless_silent(
-    mut rows: impl Stream<Item = sqlx::Result<PgRow>> + Unpin,
-) -> Result<Vec<PgRow>> {
+pub(super) async fn unless_silent<T>(
+    mut rows: impl Stream<Item = sqlx::Result<T>> + Unpin,
+) -> Result<Vec<T>> {
     let mut collected = Vec::new();
     loop {
         match tokio::time::timeout(SILENCE, rows.try_next())
@@ -71,79 +72,63 @@ pub(super) async fn unless_silent(
     }
 }
 
-impl Session {
+impl Connection {
     pub async fn head(&mut self) -> Result<Head> {
-        let sql = "SELECT (SELECT sum(revision) FROM stripes)::bigint,
-            rules_stamp, access_stamp, clock_timestamp(), pg_is_in_recovery() FROM head";
-        let rows = unless_silent(sqlx::query(sql).fetch(self.connection())).await?;
-        let row = rows
-            .first()
-            .ok_or_else(|| Error::Unavailable("the table `head` is empty".to_owned()))?;
-        if row.try_get(4)? {
-            return Err(Error::Unavailable(
-                "the server is a standby, whose data may be outdated".to_owned(),
-            ));
-        }
-        Ok(Head {
-            revision: row.try_get(0)?,
-            rules_stamp: row.try_get(1)?,
-            access_stamp: row.try_get(2)?,
-            now: row.try_get(3)?,
-        })
+        let query = query!(
+            r#"SELECT (SELECT sum(revision) FROM stripes)::bigint AS "revision!", rules_stamp, access_stamp,
+                clock_timestamp() AS "now!", pg_is_in_recovery() AS "is_standby!" FROM head"#
+        );
+        let cause = match unless_silent(query.fetch(self.raw())).await?.pop() {
+            None => "the table `head` is empty",
+            Some(row) if row.is_standby => "the server is a standby, whose data may be outdated",
+            Some(row) => {
+                return Ok(Head {
+                    revision: row.revision,
+                    rules_stamp: row.rules_stamp,
+                    access_stamp: row.access_stamp,
+                    now: row.now,
+                });
+            }
+        };
+        Err(Error::Unavailable(cause.to_owned()))
     }
 
     pub async fn changed_nodes(&mut self, after: &FeedCursor) -> Result<Vec<ChangedNode>> {
-        let sql = "SELECT n.name, n.revision, n.record::text, s.stripe FROM stripes s
+        let (revisions, names): (Vec<_>, Vec<_>) = after.0.values().cloned().unzip();
+        let query = query!(
+            "SELECT n.name, n.revision, n.record::text, s.stripe FROM stripes s
             LEFT JOIN unnest($1::int[], $2::bigint[], $3::text[]) AS c (stripe, revision, name) USING (stripe),
             LATERAL (
                 SELECT name, revision, record FROM nodes
                 WHERE stripe = s.stripe AND (revision, name) > (coalesce(c.revision, 0), coalesce(c.name, ''))
                 ORDER BY revision, name LIMIT $4
-            ) n ORDER BY s.stripe, n.revision, n.name";
-        let rows = sqlx::query(sql)
-            .bind(after.0.keys().copied().collect::<Vec<_>>())
-            .bind(
-                after
-                    .0
-                    .values()
-                    .map(|(revision, _)| *revision)
-                    .collect::<Vec<_>>(),
-            )
-            .bind(
-                after
-                    .0
-                    .values()
-                    .map(|(_, name)| name.as_str())
-                    .collect::<Vec<_>>(),
-            )
-            .bind(limit(NODES_A_STRIPE))
-            .fetch(self.connection());
-        let decode = |row: PgRow| {
-            let node = row
-                .try_get::<Option<&str>, _>(2)?
-                .map(serde_json::from_str)
-                .transpose()?
-                .unwrap_or_default();
+            ) n ORDER BY s.stripe, n.revision, n.name",
+            &Vec::from_iter(after.0.keys().copied()),
+            &revisions,
+            &names,
+            limit(NODES_A_STRIPE)
+        );
+        let rows = unless_silent(query.fetch(self.raw())).await?.into_iter();
+        rows.map(|row| {
+            let decode = |text| record::decode(text).map_err(|error| error.about(&row.name));
+            let node = row.record.as_deref().map(decode).and_then(readable);
             Ok(ChangedNode {
-                stripe: row.try_get(3)?,
-                name: row.try_get::<String, _>(0)?.try_into()?,
-                revision: row.try_get(1)?,
-                node,
+                stripe: row.stripe,
+                name: row.name.parse()?,
+                revision: row.revision,
+                node: node.unwrap_or_default(),
             })
-        };
-        unless_silent(rows).await?.into_iter().map(decode).collect()
+        })
+        .collect()
     }
 
     /// The JSON of each answer that is still kept.
     pub async fn answers(&mut self, ids: &[AnswerId]) -> Result<Vec<(AnswerId, String)>> {
-        let ids: Vec<&[u8]> = ids.iter().map(|id| id.0.as_slice()).collect();
-        let rows = sqlx::query("SELECT id, body::text FROM answers WHERE id = ANY($1)")
-            .bind(ids)
-            .fetch(self.connection());
-        unless_silent(rows)
-            .await?
-            .iter()
-            .map(|row| Ok((AnswerId(row.try_get(0)?), row.try_get(1)?)))
-            .collect()
+        let query = query!(
+            r#"SELECT id AS "id: [u8; 16]", body::text AS "body!" FROM answers WHERE id = ANY($1)"#,
+            column(ids, |id| id.0) as _
+        );
+        let query = query.map(|row| (AnswerId(row.id), row.body));
+        unless_silent(query.fetch(self.raw())).await
     }
 }

@@ -20,11 +20,10 @@ pub struct Survey {
 
 pub async fn survey(options: &PgConnectOptions) -> Result<Survey> {
     let mut connection = connect::single(options).await?;
-    let tables: Vec<String> = sqlx::query_scalar(
-        "SELECT tablename::text FROM pg_tables WHERE schemaname = current_schema()",
-    )
-    .fetch_all(&mut connection)
-    .await?;
+    let tables = sqlx::query_scalar!(
+        r#"SELECT tablename::text AS "name!" FROM pg_tables WHERE schemaname = current_schema()"#
+    );
+    let tables = tables.fetch_all(&mut connection).await?;
     let version = connection.server_version_num().unwrap_or_default() / 10_000;
     connection.close().await?;
     let has = |name: &str| tables.iter().any(|table| table == name);

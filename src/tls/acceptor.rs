@@ -45,7 +45,7 @@ pub struct ClientTrust {
     pub refuse_expired_crl: bool,
 }
 
-/// What the files said at one time. Each has its own session cache, so none resumes across a reload.
+/// One load of the files. Each has its own session cache, so none resumes across a reload.
 struct Loaded {
     identity: Arc<CertifiedKey>,
     verifier: Arc<dyn ClientCertVerifier>,
@@ -71,7 +71,7 @@ impl Acceptor {
         })
     }
 
-    /// Shakes hands, and says whose certificate was shown, if any.
+    /// Does the TLS handshake, and returns the holder of the client certificate, if any.
     pub async fn accept(
         &self,
         stream: TcpStream,
@@ -122,7 +122,7 @@ impl Acceptor {
         }
     }
 
-    /// The halves load apart, so that a half-replaced key cannot hold up a revocation.
+    /// The server's key and the clients' authorities load separately, so that a broken key cannot delay a revocation.
     fn reload(&self) {
         let (identity, verifier) = (self.files.identity(), self.files.verifier());
         let complete = identity.is_ok() && verifier.is_ok();
@@ -246,7 +246,7 @@ impl ServerFiles {
         self.clients.as_ref()?.crl.as_ref()
     }
 
-    /// Goes by content, because tools that copy files often keep their times.
+    /// Compares content, because tools that copy files often keep their modification times.
     fn fingerprint(&self) -> Vec<u8> {
         let ca = self.clients.as_ref().map(|clients| &clients.ca);
         let paths = [Some(&self.cert), Some(&self.key), ca, self.crl()];

@@ -8,11 +8,10 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use rustls::crypto::CryptoProvider;
-
 pub use acceptor::{Acceptor, Caller, ClientTrust, ServerFiles};
 pub use host::HostFiles;
 pub use pem::{load_certs, load_crls, load_key};
+use rustls::crypto::CryptoProvider;
 
 /// Why certificates could not be used.
 #[derive(Debug, thiserror::Error)]

@@ -5,32 +5,24 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::engine::names::Title;
+use crate::engine::words::words;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-pub enum Role {
-    /// Asks for classifications, and reports facts and Salt events
-    Classifier,
-    /// Reads the API
-    Viewer,
-    /// Reads; pins, releases, and assigns environments and labels
-    Operator,
-    /// Reads; applies policies and keeps the environment lists
-    Deployer,
-    /// Does everything
-    Admin,
-}
-
-impl Role {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Classifier => "classifier",
-            Self::Viewer => "viewer",
-            Self::Operator => "operator",
-            Self::Deployer => "deployer",
-            Self::Admin => "admin",
-        }
+words! {
+    #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Role {
+        /// Asks for classifications, and reports facts and Salt events
+        Classifier = "classifier",
+        /// Reads the API
+        Viewer = "viewer",
+        /// Reads; pins, releases, and assigns environments and labels
+        Operator = "operator",
+        /// Reads; applies policies and keeps the environment lists
+        Deployer = "deployer",
+        /// Does everything
+        Admin = "admin",
     }
+    pub fn as_str;
 }
 
 /// Narrows an operator. Patterns use `*` and `?`; a list left out allows everything.

@@ -1,13 +1,11 @@
 //! The request and response types of the HTTP API, shared by the server and its clients.
 
 pub mod access;
-pub mod changes;
 pub mod environments;
 pub mod events;
-pub mod migration;
 pub mod nodes;
 pub mod policy;
-pub mod reports;
+pub(crate) mod transfer;
 
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -58,4 +56,18 @@ pub struct Problem {
     /// For a broken rule: its text, and a second line with a caret under the spot.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pointer: Option<String>,
+}
+
+// Paths of the first release.
+#[doc(hidden)]
+pub mod changes {
+    pub use super::nodes::changes::*;
+}
+#[doc(hidden)]
+pub mod migration {
+    pub use super::transfer::*;
+}
+#[doc(hidden)]
+pub mod reports {
+    pub use super::nodes::classify::*;
 }

@@ -7,6 +7,7 @@ use crate::engine::holds::Hold;
 use crate::engine::node::Pin;
 use crate::engine::status::Source;
 use crate::wire::access::Identity;
+use crate::wire::events::kinds::EventKind as Kind;
 use crate::wire::events::{Event, EventDetail, Pruned};
 
 pub fn with_reason(event: &Event) -> String {
@@ -16,9 +17,9 @@ pub fn with_reason(event: &Event) -> String {
 
 pub fn summary(event: &Event) -> String {
     let detail = &event.detail;
-    let mut parts: Vec<String> = journey(detail).into_iter().collect();
-    match event.kind.as_str() {
-        "node.moved" | "node.changed" => {
+    let mut parts: Vec<String> = movement(detail).into_iter().collect();
+    match Kind::named(&event.kind) {
+        Some(Kind::NodeMoved | Kind::NodeChanged) => {
             if !detail.facts.is_empty() {
                 parts.push(words::fact_changes(&detail.facts));
             }
@@ -27,15 +28,15 @@ pub fn summary(event: &Event) -> String {
             }
             parts.extend(cause(event));
         }
-        "pin.set" => {
+        Some(Kind::PinSet) => {
             let end = typed::<Pin>(&detail.after).and_then(|pin| pin.expires_at);
             parts.extend(end.map(|end| format!("until {}", time::exact(end))));
             parts.extend(other_owner(event).map(|owner| format!("replacing {owner}'s pin")));
         }
-        "pin.removed" | "pin.expired" => {
+        Some(Kind::PinRemoved | Kind::PinExpired) => {
             parts.extend(other_owner(event).map(|owner| format!("was {owner}'s pin")));
         }
-        "node.held" => {
+        Some(Kind::NodeHeld) => {
             if let Some(hold) = typed::<Hold>(&detail.after) {
                 parts.push(format!("refusing {}", words::joined(&hold.refused)));
                 if !hold.facts.is_empty() {
@@ -43,15 +44,20 @@ pub fn summary(event: &Event) -> String {
                 }
             }
         }
-        "node.released" | "node.forgotten" => {}
-        "policy.applied" => parts.push(format!("version {}", event.policy_version)),
-        "token.created" | "token.revoked" | "certificate.granted" | "certificate.revoked" => {
+        Some(Kind::NodeReleased | Kind::NodeForgotten) => {}
+        Some(Kind::PolicyApplied) => parts.push(format!("version {}", event.policy_version)),
+        Some(
+            Kind::TokenCreated
+            | Kind::TokenRevoked
+            | Kind::CertificateGranted
+            | Kind::CertificateRevoked,
+        ) => {
             let holder = typed::<Identity>(&detail.after).or_else(|| typed(&detail.before));
             parts.extend(holder.map(|Identity { name, role, scope }| {
                 format!("{name}, with {}", words::rights(role, scope.as_ref()))
             }));
         }
-        "events.pruned" => parts.extend(typed(&detail.after).as_ref().map(pruned_extent)),
+        Some(Kind::EventsPruned) => parts.extend(typed(&detail.after).as_ref().map(pruned_extent)),
         _ => {
             parts.extend(detail.tool.map(|tool| words::tool(tool).to_owned()));
             record_changes(
@@ -74,7 +80,7 @@ fn other_owner(event: &Event) -> Option<String> {
     (owner != event.actor).then_some(owner)
 }
 
-fn journey(detail: &EventDetail) -> Option<String> {
+fn movement(detail: &EventDetail) -> Option<String> {
     let path = match (&detail.from, &detail.to) {
         (None, None) if detail.source == Some(Source::Provisional) => {
             return Some("no environment until it reports".to_owned());
@@ -99,7 +105,9 @@ fn cause(event: &Event) -> Option<String> {
         "first_contact" => "on first contact".to_owned(),
         "facts" | "grains" | "trusted" if !event.detail.facts.is_empty() => return None,
         kind @ ("facts" | "grains") => format!("after new {kind}"),
-        "policy.applied" => format!("under policy version {}", event.policy_version),
+        kind if kind == Kind::PolicyApplied.as_str() => {
+            format!("under policy version {}", event.policy_version)
+        }
         kind => format!("after {kind}"),
     })
 }

@@ -4,6 +4,7 @@ use super::words;
 use crate::engine::answer::ItemKind::{Class, State};
 use crate::engine::cause::Cause;
 use crate::engine::explain::{ComparisonTrace, GroupOutcome, GroupTrace, Origin};
+use crate::wire::events::kinds::EventKind as Kind;
 
 /// One of a group's conditions, beside what the node has.
 pub struct Test {
@@ -75,21 +76,23 @@ pub fn provenance(origin: &Origin) -> String {
 /// A clause such as `alice pinned it`.
 pub fn deed(cause: &Cause) -> String {
     let actor = &cause.by.actor;
-    match cause.kind.as_str() {
-        "first_contact" => "it first checked in".to_owned(),
-        kind @ ("facts" | "grains") => format!("it reported {kind}"),
-        "trusted" => "its certificate's data arrived".to_owned(),
-        "import" => format!("{actor} imported it"),
-        "pin.set" => format!("{actor} pinned it"),
-        "pin.removed" => format!("{actor} unpinned it"),
-        "pin.expired" => "its pin expired".to_owned(),
-        "assignment.set" => format!("{actor} changed its assignment"),
-        "assignment.removed" => format!("{actor} removed its assignment"),
-        "policy.applied" => format!("{actor} applied a policy"),
-        "environments.synced" => format!("{actor} changed the list of environments"),
-        "node.held" => "it was held".to_owned(),
-        "node.released" => format!("{actor} released it"),
-        "node.forgotten" => format!("{actor} forgot it"),
-        kind => format!("{actor} caused {kind}"),
+    match Kind::named(&cause.kind) {
+        Some(Kind::PinSet) => format!("{actor} pinned it"),
+        Some(Kind::PinRemoved) => format!("{actor} unpinned it"),
+        Some(Kind::PinExpired) => "its pin expired".to_owned(),
+        Some(Kind::AssignmentSet) => format!("{actor} changed its assignment"),
+        Some(Kind::AssignmentRemoved) => format!("{actor} removed its assignment"),
+        Some(Kind::PolicyApplied) => format!("{actor} applied a policy"),
+        Some(Kind::EnvironmentsSynced) => format!("{actor} changed the list of environments"),
+        Some(Kind::NodeHeld) => "it was held".to_owned(),
+        Some(Kind::NodeReleased) => format!("{actor} released it"),
+        Some(Kind::NodeForgotten) => format!("{actor} forgot it"),
+        _ => match cause.kind.as_str() {
+            "first_contact" => "it first checked in".to_owned(),
+            kind @ ("facts" | "grains") => format!("it reported {kind}"),
+            "trusted" => "its certificate's data arrived".to_owned(),
+            "import" => format!("{actor} imported it"),
+            kind => format!("{actor} caused {kind}"),
+        },
     }
 }

@@ -9,7 +9,7 @@ pub fn exact(time: DateTime<Utc>) -> String {
 /// `2h 5m ago`, or `in 3d`.
 pub fn relative(time: DateTime<Utc>, now: DateTime<Utc>) -> String {
     match now - time {
-        // Two clocks are never quite the same.
+        // Allows for a difference between this machine's clock and the database's.
         gap if gap.abs() < TimeDelta::seconds(2) => "just now".to_owned(),
         gap if gap > TimeDelta::zero() => format!("{} ago", span(gap)),
         gap => format!("in {}", span(-gap)),

@@ -54,7 +54,7 @@ pub fn fact(found: &Value) -> String {
     }
 }
 
-/// Leaves out the paths that the node never had, unless they are all there is to tell.
+/// Leaves out the paths that the node never had, unless there are no others.
 pub fn telling(facts: &[FactChange]) -> impl Iterator<Item = &FactChange> {
     let is_telling = |fact: &FactChange| !fact.old.is_null() || !fact.new.is_null();
     let has_any = facts.iter().any(is_telling);

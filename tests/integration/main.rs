@@ -18,3 +18,4 @@ mod migration;
 mod operations;
 mod puppet;
 mod replicas;
+mod upgrades;

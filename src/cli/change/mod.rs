@@ -11,7 +11,7 @@ use super::output::{self, Json, progress, prompt, words};
 use crate::client::{Client, Method, Request};
 use crate::engine::names::NodeName;
 use crate::formats;
-use crate::wire::changes::{Action, ChangeReport, ChangeRequest};
+use crate::wire::nodes::changes::{Action, ChangeReport, ChangeRequest};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -39,18 +39,30 @@ impl Options {
     }
 }
 
-/// The server's guards that the user has waived.
+#[derive(clap::Args)]
+pub struct Nodes {
+    /// The nodes
+    #[arg(value_name = "NAME")]
+    pub names: Vec<NodeName>,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+/// The server's safety checks that the user has turned off.
 #[derive(Default)]
 pub struct Waivers {
     pub allow_new: bool,
     pub replace: bool,
 }
 
+pub async fn plain((action, nodes): (Action, Nodes), client: &Client) -> anyhow::Result<Exit> {
+    run(client, action, nodes, Waivers::default()).await
+}
+
 pub async fn run(
     client: &Client,
     action: Action,
-    mut names: Vec<NodeName>,
-    options: Options,
+    Nodes { mut names, options }: Nodes,
     waivers: Waivers,
 ) -> anyhow::Result<Exit> {
     if names.is_empty() && !options.chooses_nodes() {

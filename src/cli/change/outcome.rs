@@ -3,7 +3,7 @@
 use std::io;
 
 use crate::cli::output::{DRY_RUN, list, say, time, words};
-use crate::wire::changes::{Action, ChangeReport, NodeChange};
+use crate::wire::nodes::changes::{Action, ChangeReport, NodeChange};
 
 pub const NO_MATCH: &str = "No node matches the rule, so nothing changed.";
 

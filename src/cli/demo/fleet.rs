@@ -96,7 +96,7 @@ impl Machine {
                 .await?;
             return Ok(());
         }
-        // Sent elsewhere, an agent starts again and gathers its facts there.
+        // An agent that gets another environment restarts, and gathers its facts there.
         for _ in 0..ATTEMPTS {
             let report = json!({"facts": self.facts(), "collected_in": self.environment, "run": self.runs.to_string()});
             let answer: Value = client

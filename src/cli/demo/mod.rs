@@ -14,6 +14,8 @@ use super::output::{self, say};
 use super::{Exit, database};
 use crate::config::{Config, Database, Limits, Log, LogFormat};
 use crate::server::{self, token_file};
+use crate::service::access::permit::authenticate;
+use crate::service::access::sessions;
 use crate::service::{Presented, Service};
 
 #[derive(clap::Args)]
@@ -60,10 +62,10 @@ pub fn run(args: Args) -> Result<Exit> {
     output::note("Starting a throw-away holdfast with a made-up fleet…");
     server::run_beside(&config, async |service: &Service, url: &str| {
         let story = Story::begin(url, &token).await?;
-        let admin = service.authenticate(Presented::Token(&token)).await?;
+        let admin = authenticate(service, Presented::Token(&token)).await?;
         welcome(
             url,
-            &service.issue_ticket(&admin.permit()?).await?,
+            &sessions::issue_ticket(&admin.permit()?).await?,
             &token_path,
         )?;
         story.go_on().await;

@@ -74,10 +74,8 @@ impl Story {
             let made: Credential = admin.json(request).await?;
             client(url, &made.token.context("the server made no token")?)
         };
-        let (ci, operator) = (
-            cast("demo-ci", "deployer").await?,
-            cast("demo-operator", "operator").await?,
-        );
+        let ci = cast("demo-ci", "deployer").await?;
+        let operator = cast("demo-operator", "operator").await?;
         let mut story = Self {
             machines: fleet::machines(),
             compiler: cast("demo-compiler", "classifier").await?,
@@ -103,7 +101,7 @@ impl Story {
         let pin = json!({"environment": "feature_tls", "reason": "try the new TLS settings", "expires_in": 4 * 3600});
         put(&operator, &["nodes", PINNED, "pin"], pin).await?;
         story.run(PINNED).await?;
-        // These nodes move while the newcomer watches.
+        // Applied last, so that nodes are still moving when the console is opened.
         roll_out(&ci, 35, "no errors so far, so widen the roll-out to 35%").await?;
         Ok(story)
     }

@@ -10,14 +10,15 @@ mod wiring;
 
 use std::path::PathBuf;
 
+use account::Account;
+use findings::Findings;
+use layout::Layout;
+
 use super::compiler::Folders;
 use super::exit::{Exit, ignore_closed_pipe};
 use super::output::{self, Json};
 use crate::client;
 use crate::engine::names::NodeName;
-use account::Account;
-use findings::Findings;
-use layout::Layout;
 
 const EXAMPLES: &str = "Examples:
   holdfast doctor

@@ -7,12 +7,12 @@ use crate::client::{self, Client, Method, Request, Settings};
 use crate::engine::names::EnvName;
 use crate::wire::access::{Identity, Role};
 use crate::wire::nodes::Warning;
-use crate::wire::reports::Checks;
+use crate::wire::nodes::classify::Checks;
 
 const CONNECTION: &str = "connection";
 const GET_A_ROLE: &str = "give this compiler the role `classifier`, with `holdfast cert grant` or `holdfast token create`";
 const CHECK_THE_SERVER: &str = "check the log of `holdfast serve`, and its database";
-/// The list of environments is the same for any name.
+/// A placeholder: the list of environments does not depend on the node.
 const NO_NODE: &str = "doctor.invalid";
 
 /// Tries each replica by itself, and returns a client for the first that will classify.

@@ -1,45 +1,21 @@
-//! The kinds of event, so that a slip in `--kind` does not pass for "nothing happened".
+//! Warns of a misspelt `--kind`, which would otherwise look as if nothing had happened.
 
 use crate::engine::names::{closest, quoted};
-
-const KINDS: [&str; 19] = [
-    "assignment.removed",
-    "assignment.set",
-    "certificate.granted",
-    "certificate.revoked",
-    "environments.synced",
-    "events.pruned",
-    "facts.imported",
-    "node.changed",
-    "node.forgotten",
-    "node.held",
-    "node.moved",
-    "node.released",
-    "node.returned",
-    "pin.expired",
-    "pin.removed",
-    "pin.set",
-    "policy.applied",
-    "token.created",
-    "token.revoked",
-];
+use crate::wire::events::kinds::EventKind;
+use crate::wording::words;
 
 /// A warning, not a refusal, since a newer server may have more kinds.
 pub fn doubt(typed: &str) -> Option<String> {
     let typed = typed.trim().trim_end_matches(['*', '.']);
-    let family = |kind: &'static str| kind.split('.').next();
-    let known = || {
-        KINDS
-            .into_iter()
-            .chain(KINDS.into_iter().filter_map(family))
-    };
-    if typed.split('.').next() == Some("salt") || known().any(|kind| kind == typed) {
+    let kinds = || EventKind::all().map(EventKind::as_str);
+    let known = || kinds().chain(EventKind::all().map(EventKind::family));
+    if known().any(|kind| kind == typed) {
         return None;
     }
     let by_ending = known().find(|kind| kind.ends_with(&format!(".{typed}")));
     let advice = match by_ending.or_else(|| closest(typed, known())) {
         Some(meant) => format!("did you mean `{meant}`?"),
-        None => format!("the kinds are {} and `salt`", KINDS.map(quoted).join(", ")),
+        None => format!("the kinds are {}", words::joined(kinds().map(quoted))),
     };
     Some(format!(
         "{} is not a kind of event; {advice}",

@@ -4,7 +4,7 @@ use super::terms::Terms;
 use crate::cli::change::outcome;
 use crate::cli::output::{self, progress, words};
 use crate::client::{self, Client, Method, Request};
-use crate::wire::changes::{Action, ChangeReport, ChangeRequest, NodeAction};
+use crate::wire::nodes::changes::{Action, ChangeReport, ChangeRequest, NodeAction};
 
 /// Past this many nodes, only a dry run lists them.
 const LONGEST_TABLE: usize = 50;

@@ -12,7 +12,7 @@ use crate::cli::output::words;
 use crate::client::{self, Client};
 use crate::engine::names::NodeName;
 use crate::formats::spreadsheet::{self, Hints, NodeRow, Sheet};
-use crate::wire::changes::{Action, NodeAction};
+use crate::wire::nodes::changes::{Action, NodeAction};
 
 const EXAMPLES: &str =
     "One column names the node, one may name its environment, and each other one is a label.
@@ -81,7 +81,7 @@ fn patch((name, row): (&NodeName, &NodeRow)) -> NodeAction {
     }
 }
 
-/// Says where in the file the node, or else the environment, that a refusal is about stands.
+/// Adds to a refusal the line of the node or the environment that it names.
 fn with_rows(refusal: &str, sheet: &Sheet) -> String {
     let subject = refusal.split('`').nth(1).unwrap_or_default();
     let mut lines: Vec<u64> = match sheet.nodes.get(subject) {

@@ -15,7 +15,7 @@ use crate::engine::names::{ClassName, NodeName};
 use crate::engine::redact::{REDACTED, Sensitive};
 use crate::engine::secrets;
 use crate::engine::status::Source;
-use crate::wire::changes::{Action, Adopted, ChangeReport, NodeAction};
+use crate::wire::nodes::changes::{Action, Adopted, ChangeReport, NodeAction};
 
 const EXAMPLES: &str = "It replaces each assignment's environment, classes and parameters; labels, states and pins stay.
 Once the policy gives more, `holdfast assign --prune` drops that from the assignments.
@@ -37,7 +37,7 @@ pub struct Args {
     allow_new: bool,
 }
 
-/// What an assignment cannot put right, by node.
+/// The differences that an assignment cannot remove, by node.
 #[derive(Default)]
 struct Leftover {
     /// What holdfast gave before the import, and the old ENC does not.

@@ -17,8 +17,8 @@ use crate::cli::output::progress::Progress;
 use crate::cli::output::words;
 use crate::client::{Client, Settings};
 use crate::formats::saved_facts::{self, SavedFile};
-use crate::wire::migration::ImportedReport;
-use crate::wire::reports::ReportOutcome;
+use crate::wire::nodes::classify::ReportOutcome;
+use crate::wire::transfer::ImportedReport;
 
 const EXAMPLES: &str =
     "A file is as old as its time of modification, so copy with `cp -p` or `rsync -a`.
@@ -75,8 +75,8 @@ pub async fn run(
         )
         .await
     {
-        let (fates, copies) = sent.map_err(|error| tally.interrupted(error))?;
-        tally.add(fates);
+        let (outcomes, copies) = sent.map_err(|error| tally.interrupted(error))?;
+        tally.add(outcomes);
         seem_copied += copies;
     }
     drop(sending);
@@ -134,14 +134,14 @@ fn report(file: &SavedFile) -> anyhow::Result<ImportedReport> {
         facts: facts.values,
         trusted: None,
         age: age.as_secs_f64(),
-        // So that a second import knows a file that carries no time.
+        // A file without a timestamp gets its modification time, so that a second import sees a duplicate.
         timestamp: facts
             .timestamp
             .or_else(|| Some(format!("file {}", saved_at.as_nanos()))),
     })
 }
 
-/// The agent's clock orders nothing, but a wide gap is worth a word.
+/// A file that is over a day newer than the facts in it was probably copied without its times.
 fn seems_copied(found: &Found) -> bool {
     found.report.as_ref().is_ok_and(|report| {
         let stamped = report

@@ -8,19 +8,19 @@ use anyhow::Context;
 
 use super::upload::{BATCH_BYTES, BATCH_REPORTS};
 use crate::formats::saved_facts::{self, SavedFile};
-use crate::wire::reports::MAX_REPORT_BYTES;
+use crate::wire::nodes::classify::MAX_REPORT_BYTES;
 
 const EXTENSIONS: [&str; 3] = ["json", "yaml", "yml"];
 
-/// A file, or the place that could not be looked at and why.
+/// A file, or a path that could not be read with the cause.
 pub type Listed = Result<SavedFile, (PathBuf, String)>;
 
 /// Walks the folders without keeping their names in memory.
 pub struct Listing {
     entries: Box<dyn Iterator<Item = Result<PathBuf, (PathBuf, String)>>>,
-    /// Files that the user named are read whatever they are called, and whatever stands beside them.
+    /// Files named on the command line, which are always read.
     named: HashSet<PathBuf>,
-    /// Files that a newer one of the other format stands beside.
+    /// Files skipped because the same node has a newer one in the other format.
     pub superseded: usize,
     pub others: usize,
 }

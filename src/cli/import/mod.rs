@@ -12,9 +12,10 @@ mod tally;
 mod terms;
 mod upload;
 
+use terms::Terms;
+
 use super::exit::{self, Exit};
 use crate::client::{self, Client, Settings};
-use terms::Terms;
 
 const EXAMPLES: &str =
     "Every import has a dry run, is audited, and changes nothing when it is run again.

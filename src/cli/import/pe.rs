@@ -17,7 +17,7 @@ use crate::engine::policy::Policy;
 use crate::engine::secrets;
 use crate::formats;
 use crate::formats::pe::{self, Conversion, PIN_LABEL};
-use crate::wire::migration::{PolicyImport, Restored};
+use crate::wire::transfer::{PolicyImport, Restored};
 
 const EXAMPLES: &str = "Whatever cannot be carried over is listed, and the exit code is then 3.
 
@@ -97,10 +97,8 @@ fn likely_secrets(policy: &Policy) -> BTreeSet<String> {
 }
 
 fn summary(conversion: &Conversion, outcome: &Restored, terms: &Terms) -> String {
-    let (groups, version) = (
-        words::count(conversion.groups, "group"),
-        outcome.policy_version,
-    );
+    let groups = words::count(conversion.groups, "group");
+    let version = outcome.policy_version;
     if !outcome.policy_changed && outcome.changed.is_empty() {
         return format!(
             "Nothing to change: {groups} already in force, as policy version {version}."

@@ -11,7 +11,7 @@ use crate::cli::output::{self, progress, prompt, say, words};
 use crate::client::{Client, Method, Request};
 use crate::engine::names::NodeName;
 use crate::formats::export;
-use crate::wire::migration::{MAX_EXPORT_MEBIBYTES, Restored};
+use crate::wire::transfer::{MAX_EXPORT_MEBIBYTES, Restored};
 
 #[derive(clap::Args)]
 #[group(id = "restore")]

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::terms::Terms;
-use super::upload::Fate;
+use super::upload::Outcome;
 use crate::cli::exit::{self, Exit};
 use crate::cli::output::{self, say, words};
 use crate::engine::names::NodeName;
-use crate::wire::reports::ReportOutcome;
+use crate::wire::nodes::classify::ReportOutcome;
 
 /// Longer lists are cut, so that memory does not grow with the import.
 const LONGEST_LIST: usize = 1000;
@@ -44,20 +44,20 @@ impl Tally {
         }
     }
 
-    pub fn add(&mut self, fates: Vec<Fate>) {
-        for fate in fates {
-            if fate.receipt.moves {
+    pub fn add(&mut self, outcomes: Vec<Outcome>) {
+        for outcome in outcomes {
+            if outcome.receipt.moves {
                 self.moves += 1;
                 self.moved
-                    .extend(fate.name.filter(|_| self.moves <= LONGEST_LIST));
+                    .extend(outcome.name.filter(|_| self.moves <= LONGEST_LIST));
             }
-            match fate.receipt.outcome {
+            match outcome.receipt.outcome {
                 Some(ReportOutcome::Stored) => {
                     self.read += 1;
                     self.stored += 1;
                 }
                 Some(outcome) => self.ignore(outcome, 1),
-                None => self.skip(fate.place, fate.receipt.error.unwrap_or_default()),
+                None => self.skip(outcome.place, outcome.receipt.error.unwrap_or_default()),
             }
         }
     }

@@ -5,8 +5,8 @@ use std::time::Instant;
 use super::terms::Terms;
 use crate::client::{Client, Method, Request};
 use crate::engine::names::NodeName;
-use crate::wire::migration::{FactImport, ImportedReport, MAX_REPORTS_A_BATCH, Receipt};
-use crate::wire::reports::MAX_REPORT_BYTES;
+use crate::wire::nodes::classify::MAX_REPORT_BYTES;
+use crate::wire::transfer::{FactImport, ImportedReport, MAX_REPORTS_A_BATCH, Receipt};
 
 /// Small enough that the nodes of a batch are locked for only a moment.
 pub const BATCH_BYTES: usize = 3 << 20;
@@ -19,12 +19,12 @@ pub struct Found {
     /// The file or the node, for messages.
     pub place: String,
     pub report: Result<ImportedReport, String>,
-    /// The moment at which the report's `age` was right.
+    /// When the report's `age` was measured.
     pub read_at: Instant,
 }
 
 /// What became of one report.
-pub struct Fate {
+pub struct Outcome {
     pub place: String,
     pub name: Option<NodeName>,
     pub receipt: Receipt,
@@ -35,8 +35,8 @@ pub async fn send(
     terms: &Terms,
     origin: &str,
     all: Vec<Found>,
-) -> anyhow::Result<Vec<Fate>> {
-    let (mut fates, mut all) = (Vec::new(), all.into_iter().peekable());
+) -> anyhow::Result<Vec<Outcome>> {
+    let (mut outcomes, mut all) = (Vec::new(), all.into_iter().peekable());
     while all.peek().is_some() {
         let (mut body, mut sent) = (Vec::with_capacity(BATCH_BYTES + ENVELOPE_BYTES), Vec::new());
         while let Some(found) =
@@ -49,7 +49,7 @@ pub async fn send(
                     add_line(&mut body, &report)?;
                     sent.push((place, Some(report.name)));
                 }
-                Err(error) => fates.push(Fate {
+                Err(error) => outcomes.push(Outcome {
                     place,
                     name: None,
                     receipt: Receipt {
@@ -69,13 +69,13 @@ pub async fn send(
             .body("application/x-ndjson", body);
         let FactImport { items } = client.json(request).await?;
         let answered = sent.into_iter().zip(items);
-        fates.extend(answered.map(|((place, name), receipt)| Fate {
+        outcomes.extend(answered.map(|((place, name), receipt)| Outcome {
             place,
             name,
             receipt,
         }));
     }
-    Ok(fates)
+    Ok(outcomes)
 }
 
 fn within_limit(report: ImportedReport) -> Result<ImportedReport, String> {

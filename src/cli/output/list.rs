@@ -6,8 +6,8 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::{Json, escape_json, note};
-pub use crate::formats::wording::cells::Cell;
 use crate::wording::cells;
+pub use crate::wording::cells::Cell;
 use crate::wording::text::one_line;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]

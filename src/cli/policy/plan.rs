@@ -45,7 +45,7 @@ pub struct View {
     pub json: Json,
 }
 
-/// The policy that is to come.
+/// The policy to plan or apply.
 pub enum Proposal {
     Document(String),
     Version(i64),

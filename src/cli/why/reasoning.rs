@@ -38,7 +38,7 @@ impl Reasoning<'_> {
     }
 
     pub fn print_overridden(&self) -> io::Result<()> {
-        // The sentence about a pin's end has already named the next source.
+        // The sentence about the pin's expiry already names the only overridden source.
         let is_told = self.winner.source == Source::Pin && self.overridden.len() == 1;
         if self.overridden.is_empty() || is_told || self.winner.source == Source::Provisional {
             return Ok(());

@@ -1,7 +1,6 @@
 //! A node's facts as a tree that can be filtered, and that stays small however large they are.
 
 use askama::Template;
-use axum::extract::State;
 use axum::response::Response;
 use serde_json::Value;
 
@@ -9,11 +8,10 @@ use super::heading::Heading;
 use crate::console::fields::{Fields, Named, link, search_link};
 use crate::console::frame::Frame;
 use crate::console::parts::{Number, When, printable};
-use crate::console::state::Console;
-use crate::console::visitor::Visitor;
 use crate::engine::redact::REDACTED;
 use crate::engine::rule::{Path, Root, Step, Usage};
-use crate::service::{Result, compute};
+use crate::service::nodes::show;
+use crate::service::{Permit, Read, Result, compute};
 
 /// Past this many rows, branches become links to a page of their own.
 const ROWS_WITH_BRANCHES: usize = 1500;
@@ -224,23 +222,16 @@ struct Page<'a> {
     trees: Vec<Tree>,
 }
 
-pub async fn facts(
-    State(console): State<Console>,
-    Visitor(permit): Visitor,
-    Named(name): Named,
-    fields: Fields,
-) -> Result<Response> {
-    let node = console.service.node(&permit, name.as_str()).await?.summary;
-    let facts = console.service.facts(&permit, name.as_str()).await?;
+pub async fn facts(permit: Permit<Read>, Named(name): Named, fields: Fields) -> Result<Response> {
+    let node = show::node(&permit, name.as_str()).await?;
+    let facts = show::facts(&permit, name.as_str()).await?.into_inner();
     let branch = fields
         .given("path")
         .map(|path| Path::parse(&path, Usage::Policy))
         .transpose()?;
-    let (page, filter, now) = (
-        format!("/console/nodes/{name}/facts"),
-        fields.text("filter").to_lowercase(),
-        permit.now(),
-    );
+    let page = format!("/console/nodes/{name}/facts");
+    let filter = fields.text("filter").to_lowercase();
+    let now = permit.now();
     let trees = compute(move || {
         let reports = [
             (Root::Facts, facts.facts, facts.facts_gathered_at),
@@ -248,13 +239,11 @@ pub async fn facts(
             (Root::Trusted, facts.trusted, None),
         ];
         let tree = |(root, report, gathered_at): (Root, Option<Value>, Option<_>)| {
-            let (path, report) = (
-                branch.clone().unwrap_or(Path {
-                    root,
-                    steps: Vec::new(),
-                }),
-                report?,
-            );
+            let path = branch.clone().unwrap_or(Path {
+                root,
+                steps: Vec::new(),
+            });
+            let report = report?;
             let value = path.follow(&report).filter(|_| path.root == root)?;
             Some(Tree {
                 title: printable(&path.to_string()),
@@ -266,7 +255,7 @@ pub async fn facts(
     });
     let page = Page {
         trees: trees.await?,
-        heading: Heading::new(&node, true),
+        heading: Heading::new(&node.summary, true),
         fields: &fields,
     };
     Frame::new(&permit, "Nodes", &format!("Facts of {name}")).around(&page)

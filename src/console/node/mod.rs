@@ -6,24 +6,22 @@ mod timeline;
 mod why;
 
 use askama::Template;
-use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 pub use fact_tree::facts;
+use heading::Heading;
 
 use super::fields::{Fields, Named};
 use super::frame::Frame;
 use super::parts::{Env, Sentence, When, printable, printable_value};
 use super::pin::PinFields;
-use super::state::Console;
-use super::visitor::Visitor;
 use crate::engine::holds::Hold;
 use crate::engine::node::Tool;
-use crate::service::Result;
+use crate::service::nodes::{history, show};
+use crate::service::{Permit, Read, Result};
 use crate::wire::nodes::{Explanation, HistoryFilter};
 use crate::wording::why::further_warnings;
 use crate::wording::{time, words};
-use heading::Heading;
 
 const HISTORY_ENTRIES: usize = 200;
 const MOST_LABELS: usize = 100;
@@ -139,30 +137,19 @@ fn confirmation(done: &str) -> Option<&'static str> {
     })
 }
 
-pub async fn show(
-    State(console): State<Console>,
-    Visitor(permit): Visitor,
-    Named(name): Named,
-    fields: Fields,
-) -> Result<Response> {
+pub async fn show(permit: Permit<Read>, Named(name): Named, fields: Fields) -> Result<Response> {
     let tool = Tool::BOTH
         .into_iter()
         .find(|tool| tool.as_str() == fields.text("tool"));
-    let explanation = console
-        .service
-        .explain(&permit, name.as_str(), tool)
-        .await?;
+    let explanation = show::explain(&permit, name.as_str(), tool).await?;
     let recent = HistoryFilter {
         limit: Some(HISTORY_ENTRIES),
         ..HistoryFilter::default()
     };
-    let history = console
-        .service
-        .history(&permit, name.as_str(), &recent)
-        .await?;
+    let history = history::history(&permit, name.as_str(), &recent).await?;
     let (detail, now) = (&explanation.node, explanation.now);
     let node = &detail.summary;
-    let mut inputs = PinFields::offered(&console, &permit).await?;
+    let mut inputs = PinFields::offered(&permit).await?;
     if let Some((inputs, pin)) = inputs.as_mut().zip(node.pin.as_ref()) {
         inputs.environment = pin.environment.to_string();
     }

@@ -4,7 +4,7 @@ use askama::Template;
 use askama::filters::HtmlSafe;
 
 use super::printable;
-use crate::service::{Error, ErrorKind};
+use crate::service::Error;
 
 fn capitalised(text: &str) -> String {
     let mut characters = text.chars();
@@ -59,10 +59,7 @@ impl HtmlSafe for Notice {}
 
 impl Notice {
     pub fn of(error: &Error) -> Self {
-        let (detail, remedy) = match error.kind {
-            ErrorKind::Internal => ("holdfast failed", Some("the server's log has the cause")),
-            _ => (error.detail.as_str(), error.remedy.as_deref()),
-        };
+        let (detail, remedy) = error.for_caller();
         Self {
             lines: detail.lines().map(Sentence::new).collect(),
             pointer: error.pointer.clone(),

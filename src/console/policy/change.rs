@@ -1,17 +1,15 @@
 //! Edit, plan, apply. What is applied is the text that was planned, and only over the version it was planned against.
 
 use askama::Template;
-use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Redirect, Response};
 
 use super::heading::Heading;
-use crate::console::fields::Fields;
+use crate::console::fields::{Fields, Form, LargeForm};
 use crate::console::frame::{Frame, refused};
 use crate::console::parts::{Diff, Env, Notice, Number, Sentence, printable};
-use crate::console::state::{BodySize, Console};
-use crate::console::visitor::Visitor;
 use crate::engine::names::NodeName;
-use crate::service::{Caller, Deploy, Error, Permit, Proposal, Read, Result};
+use crate::service::policy::{apply, plan, versions};
+use crate::service::{Deploy, Error, Permit, Proposal, Read, Result};
 use crate::wire::policy::{Effect, Plan, PlannedChange, PlannedMove, Tally};
 use crate::wording::words;
 
@@ -146,12 +144,7 @@ fn excerpt(document: &str, message: &str) -> Option<String> {
 }
 
 /// Hands the text back with the error, so that no work is lost.
-async fn back_to_editor(
-    console: &Console,
-    permit: &Permit<Read>,
-    fields: &Fields,
-    error: Error,
-) -> Result<Response> {
+async fn back_to_editor(permit: &Permit<Read>, fields: &Fields, error: Error) -> Result<Response> {
     if fields.has("version") {
         return Err(error);
     }
@@ -161,7 +154,7 @@ async fn back_to_editor(
         .or_else(|| excerpt(document(fields), &error.detail));
     let error = Error { pointer, ..error };
     let editor = Editor {
-        heading: Heading::new("Edit", console.service.policy_version(permit).await?),
+        heading: Heading::new("Edit", versions::version_in_force(permit).await?),
         document: document(fields),
         based_on: fields.text("based_on").to_owned(),
         is_redacted: false,
@@ -173,8 +166,8 @@ async fn back_to_editor(
     ))
 }
 
-pub async fn edit(State(console): State<Console>, Visitor(permit): Visitor) -> Result<Response> {
-    let policy = console.service.policy(&permit, None, false).await?;
+pub async fn edit(permit: Permit<Read>) -> Result<Response> {
+    let policy = versions::show(&permit, None, false).await?;
     let editor = Editor {
         heading: Heading::new("Edit", policy.version),
         document: &policy.text,
@@ -185,19 +178,10 @@ pub async fn edit(State(console): State<Console>, Visitor(permit): Visitor) -> R
     Frame::new(&permit, "Policy", "Edit the policy").around(&editor)
 }
 
-pub async fn plan(
-    State(console): State<Console>,
-    Visitor(permit): Visitor,
-    sent: Request,
-) -> Result<Response> {
-    let (fields, _memory) = Fields::posted(&console, sent, BodySize::Large).await?;
-    let plan = match console
-        .service
-        .plan(&permit, proposal(&fields)?, None)
-        .await
-    {
+pub async fn plan(permit: Permit<Read>, Form(fields, _memory): LargeForm) -> Result<Response> {
+    let plan = match plan::plan(&permit, proposal(&fields)?, None).await {
         Ok(plan) => plan,
-        Err(error) => return back_to_editor(&console, &permit, &fields, error).await,
+        Err(error) => return back_to_editor(&permit, &fields, error).await,
     };
     let unmatched = &plan.unmatched_groups;
     let unmatched = (!unmatched.is_empty()).then(|| {
@@ -244,16 +228,14 @@ pub async fn plan(
 }
 
 pub async fn apply(
-    State(console): State<Console>,
-    Visitor(permit): Visitor,
-    sent: Request,
+    permit: Permit<Read>,
+    deployer: Permit<Deploy>,
+    Form(fields, _memory): LargeForm,
 ) -> Result<Response> {
-    let deployer = Caller::clone(&permit).permit::<Deploy>()?;
-    let (fields, _memory) = Fields::posted(&console, sent, BodySize::Large).await?;
     let planned_against = fields
         .number("base_version")?
         .ok_or_else(|| Error::malformed("there is no plan to apply").remedy("plan first"))?;
-    let applying = console.service.apply_policy(
+    let applying = apply::apply(
         &deployer,
         proposal(&fields)?,
         Some(planned_against),
@@ -263,6 +245,6 @@ pub async fn apply(
         Ok(applied) => Ok(
             Redirect::to(&format!("/console/policy?applied={}", applied.version)).into_response(),
         ),
-        Err(error) => back_to_editor(&console, &permit, &fields, error).await,
+        Err(error) => back_to_editor(&permit, &fields, error).await,
     }
 }

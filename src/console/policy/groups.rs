@@ -1,7 +1,6 @@
 //! The group tree, with how many nodes each group has.
 
 use askama::Template;
-use axum::extract::State;
 use axum::response::Response;
 
 use super::heading::Heading;
@@ -9,12 +8,11 @@ use crate::console::charts::Meter;
 use crate::console::fields::{Fields, link, search_for};
 use crate::console::frame::Frame;
 use crate::console::parts::{Env, Number, Pager, printable};
-use crate::console::state::Console;
-use crate::console::visitor::Visitor;
 use crate::engine::names::EnvName;
 use crate::engine::policy::{GroupDocument, PolicyDocument};
 use crate::formats::document;
-use crate::service::{Error, Proposal, Result, compute};
+use crate::service::policy::{plan, versions};
+use crate::service::{Error, Permit, Proposal, Read, Redacted, Result, compute};
 use crate::wire::policy::Plan;
 use crate::wording::words;
 
@@ -86,24 +84,15 @@ fn flatten<'a>(
     }
 }
 
-pub async fn groups(
-    State(console): State<Console>,
-    Visitor(permit): Visitor,
-    fields: Fields,
-) -> Result<Response> {
-    let service = &console.service;
-    let policy = service.policy(&permit, None, false).await?;
+pub async fn groups(permit: Permit<Read>, fields: Fields) -> Result<Response> {
+    let policy = versions::show(&permit, None, false).await?;
     let version = policy.version;
     let document = compute(move || document::parse::<PolicyDocument>(&policy.text))
         .await?
         .map_err(Error::internal)?;
-    let mut plan: Option<Plan> = None;
-    if console.may_count(&permit, fields.has("count")).await? {
-        plan = Some(
-            service
-                .plan(&permit, Proposal::Version(version), None)
-                .await?,
-        );
+    let mut plan: Option<Redacted<Plan>> = None;
+    if fields.may_count(&permit).await? {
+        plan = Some(plan::plan(&permit, Proposal::Version(version), None).await?);
     }
     let count = |index: usize| {
         let plan = plan.as_ref()?;

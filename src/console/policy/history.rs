@@ -1,16 +1,14 @@
 //! Earlier versions, and what each changed.
 
 use askama::Template;
-use axum::extract::State;
 use axum::response::Response;
 
 use super::heading::Heading;
 use crate::console::fields::Fields;
 use crate::console::frame::Frame;
 use crate::console::parts::{Diff, Pager, When, printable};
-use crate::console::state::Console;
-use crate::console::visitor::Visitor;
-use crate::service::{Deploy, Result};
+use crate::service::policy::versions;
+use crate::service::{Deploy, Permit, Read, Result};
 use crate::wire::Paging;
 use crate::wire::policy::PolicyVersion;
 
@@ -34,17 +32,13 @@ struct Page {
     pager: Pager,
 }
 
-pub async fn history(
-    State(console): State<Console>,
-    Visitor(permit): Visitor,
-    fields: Fields,
-) -> Result<Response> {
+pub async fn history(permit: Permit<Read>, fields: Fields) -> Result<Response> {
     let paging = Paging {
         limit: Some(PAGE_SIZE),
         cursor: fields.given("cursor"),
     };
-    let history = console.service.policy_history(&permit, &paging).await?;
-    let in_force = console.service.policy_version(&permit).await?;
+    let history = versions::history(&permit, &paging).await?.into_inner();
+    let in_force = versions::version_in_force(&permit).await?;
     let version = |version: PolicyVersion| Version {
         number: version.version,
         author: version.author,

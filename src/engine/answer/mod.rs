@@ -4,9 +4,8 @@ mod items;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Map, Value, json};
-
 pub use items::{Difference, Item, ItemKind, differences, items, present, respell_floats};
+use serde_json::{Map, Value, json};
 
 use super::classify::{Decision, Rules, Subject};
 use super::content::{Content, Data};

@@ -4,11 +4,10 @@ mod precedence;
 mod select;
 mod unreported;
 
+pub(super) use select::Observer;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
-
-pub(super) use select::Observer;
 
 use super::deployed::Deployed;
 use super::names::{EnvName, NodeName};

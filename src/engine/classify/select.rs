@@ -6,7 +6,7 @@ use crate::engine::node::Tool;
 use crate::engine::policy::Group;
 use crate::engine::rule::{Comparison, Operand, Path, Root, Truth, scalar_text};
 
-/// Hears the steps of a classification as they are taken, so that an explanation needs no second evaluator.
+/// Is told each step of a classification, so that an explanation needs no second evaluator.
 pub(in crate::engine) trait Observer {
     fn compared(&mut self, _comparison: Comparison<'_>) {}
     fn judged(&mut self, _index: usize, _by_rule: Truth, _matched: bool) {}

@@ -7,10 +7,9 @@ use std::borrow::Borrow;
 use std::fmt;
 use std::str::FromStr;
 
+pub use hints::{closest, quoted};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-
-pub use hints::{closest, quoted};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Group, GroupDocument, MAX_GROUP_DEPTH, MAX_GROUPS, Policy, PolicyDocument};
+use super::{Edition, Group, GroupDocument, MAX_GROUP_DEPTH, MAX_GROUPS, Policy, PolicyDocument};
 use crate::engine::names::{EnvName, quoted};
 use crate::engine::redact::{REDACTED_COPY, Sensitive, has_redactions};
 use crate::engine::rule::{Path, Rule, RuleError, Symbols, Usage};
@@ -19,6 +19,13 @@ pub struct PolicyError {
 
 impl Policy {
     pub fn compile(document: PolicyDocument) -> Result<Self, PolicyError> {
+        Self::compile_as(document, Edition::LATEST)
+    }
+
+    pub(crate) fn compile_as(
+        document: PolicyDocument,
+        edition: Edition,
+    ) -> Result<Self, PolicyError> {
         let refuse = |place: &str, message: String| PolicyError {
             place: place.to_owned(),
             message,
@@ -53,6 +60,7 @@ impl Policy {
             default_saltenv: document.default_saltenv.unwrap_or_else(EnvName::base),
             without_facts: document.without_facts.unwrap_or_default(),
             sensitive: Sensitive::new(document.sensitive),
+            edition,
             saltenvs: document.saltenvs,
             groups: compiler.groups,
             symbols: compiler.symbols,

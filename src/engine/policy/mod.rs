@@ -2,14 +2,15 @@
 
 mod compile;
 mod document;
+mod edition;
 mod touched;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sha2::{Digest, Sha256};
-
 pub use compile::PolicyError;
 pub use document::{GroupDocument, PolicyDocument, WithoutFacts};
+pub(crate) use edition::Edition;
+use sha2::{Digest, Sha256};
 pub use touched::{DEFAULTS, Touched};
 
 use super::names::{EnvName, NodeName};
@@ -26,6 +27,7 @@ pub struct Policy {
     pub default_saltenv: EnvName,
     pub without_facts: WithoutFacts,
     pub sensitive: Sensitive,
+    pub(crate) edition: Edition,
     saltenvs: BTreeMap<String, EnvName>,
     /// Each parent comes right before its descendants.
     groups: Vec<Group>,

@@ -14,11 +14,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
-use serde_json::Value;
-
 pub use compare::scalar_text;
 pub use eval::{Comparison, Operand, Truth};
 pub use path::{Path, Root, Step};
+use serde_json::Value;
 pub use symbols::Symbols;
 
 pub const MAX_RULE_BYTES: usize = 1 << 20;

@@ -352,7 +352,13 @@ fn fixed_values(root: Root) -> Option<Vec<&'static str>> {
     match root {
         Root::Source => Some(Source::ALL.map(Source::as_str).into()),
         Root::Status => Some(Status::ALL.map(Status::as_str).into()),
-        Root::Warning => Some(WarningKind::ALL.map(WarningKind::as_str).into()),
+        Root::Warning => Some(
+            [
+                &WarningKind::ALL.map(WarningKind::as_str)[..],
+                &[WarningKind::UNREADABLE],
+            ]
+            .concat(),
+        ),
         _ => None,
     }
 }

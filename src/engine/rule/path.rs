@@ -4,55 +4,28 @@ use std::fmt;
 
 use serde_json::Value;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Root {
-    Name,
-    Labels,
-    Trusted,
-    Facts,
-    Grains,
-    Environment,
-    Served,
-    Source,
-    Status,
-    Group,
-    Warning,
-    LastSeen,
+use crate::engine::words::words;
+
+words! {
+    #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+    pub enum Root {
+        Name = "name",
+        Labels = "labels",
+        Trusted = "trusted",
+        Facts = "facts",
+        Grains = "grains",
+        Environment = "environment",
+        Served = "served",
+        Source = "source",
+        Status = "status",
+        Group = "group",
+        Warning = "warning",
+        LastSeen = "last_seen",
+    }
+    pub fn word; pub(super) const ALL;
 }
 
 impl Root {
-    pub(super) const ALL: [Self; 12] = [
-        Self::Name,
-        Self::Labels,
-        Self::Trusted,
-        Self::Facts,
-        Self::Grains,
-        Self::Environment,
-        Self::Served,
-        Self::Source,
-        Self::Status,
-        Self::Group,
-        Self::Warning,
-        Self::LastSeen,
-    ];
-
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Name => "name",
-            Self::Labels => "labels",
-            Self::Trusted => "trusted",
-            Self::Facts => "facts",
-            Self::Grains => "grains",
-            Self::Environment => "environment",
-            Self::Served => "served",
-            Self::Source => "source",
-            Self::Status => "status",
-            Self::Group => "group",
-            Self::Warning => "warning",
-            Self::LastSeen => "last_seen",
-        }
-    }
-
     /// Whether the root is a map, so that a path goes on after it.
     pub fn is_tree(self) -> bool {
         matches!(

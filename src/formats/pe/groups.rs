@@ -64,7 +64,7 @@ pub struct Group {
     pub trumps: bool,
     pub classes: Map<String, Value>,
     pub variables: Map<String, Value>,
-    /// Those with a group that trumps come last.
+    /// Branches that hold a group with `environment_trumps` come last.
     pub children: Vec<Group>,
 }
 

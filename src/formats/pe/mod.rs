@@ -8,13 +8,13 @@ mod rule;
 #[cfg(test)]
 mod tests;
 
+pub use groups::{Conversion, PIN_LABEL};
+use groups::{Environment, Group};
+use rule::Condition;
 use serde_json::{Value, json};
 
 use super::{document, text, yaml};
 use crate::engine::names::NodeName;
-pub use groups::{Conversion, PIN_LABEL};
-use groups::{Environment, Group};
-use rule::Condition;
 
 const HEADING: &str =
     "# Made from Puppet Enterprise's node groups by `holdfast import pe`. Later groups win.\n";
@@ -112,7 +112,7 @@ fn write(group: &Group, inherited: &Environment, names: &mut groups::Names) -> V
     finish(written, environment, children, names)
 }
 
-/// Whether a node can end in this branch with an environment that was set there, and that does not trump.
+/// Whether this branch can give a node an environment without `environment_trumps`.
 fn has_rival(group: &Group, inherited: &Environment, is_under_trump: bool) -> bool {
     let is_rival = !group.trumps && (is_under_trump || group.environment != *inherited);
     let mut children = group.children.iter();
@@ -121,7 +121,7 @@ fn has_rival(group: &Group, inherited: &Environment, is_under_trump: bool) -> bo
             .any(|child| has_rival(child, &group.environment, is_under_trump || group.trumps))
 }
 
-/// Adds a last word for each group that trumps, and that a rival comes after.
+/// Repeats at the end each group with `environment_trumps` that a later group would override.
 fn repeat_trumps(
     group: &Group,
     lineage: &mut Vec<Condition>,

@@ -8,10 +8,9 @@ mod tests;
 use std::borrow::Cow;
 use std::path::Path;
 
+pub use folders::{SavedFile, folders_under, newest, usual_folders};
 use serde::Deserialize;
 use serde_json::value::RawValue;
-
-pub use folders::{SavedFile, folders_under, newest, usual_folders};
 
 use super::tree::{self, Author, Content};
 use super::{document, json, text};

@@ -6,13 +6,14 @@ mod tests;
 
 use std::collections::BTreeMap;
 
+pub use table::Hints;
+use table::{Column, Table};
+
 use super::headings::{self, key};
 use super::rows::Row;
 use super::text;
 use crate::engine::names::{EnvName, NodeName, Title, closest, quoted};
 use crate::wording::words;
-pub use table::Hints;
-use table::{Column, Table};
 
 #[derive(Debug)]
 pub struct Sheet {
@@ -125,7 +126,7 @@ fn doubtful_labels(table: &Table) -> impl Iterator<Item = String> {
         })
 }
 
-/// Names the skipped rows that would pass for nodes, as those do that sorting has put above the heading.
+/// Warns of skipped rows that look like nodes, such as rows that were sorted above the heading.
 fn skipped_nodes<'a>(
     skipped: impl IntoIterator<Item = &'a Row>,
     table: &Table,

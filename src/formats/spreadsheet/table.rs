@@ -85,7 +85,7 @@ fn is_heading(row: &Row, previous: Option<&Row>, hints: &Hints) -> bool {
     if let Some(hint) = &hints.name {
         return row.cells.iter().any(|cell| is_called(cell, hint));
     }
-    // In the middle of a table, `server` is some node's role.
+    // In the middle of a table, a word such as `server` is a value, not a heading.
     let is_amid_rows = previous.is_some_and(|above| {
         above.line + 1 == row.line && above.cells.len() == row.cells.len() && !above.is_comment()
     });

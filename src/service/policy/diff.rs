@@ -12,7 +12,7 @@ use crate::service::{Error, Result};
 const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The document without its secrets, if it has any. Comments go too, since they may repeat them.
-pub(super) fn without_secrets(text: &str, hidden: &Sensitive) -> Result<Option<Value>> {
+pub(crate) fn without_secrets(text: &str, hidden: &Sensitive) -> Result<Option<Value>> {
     if hidden.is_empty() {
         return Ok(None);
     }
@@ -22,7 +22,7 @@ pub(super) fn without_secrets(text: &str, hidden: &Sensitive) -> Result<Option<V
     Ok((shown != whole).then_some(shown))
 }
 
-pub(super) fn as_value(text: &str) -> Result<Value> {
+pub(crate) fn as_value(text: &str) -> Result<Value> {
     Ok(json!(
         document::parse::<PolicyDocument>(text).map_err(Error::internal)?
     ))

@@ -3,6 +3,7 @@
 import os
 import shutil
 
+from builds import borrow_dependencies
 from installed import CHECKOUT, assert_classifies_a_pinned_node, run
 
 WORK = CHECKOUT / "target/cargo-install"
@@ -18,17 +19,6 @@ def publish(repository):
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.test"]
     for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Test"]):
         run(*git, *step, cwd=repository)
-
-
-def borrow_dependencies(target):
-    """Links the compiled dependencies, so that only holdfast itself is built."""
-    (target / "debug").mkdir(parents=True)
-    built = [CHECKOUT / "target/debug" / x for x in ("build", "deps", ".fingerprint")]
-    run("cp", "--archive", "--link", *built, target / "debug")
-    # Cargo would take the checkout's own build for this one.
-    run(
-        "find", target, "-name", "*holdfast-*", "-prune", "-exec", "rm", "-r", "{}", "+"
-    )
 
 
 def test_cargo_install_from_git_classifies_a_node(tmp_path):

@@ -51,15 +51,16 @@ def holdfast(lab, holdfast_bin):
 
 @pytest.fixture(scope="package")
 def switch_to(lab, holdfast):
-    current = "naive"
+    current = ("naive", None)
 
-    def switch(mode):
+    def switch(mode, release=None):
+        """`release` is an earlier one, whose module and binary are used instead."""
         nonlocal current
-        if mode != current:
-            applied = holdfast.apply_module(mode)
+        if (mode, release) != current:
+            applied = holdfast.apply_module(mode, **(vars(release) if release else {}))
             assert applied.returncode == 2, applied.stdout + applied.stderr
             lab.reload()
-            current = mode
+            current = (mode, release)
 
     return switch
 

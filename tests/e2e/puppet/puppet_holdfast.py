@@ -98,7 +98,7 @@ class Holdfast:
             check=False,
         )
 
-    def apply_module(self, mode, *flags, token=None, **overrides):
+    def apply_module(self, mode, *flags, token=None, source=CHECKOUT, **overrides):
         """Apply `holdfast::compiler` to the lab's server."""
         lab = self.lab
         (lab.scratch / "units").mkdir(exist_ok=True)
@@ -130,7 +130,7 @@ class Holdfast:
             *("puppet", "apply", "--detailed-exitcodes", "--color=false", *flags),
             *(f"--{folder}={lab.scratch}/apply-{folder}" for folder in folders),
             f"--ssldir={lab.scratch}/apply-ssldir",
-            f"--modulepath={CHECKOUT}/deploy/puppet",
+            f"--modulepath={source}/deploy/puppet",
             *("--execute", f"class {{ 'holdfast::compiler': {listed} }}"),
             check=False,
         )

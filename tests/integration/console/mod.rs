@@ -27,14 +27,14 @@ fn try_sign_in(api: &Api, headers: &[(&str, &str)], more: &[(&str, &str)]) -> Re
 }
 
 /// Someone with a session's cookie, and no token.
-struct Visitor {
+pub struct Visitor {
     api: Api,
     cookie: String,
 }
 
 impl Visitor {
     #[track_caller]
-    fn sign_in(api: &Api) -> Self {
+    pub fn sign_in(api: &Api) -> Self {
         let reply = try_sign_in(api, &[], &[]);
         assert_eq!(reply.status, 303, "{}", reply.text);
         let cookie = reply
@@ -56,7 +56,7 @@ impl Visitor {
         }
     }
 
-    fn get(&self, path: &str) -> Reply {
+    pub fn get(&self, path: &str) -> Reply {
         self.api.send("GET", path, &[("cookie", &self.cookie)], "")
     }
 

@@ -121,8 +121,8 @@ fn connections_killed_by_the_database_cause_no_stale_answer() {
         ("test", "test"),
         ("dev", "development"),
     ] {
-        let kill = "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE application_name = 'holdfast' AND datname = current_database()";
-        server.database.sql(kill).unwrap();
+        let kill = "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE application_name LIKE 'holdfast/%' AND datname = current_database()";
+        assert!(!server.database.sql(kill).unwrap().is_empty());
         let reply = server.post_report(
             "n",
             json!({"facts": {"tier": tier}, "collected_in": environment}),

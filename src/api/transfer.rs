@@ -1,0 +1,111 @@
+//! Imports and exports.
+
+use crate::http::body::{Payload, read_report};
+use crate::http::extract::Query;
+use crate::http::routes::{Route, routes};
+use crate::service::nodes::changes::change_nodes;
+use crate::service::transfer::facts::NamedFacts;
+use crate::service::transfer::{answers, facts, restore};
+use crate::service::{Administer, Error, Permit, Redacted, Result};
+use crate::wire::Reason;
+use crate::wire::nodes::changes::{ChangeReport, ChangeRequest};
+use crate::wire::nodes::classify::MAX_REPORT_BYTES;
+use crate::wire::transfer::{
+    AnswerRequest, Answers, Export, FactImport, FactImportOptions, ImportedReport,
+    MAX_EXPORT_MEBIBYTES, MAX_REPORTS_A_BATCH, PolicyImport, RestoreOptions, Restored,
+};
+
+pub fn routes() -> Vec<Route> {
+    routes! {
+        Administration: import_facts, import_policy, import_assignments, export, restore, answers;
+    }
+}
+
+/// Fits a batch of ordinary reports followed by one of the largest size.
+type BatchPayload = Payload<{ (MAX_REPORT_BYTES >> 20) + 8 }>;
+
+fn read_lines(body: &[u8]) -> Result<Vec<Result<NamedFacts>>> {
+    let (text, _) = encoding_rs::UTF_8.decode_with_bom_removal(body);
+    let lines = text.lines().filter(|line| !line.trim_start().is_empty());
+    let lines: Vec<&str> = lines.take(MAX_REPORTS_A_BATCH + 1).collect();
+    if lines.len() > MAX_REPORTS_A_BATCH {
+        let detail = format!("there are more reports than the limit of {MAX_REPORTS_A_BATCH}");
+        return Err(Error::too_large(detail));
+    }
+    let read = |line: &str| match line.len() {
+        ..=MAX_REPORT_BYTES => read_report::<ImportedReport>(line.as_bytes())?.try_into(),
+        _ => Err(Error::invalid(
+            "the report is larger than the limit of 32 MiB",
+        )),
+    };
+    Ok(lines.into_iter().map(read).collect())
+}
+
+/// Import Puppet facts: up to 1,000 reports, one on each line
+///
+/// A bad report is skipped, and older facts never replace newer ones. This is no check-in.
+#[utoipa::path(post, path = "/api/v1/import/facts", tag = "migration", params(FactImportOptions),
+    request_body(content = ImportedReport, content_type = "application/x-ndjson"),
+    responses((status = 200, description = "What became of each report", body = FactImport)))]
+async fn import_facts(
+    permit: Permit<Administer>,
+    Query(options): Query<FactImportOptions>,
+    body: BatchPayload,
+) -> Result<Redacted<FactImport>> {
+    let (reports, _memory) = body.parse(|bytes| read_lines(&bytes)).await?;
+    facts::import(&permit, reports, options).await
+}
+
+/// Apply a policy together with a label that its rules read, all or nothing
+#[utoipa::path(post, path = "/api/v1/import/policy", tag = "migration", params(Reason), request_body = PolicyImport,
+    responses((status = 200, description = "The effect", body = Restored)))]
+async fn import_policy(
+    permit: Permit<Administer>,
+    Query(why): Query<Reason>,
+    body: Payload<32>,
+) -> Result<Redacted<Restored>> {
+    let (mut import, _memory) = body.document::<PolicyImport>().await?;
+    import.reason = import.reason.or(why.reason);
+    restore::import_policy(&permit, import).await
+}
+
+/// As `/api/v1/changes`, with room for a whole fleet's classes and parameters
+#[utoipa::path(post, path = "/api/v1/import/assignments", tag = "migration", params(Reason), request_body = ChangeRequest,
+    responses((status = 200, description = "The effect on each node", body = ChangeReport)))]
+async fn import_assignments(
+    permit: Permit<Administer>,
+    Query(why): Query<Reason>,
+    body: Payload<MAX_EXPORT_MEBIBYTES>,
+) -> Result<Redacted<ChangeReport>> {
+    let (mut request, _memory) = body.document::<ChangeRequest>().await?;
+    request.reason = request.reason.or(why.reason);
+    let permit = (*permit).clone().permit()?;
+    change_nodes(&permit, request).await
+}
+
+/// The policy, environment lists, pins and assignments, secrets included
+#[utoipa::path(get, path = "/api/v1/export", tag = "migration",
+    responses((status = 200, description = "The export", body = Export)))]
+async fn export(permit: Permit<Administer>) -> Result<Redacted<Export>> {
+    restore::export(&permit).await
+}
+
+/// Restore an export, all or nothing
+#[utoipa::path(post, path = "/api/v1/import", tag = "migration", params(RestoreOptions), request_body = Export,
+    responses((status = 200, description = "The effect", body = Restored)))]
+async fn restore(
+    permit: Permit<Administer>,
+    Query(options): Query<RestoreOptions>,
+    body: Payload<MAX_EXPORT_MEBIBYTES>,
+) -> Result<Redacted<Restored>> {
+    let (export, _memory) = body.document().await?;
+    restore::restore(&permit, export, options).await
+}
+
+/// What Puppet would be told about these nodes now, secrets included; this is no check-in
+#[utoipa::path(post, path = "/api/v1/answers", tag = "migration", request_body = AnswerRequest,
+    responses((status = 200, description = "The answers", body = Answers)))]
+async fn answers(permit: Permit<Administer>, body: Payload<1>) -> Result<Redacted<Answers>> {
+    let (AnswerRequest { names }, _memory) = body.document().await?;
+    answers::answers(&permit, names).await
+}

@@ -1,0 +1,44 @@
+//! Turns a request's credentials into a permit. A handler that takes one cannot run without it.
+
+use axum::extract::FromRequestParts;
+use axum::http::header::AUTHORIZATION;
+use axum::http::request::Parts;
+
+use super::{App, Peer};
+use crate::service::access::permit::authenticate;
+use crate::service::{Error, Permission, Permit, Presented, Result};
+
+/// A token, if there is one, decides, even on a connection with a certificate.
+fn presented<'a>(parts: &'a Parts, peer: Option<&'a Peer>) -> Presented<'a> {
+    match (
+        parts.headers.get(AUTHORIZATION),
+        peer.and_then(|peer| peer.certname.as_deref()),
+    ) {
+        (Some(header), _) => {
+            let bearer = header
+                .to_str()
+                .ok()
+                .and_then(|text| text.split_once(' '))
+                .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+            Presented::Token(bearer.map_or("", |(_, token)| token.trim()))
+        }
+        (None, Some(name)) => Presented::Certificate(name),
+        (None, None) => Presented::Nothing,
+    }
+}
+
+impl<P: Permission> FromRequestParts<App> for Permit<P> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let peer = parts.extensions.get::<Peer>();
+        let presented = presented(parts, peer);
+        match authenticate(app, presented).await {
+            Ok(caller) => caller.permit(),
+            Err(error) if matches!(presented, Presented::Token(_)) => {
+                Err(app.failed_logins.count(peer, error))
+            }
+            Err(error) => Err(error),
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! What every request passes: its id, the limit on requests in flight, the choice of threads, the log and the metrics.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
+
+use axum::Router;
+use axum::extract::Request;
+use axum::http::header::{CACHE_CONTROL, X_CONTENT_TYPE_OPTIONS};
+use axum::http::{HeaderName, HeaderValue, Method, Uri};
+use axum::response::{IntoResponse, Response};
+use futures_util::FutureExt;
+use tokio::runtime::Handle;
+use tokio::sync::Semaphore;
+use tokio_util::task::AbortOnDropHandle;
+use tower::ServiceExt;
+
+use super::routes::{Lane, Lanes};
+use super::{App, Peer, body, problem};
+use crate::service::{Error, ErrorKind};
+use crate::wire::nodes::classify::SOURCE_HEADER;
+
+const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
+const SOURCE: HeaderName = HeaderName::from_static(SOURCE_HEADER);
+/// What a caller sent is cut to this many bytes in the log.
+const LOGGED_BYTES: usize = 300;
+
+/// Stands in front of the routes. As a layer inside them, it would be boxed and cloned for every request.
+pub struct Gate {
+    app: App,
+    routes: Router,
+    lanes: Lanes,
+    workers: Workers,
+    in_flight: Semaphore,
+    /// Counts up from a random start, which is unique enough across replicas and costs no system call.
+    next_id: AtomicU64,
+}
+
+/// Where requests run that would hold up answers from memory.
+pub struct Workers {
+    pub reports: Handle,
+    pub administration: Handle,
+}
+
+/// What the log says of a request.
+struct Arrival<'a> {
+    at: Instant,
+    id: HeaderValue,
+    peer: &'a Peer,
+    method: Method,
+    uri: Uri,
+    lane: Lane,
+}
+
+impl Gate {
+    pub(crate) fn new(
+        app: App,
+        routes: Router,
+        lanes: Lanes,
+        max_requests: usize,
+        workers: Workers,
+    ) -> Self {
+        Self {
+            app,
+            routes,
+            lanes,
+            workers,
+            in_flight: Semaphore::new(max_requests),
+            next_id: AtomicU64::new(rand::random::<u64>() >> 1),
+        }
+    }
+
+    pub async fn answer(&self, mut request: Request, peer: &Peer) -> Response {
+        let given_id = request.headers().get(REQUEST_ID).cloned();
+        let arrival = Arrival {
+            at: Instant::now(),
+            id: given_id.unwrap_or_else(|| self.next_id.fetch_add(1, Ordering::Relaxed).into()),
+            peer,
+            method: request.method().clone(),
+            uri: request.uri().clone(),
+            lane: self.lanes.of(request.method(), request.uri().path()),
+        };
+        request.extensions_mut().insert(peer.clone());
+        let request = body::drained_if_unread(request);
+        let slot = self.in_flight.try_acquire();
+        let mut response = if slot.is_ok() || arrival.lane == Lane::Monitoring {
+            self.route(arrival.lane, request).await
+        } else {
+            let detail = "there are more requests in flight than the limit `max_requests`";
+            Error::new(ErrorKind::Overloaded, detail)
+                .remedy("try again shortly")
+                .into_response()
+        };
+        drop(slot);
+        self.record(&arrival, &response);
+        let headers = response.headers_mut();
+        headers.insert(REQUEST_ID, arrival.id);
+        headers
+            .entry(CACHE_CONTROL)
+            .or_insert(HeaderValue::from_static("no-store"));
+        headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+        response
+    }
+
+    async fn route(&self, lane: Lane, request: Request) -> Response {
+        let routed = self.routes.clone().oneshot(request);
+        let outcome = match lane {
+            Lane::Answers | Lane::Static | Lane::Monitoring => {
+                AssertUnwindSafe(routed).catch_unwind().await.ok()
+            }
+            Lane::Reports | Lane::Uploads => {
+                AbortOnDropHandle::new(self.workers.reports.spawn(routed))
+                    .await
+                    .ok()
+            }
+            Lane::Pages => AbortOnDropHandle::new(self.workers.administration.spawn(routed))
+                .await
+                .ok(),
+            Lane::Administration => {
+                let task = AbortOnDropHandle::new(self.workers.administration.spawn(routed));
+                match self.app.unless_outage(task).await {
+                    Ok(outcome) => outcome.ok(),
+                    Err(outage) => return outage.into_response(),
+                }
+            }
+        };
+        match outcome {
+            Some(Ok(response)) => response,
+            None => Error::internal("a handler panicked").into_response(),
+        }
+    }
+
+    /// Queries, bodies and the wording of refusals can hold secrets, and so are never logged.
+    fn record(&self, arrival: &Arrival<'_>, response: &Response) {
+        let (took, error) = (arrival.at.elapsed(), response.extensions().get::<Error>());
+        let refusal = error.map(|error| problem::classify(error.kind).1);
+        let metrics = &self.app.service.metrics;
+        metrics.took(arrival.lane.kind(), took);
+        refusal.inspect(|word| metrics.refused(word));
+
+        let request_id = arrival.id.to_str().ok().map(clipped);
+        let peer = tracing::field::display(arrival.peer.address.ip());
+        let (method, path) = (arrival.method.as_str(), clipped(arrival.uri.path()));
+        let status = response.status().as_u16();
+        let micros = u64::try_from(took.as_micros()).unwrap_or(u64::MAX);
+        let source = response
+            .headers()
+            .get(SOURCE)
+            .and_then(|source| source.to_str().ok());
+        match error {
+            Some(error) if response.status().is_server_error() => {
+                tracing::error!(request_id, peer, method, path, status, micros, %error, "request")
+            }
+            None if arrival.lane == Lane::Monitoring => {
+                tracing::debug!(request_id, peer, method, path, status, micros, "request")
+            }
+            _ => tracing::info!(
+                request_id, peer, method, path, status, micros, source, refusal, "request"
+            ),
+        }
+    }
+}
+
+fn clipped(text: &str) -> &str {
+    text.get(..text.floor_char_boundary(LOGGED_BYTES))
+        .unwrap_or_default()
+}

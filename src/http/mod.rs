@@ -1,0 +1,17 @@
+//! What routes and pages share: admission, bodies, problems and authentication.
+
+mod app;
+mod auth;
+pub mod body;
+mod budget;
+pub mod extract;
+mod gate;
+mod logins;
+mod peer;
+pub mod problem;
+pub mod reply;
+pub mod routes;
+
+pub use app::{App, Shared};
+pub use gate::{Gate, Workers};
+pub use peer::Peer;

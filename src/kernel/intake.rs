@@ -1,0 +1,239 @@
+//! The one way in for facts and grains: from agents, from Foreman's uploads and from imports.
+
+use std::collections::{BTreeMap, HashMap};
+
+use chrono::{DateTime, Utc};
+use serde_json::Value;
+
+use super::facts::Clock;
+use super::{IncomingFacts, Kernel, NodeEdit, Result, Transaction};
+use crate::engine::cause::Signature;
+use crate::engine::names::NodeName;
+use crate::engine::node::Tool;
+use crate::engine::transitions::Gathering;
+use crate::store::{Pool, StoredNode};
+use crate::wire::events::kinds::{EventData, FactBatch, replaced};
+use crate::wire::nodes::classify::ReportOutcome;
+use crate::wire::transfer::Receipt;
+
+pub(crate) enum Origin<'a> {
+    /// Sent with a request for an answer, under this certname or minion id.
+    Agent(Tool, &'a str),
+    /// Foreman's script, which asks for the answer in a later request, if at all.
+    Upload,
+    /// Gathered in no run that is going on, and recorded under this name for the source.
+    Import(Option<String>),
+}
+
+pub(crate) struct Intake<'a> {
+    pub origin: Origin<'a>,
+    pub by: Signature,
+    /// Ages count from here, so that a wait for locks makes no facts look newer.
+    pub arrived: DateTime<Utc>,
+    pub dry_run: bool,
+}
+
+/// A node that has been offered facts.
+pub(super) struct Offered {
+    pub edit: NodeEdit,
+    pub outcome: Option<ReportOutcome>,
+    /// Whether its facts or its trusted data were replaced.
+    pub is_updated: bool,
+    /// Whether an import takes it out of the environment that it was served.
+    pub moves: bool,
+}
+
+impl Intake<'_> {
+    fn tool(&self) -> Tool {
+        match self.origin {
+            Origin::Agent(tool, _) => tool,
+            Origin::Upload | Origin::Import(_) => Tool::Puppet,
+        }
+    }
+
+    /// Stores facts that come without a request for an answer. An unreadable node keeps no other's out.
+    pub async fn store(
+        &self,
+        kernel: &Kernel,
+        pool: Pool,
+        facts: &BTreeMap<&NodeName, &IncomingFacts>,
+    ) -> Result<BTreeMap<NodeName, Result<Receipt>>> {
+        let mut transaction = Transaction::for_nodes(kernel, pool, facts.len()).await?;
+        let (mut nodes, mut texts, mut receipts) = (Vec::new(), Vec::new(), BTreeMap::new());
+        let names = Vec::from_iter(facts.keys().copied().cloned());
+        for row in transaction.lock(&names).await? {
+            let name: NodeName = row.name()?.try_into()?;
+            match row.decode(&transaction.rules.projection) {
+                Ok(stored) => {
+                    nodes.push((stored, facts.get(&name).copied()));
+                    texts.push(row.record);
+                }
+                Err(error) => drop(receipts.insert(name, Err(error.into()))),
+            }
+        }
+        // Read after the locks: facts stored during the wait would seem to be from the future, and be replaced.
+        (_, transaction.now) = transaction.connection.rules_stamp().await?;
+        let mut updated = Vec::new();
+        let offered = self.offer(&mut transaction, nodes).await?;
+        for (offered, text) in offered.into_iter().zip(texts) {
+            let (name, moves) = (offered.edit.state.name.clone(), offered.moves);
+            if offered.is_updated {
+                transaction.save(offered.edit, text.as_deref())?;
+                updated.push(name.clone());
+            }
+            let receipt = Receipt {
+                outcome: offered.outcome,
+                error: None,
+                moves,
+            };
+            receipts.insert(name, Ok(receipt));
+            tokio::task::consume_budget().await;
+        }
+        if let (Origin::Import(origin), [first, others @ ..]) = (&self.origin, updated.as_slice()) {
+            let node = others.is_empty().then(|| first.clone());
+            let batch = FactBatch {
+                origin: origin.clone(),
+                nodes: updated,
+            };
+            let event = EventData::FactsImported(replaced(None, Some(batch)));
+            transaction.record(&event, &self.by, node)?;
+        }
+        if !self.dry_run {
+            transaction.commit().await?;
+        }
+        Ok(receipts)
+    }
+
+    /// Stores the facts that are new enough, and opens each locked node with what follows from them.
+    pub(super) async fn offer(
+        &self,
+        transaction: &mut Transaction<'_>,
+        mut nodes: Vec<(StoredNode, Option<&IncomingFacts>)>,
+    ) -> Result<Vec<Offered>> {
+        let (tool, rules) = (self.tool(), transaction.rules.clone());
+        let clock = Clock {
+            arrived: self.arrived,
+            now: transaction.now,
+        };
+        let judge = |(stored, facts): &(StoredNode, Option<&IncomingFacts>)| {
+            Some((*facts)?.judge(stored, tool, clock))
+        };
+        let outcomes = Vec::from_iter(nodes.iter().map(judge));
+        let accepted = (nodes.iter().zip(&outcomes))
+            .filter(|(_, outcome)| **outcome == Some(ReportOutcome::Stored))
+            .filter_map(|((stored, facts), _)| {
+                Some((&stored.state.name, (*facts)?.values.as_ref()?.get()))
+            });
+        let (connection, projection) = (&mut transaction.connection, &rules.projection);
+        let mut new_values = match Vec::from_iter(accepted).as_slice() {
+            // For one node, the statement that stores its facts also gives the old ones.
+            [(name, json)] if nodes.len() == 1 => {
+                let (old, new) = connection
+                    .replace_facts(name, tool, json, projection)
+                    .await?;
+                let (name, state) = (name.to_string(), &mut nodes[0].0.state);
+                state.reported[tool] = state.node.contact[tool].report.as_ref().map(|_| old);
+                HashMap::from([(name, new)])
+            }
+            accepted => {
+                connection
+                    .import_facts(accepted, projection, self.dry_run)
+                    .await?
+            }
+        };
+        let mut offered = Vec::with_capacity(nodes.len());
+        for ((mut stored, facts), outcome) in nodes.into_iter().zip(outcomes) {
+            let state = &mut stored.state;
+            for tool in Tool::BOTH {
+                if state.node.contact[tool].report.is_some() && state.reported[tool].is_none() {
+                    state.reported[tool] =
+                        Some(connection.facts(&state.name, tool, projection).await?);
+                }
+            }
+            let values = new_values.remove(state.name.as_str());
+            let mut edit = NodeEdit::open(rules.clone(), stored, clock.now)?;
+            let placed = |edit: &NodeEdit| {
+                let is_import = matches!(self.origin, Origin::Import(_));
+                is_import.then(|| edit.decide(tool).winner.environment)?
+            };
+            let (was, mut is_updated) = (placed(&edit), false);
+            if let Some((facts, outcome)) = facts.zip(outcome) {
+                is_updated = self.take_trusted(&mut edit, facts, outcome)? || values.is_some();
+                values.map_or(Ok(()), |values| self.take_values(&mut edit, facts, values))?;
+            }
+            let (is, served) = (placed(&edit), edit.state.node.served_environment(tool));
+            let moves = is != was && served.is_some() && served != is.as_ref();
+            offered.push(Offered {
+                edit,
+                outcome,
+                is_updated,
+                moves,
+            });
+            tokio::task::consume_budget().await;
+        }
+        Ok(offered)
+    }
+
+    /// Says whether the trusted data changed.
+    fn take_trusted(
+        &self,
+        edit: &mut NodeEdit,
+        facts: &IncomingFacts,
+        outcome: ReportOutcome,
+    ) -> Result<bool> {
+        let old = &edit.state.node.trusted;
+        let counts = match outcome {
+            ReportOutcome::Stored | ReportOutcome::Empty => true,
+            // A duplicate may add what its first copy lacked.
+            ReportOutcome::Duplicate => old.is_none(),
+            // PuppetDB lags behind the facts that `enc` sends, and is the only source of trusted data for those nodes.
+            ReportOutcome::Older => old.is_none() && matches!(self.origin, Origin::Import(_)),
+            ReportOutcome::Forgotten => false,
+        };
+        if !counts || facts.trusted.is_none() || facts.trusted == *old {
+            return Ok(false);
+        }
+        let before = edit.snapshot();
+        edit.state.node.trusted.clone_from(&facts.trusted);
+        edit.reclassify(&before);
+        edit.conclude(&before, "trusted", &self.by).map(|()| true)
+    }
+
+    fn take_values(&self, edit: &mut NodeEdit, facts: &IncomingFacts, values: Value) -> Result<()> {
+        let (tool, before) = (self.tool(), edit.snapshot());
+        let node = &before.state.node;
+        // Only facts from a Puppet run can show a loop.
+        let (cause, is_from_run) = match self.origin {
+            Origin::Agent(Tool::Puppet, _) => ("facts", true),
+            Origin::Agent(Tool::Salt, id) => {
+                edit.state.node.minion_id = Some(id.to_owned());
+                ("grains", false)
+            }
+            // An agent that was never told of the last move has not made it, so `--push-facts` alone is no loop.
+            Origin::Upload => {
+                let was_told =
+                    node.served_environment(tool) == edit.decide(tool).winner.environment.as_ref();
+                ("facts", was_told || node.contact[tool].report.is_none())
+            }
+            Origin::Import(_) => ("import", false),
+        };
+        edit.state.node.contact[tool].report = Some(facts.stamp(self.arrived));
+        edit.state.reported[tool] = Some(values);
+        if !is_from_run {
+            edit.reclassify(&before);
+            return edit.conclude(&before, cause, &self.by);
+        }
+        if edit.state.reported != before.state.reported {
+            edit.selection = edit.rules.select(&edit.state.subject());
+        }
+        let gathering = Gathering {
+            collected_in: facts.collected_in.clone(),
+            run: facts.run.clone(),
+            at: edit.now,
+        };
+        let earlier = (&before.state, &before.selection);
+        edit.rules
+            .follow_report(earlier, &mut edit.state, &edit.selection, gathering);
+        edit.conclude(&before, cause, &self.by)
+    }
+}

@@ -1,0 +1,168 @@
+//! The last answer that any replica served each node.
+
+use std::collections::{HashMap, HashSet};
+
+use chrono::{DateTime, Utc};
+use parking_lot::{Mutex, RwLock};
+
+use super::packed::{PackedAnswer, Packer};
+use super::view::View;
+use crate::engine::answer_id::AnswerId;
+use crate::engine::names::NodeName;
+use crate::engine::node::{Node, PerTool, Spellings, Tool};
+use crate::engine::status::Source;
+
+/// The epoch and the revision of a node's record. A greater one is newer.
+pub type Version = (u64, i64);
+
+#[derive(Clone)]
+pub struct CachedAnswer {
+    pub answer: PackedAnswer,
+    pub source: Source,
+}
+
+struct Slot {
+    cached: CachedAnswer,
+    /// The rules under which this replica has found the answer to be still right.
+    checked_under: Option<i64>,
+}
+
+struct Entry {
+    version: Version,
+    slots: PerTool<Option<Slot>>,
+    pin_expires_at: Option<DateTime<Utc>>,
+    spellings: Spellings,
+}
+
+#[derive(Default)]
+pub struct AnswerCache {
+    nodes: RwLock<HashMap<NodeName, Entry>>,
+    packer: Mutex<Packer>,
+}
+
+impl AnswerCache {
+    /// The answer, if nothing that shapes it has changed since it was checked.
+    pub fn current(&self, name: &NodeName, tool: Tool, view: &View) -> Option<CachedAnswer> {
+        let nodes = self.nodes.read();
+        let entry = nodes.get(name)?;
+        let slot = entry.slots[tool].as_ref()?;
+        let is_current = view.is_caught_up
+            && entry.version.0 == view.epoch
+            && slot.checked_under == Some(view.rules_stamp)
+            && entry.pin_expires_at.is_none_or(|end| view.now < end);
+        is_current.then(|| slot.cached.clone())
+    }
+
+    /// The answer, if [`Self::confirm`] was told of this very record and these rules.
+    pub fn confirmed(
+        &self,
+        name: &NodeName,
+        tool: Tool,
+        version: Version,
+        rules_stamp: i64,
+    ) -> Option<CachedAnswer> {
+        let nodes = self.nodes.read();
+        let slot = nodes
+            .get(name)
+            .filter(|entry| entry.version == version)?
+            .slots[tool]
+            .as_ref()?;
+        (slot.checked_under == Some(rules_stamp)).then(|| slot.cached.clone())
+    }
+
+    /// The last answer served, unless that was provisional.
+    pub fn last(&self, name: &NodeName, tool: Tool) -> Option<CachedAnswer> {
+        let cached = self.nodes.read().get(name)?.slots[tool]
+            .as_ref()?
+            .cached
+            .clone();
+        (cached.source != Source::Provisional).then_some(cached)
+    }
+
+    pub fn rival_spelling(&self, name: &NodeName, id: &str) -> Option<String> {
+        self.nodes
+            .read()
+            .get(name)?
+            .spellings
+            .rival(name, id)
+            .map(str::to_owned)
+    }
+
+    pub fn pack(&self, id: AnswerId, json: &str) -> serde_json::Result<PackedAnswer> {
+        self.packer.lock().pack(id, json)
+    }
+
+    /// The nodes' answers that are in memory, and the ids of the others.
+    pub(crate) fn answers_for<'a>(
+        &self,
+        nodes: impl Iterator<Item = &'a Node>,
+    ) -> (Vec<PackedAnswer>, Vec<AnswerId>) {
+        let mut ids: HashSet<AnswerId> = nodes
+            .flat_map(|node| Tool::BOTH.map(|tool| Some(node.served(tool)?.answer)))
+            .flatten()
+            .collect();
+        let packer = self.packer.lock();
+        let mut found = Vec::new();
+        ids.retain(|id| packer.get(id).map(|answer| found.push(answer)).is_none());
+        (found, ids.into_iter().collect())
+    }
+
+    /// The node's answers, if all are in memory, as [`Self::update`] needs.
+    pub fn answers_of(&self, node: &Node) -> Option<Vec<PackedAnswer>> {
+        let (found, missing) = self.answers_for(std::iter::once(node));
+        missing.is_empty().then_some(found)
+    }
+
+    /// Takes in a record, unless one as new is known.
+    pub fn update(&self, name: &NodeName, node: &Node, version: Version) {
+        let slot = |tool| {
+            let served = node.served(tool)?;
+            Some(Slot {
+                cached: CachedAnswer {
+                    answer: self.packer.lock().get(&served.answer)?,
+                    source: served.source,
+                },
+                checked_under: None,
+            })
+        };
+        let slots = PerTool {
+            puppet: slot(Tool::Puppet),
+            salt: slot(Tool::Salt),
+        };
+        let mut nodes = self.nodes.write();
+        if nodes.get(name).is_none_or(|entry| entry.version < version) {
+            let pin_expires_at = node.pin.as_ref().and_then(|pin| pin.expires_at);
+            nodes.insert(
+                name.clone(),
+                Entry {
+                    version,
+                    slots,
+                    pin_expires_at,
+                    spellings: node.spellings(),
+                },
+            );
+        }
+    }
+
+    /// Notes that the record of this version, under these rules, gives the answer last served.
+    pub fn confirm(&self, name: &NodeName, tool: Tool, version: Version, rules_stamp: i64) {
+        let mut nodes = self.nodes.write();
+        if let Some(slot) = nodes
+            .get_mut(name)
+            .filter(|entry| entry.version == version)
+            .and_then(|entry| entry.slots[tool].as_mut())
+        {
+            slot.checked_under = Some(rules_stamp);
+        }
+    }
+
+    pub(crate) fn drop_older_than(&self, epoch: u64) {
+        self.nodes
+            .write()
+            .retain(|_, entry| entry.version.0 >= epoch);
+    }
+
+    pub fn sweep(&self) {
+        self.packer.lock().sweep();
+    }
+}

@@ -1,0 +1,88 @@
+//! Makes each request wait for a read of the database that began after it arrived.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use parking_lot::RwLock;
+use tokio::sync::{Notify, watch};
+
+use super::answers::AnswerCache;
+use super::principals::Principals;
+use super::view::View;
+
+/// In an outage, a request waits this long to learn that the database is back.
+const RECOVERY_TIMEOUT: Duration = Duration::from_millis(250);
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Round {
+    pub number: u64,
+    pub view: View,
+    pub read_at: Instant,
+}
+
+impl Default for Round {
+    fn default() -> Self {
+        Self {
+            number: 0,
+            view: View::default(),
+            read_at: Instant::now(),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Mirror {
+    pub answers: AnswerCache,
+    pub principals: RwLock<Principals>,
+    /// Set to make the follower connect anew, which checks the database again.
+    pub must_reconnect: AtomicBool,
+    pub(super) rounds_begun: AtomicU64,
+    pub(super) round_wanted: Notify,
+    pub(super) last_round: watch::Sender<Round>,
+    /// Apart from `last_round`, so that long requests are not woken by every round.
+    pub(super) outages: watch::Sender<()>,
+}
+
+impl Mirror {
+    /// Waits for a read of the database that begins after this call.
+    pub async fn sync(&self) -> View {
+        let needed = self.rounds_begun.load(Ordering::SeqCst) + 1;
+        let mut rounds = self.last_round.subscribe();
+        let was_up = rounds.borrow().view.is_up;
+        self.round_wanted.notify_one();
+        let round = if was_up {
+            rounds
+                .wait_for(|round| round.number >= needed || !round.view.is_up)
+                .await
+                .ok()
+                .map(|round| *round)
+        } else {
+            let waiting = tokio::time::timeout(
+                RECOVERY_TIMEOUT,
+                rounds.wait_for(|round| round.number >= needed),
+            );
+            waiting
+                .await
+                .ok()
+                .and_then(|round| round.ok().map(|round| *round))
+        };
+        match round {
+            Some(round) if round.view.is_up => round.view,
+            _ => {
+                let Round { view, read_at, .. } = *self.last_round.borrow();
+                View {
+                    is_up: false,
+                    is_caught_up: false,
+                    now: view.now + read_at.elapsed(),
+                    ..view
+                }
+            }
+        }
+    }
+
+    /// Resolves when an attempt to reach the database next fails.
+    pub async fn outage(&self) {
+        // The sender lives as long as `self`, so this cannot end in an error.
+        let _ = self.outages.subscribe().changed().await;
+    }
+}

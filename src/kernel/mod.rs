@@ -1,0 +1,30 @@
+//! What every use case builds on: the transaction, the fact intake, the replica's mirror and background jobs.
+
+pub(crate) mod answering;
+mod check_ins;
+mod compute;
+mod edit;
+mod error;
+mod fact_source;
+mod facts;
+pub(crate) mod intake;
+pub(crate) mod jobs;
+mod mirror;
+mod rules;
+pub(crate) mod scan;
+mod serving;
+pub(crate) mod sizes;
+mod state;
+mod transaction;
+pub(crate) mod upkeep;
+
+pub use compute::compute;
+pub(crate) use edit::{NodeEdit, SYSTEM_ACTOR, Snapshot, system_signature};
+pub use error::{Error, ErrorKind, Result};
+pub use fact_source::FactSource;
+pub use facts::IncomingFacts;
+pub use mirror::PackedAnswer;
+pub(crate) use mirror::{Principal, View};
+pub(crate) use rules::ActiveRules;
+pub use state::Kernel;
+pub(crate) use transaction::Transaction;

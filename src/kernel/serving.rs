@@ -1,0 +1,272 @@
+//! Puts an answer on record before it is sent, if it differs from the last one served.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::mirror::{AnswerCache, CachedAnswer};
+use super::sizes::answer_too_large;
+use super::{ActiveRules, Error, NodeEdit, Result};
+use crate::engine::answer::{MAX_ANSWER_CHARACTERS, differences};
+use crate::engine::answer_id::{AnswerId, groups_id};
+use crate::engine::cause::{Cause, Signature};
+use crate::engine::classify::{Decision, Rules};
+use crate::engine::names::{EnvName, quoted};
+use crate::engine::node::{Node, Served};
+use crate::engine::policy::{DEFAULTS, Group, WithoutFacts};
+use crate::engine::status::Source;
+use crate::engine::transitions::NodeState;
+use crate::store::Connection;
+use crate::wire::events::kinds::{EventData, EventKind, NewAnswer};
+use crate::wire::nodes::{HistoryEntry, Placement};
+
+/// An answer that may be sent.
+pub(crate) struct Prepared {
+    pub cached: CachedAnswer,
+    decision: Decision,
+    answer: Value,
+    json: String,
+    id: AnswerId,
+    groups: Vec<String>,
+}
+
+impl Prepared {
+    pub fn new(
+        rules: &Rules,
+        state: &NodeState,
+        decision: Decision,
+        cache: &AnswerCache,
+    ) -> Result<Self> {
+        let source = decision.winner.source;
+        if source == Source::Provisional && rules.policy.without_facts == WithoutFacts::Refuse {
+            let what = decision.tool.root().word();
+            let group = quoted(decision.winner.group.as_deref().unwrap_or_default());
+            let detail = format!(
+                "`{}` has no cached {what}, which the group {group} needs to decide its environment",
+                state.name
+            );
+            return Err(Error::conflict(detail).remedy(format!(
+                "send its {what}; the policy says `without_facts: refuse`"
+            )));
+        }
+        let answer = rules.answer(&state.subject(), &decision);
+        let json = answer.to_string();
+        let id = AnswerId::of(&json);
+        let packed = cache.pack(id, &json).map_err(Error::internal)?;
+        if packed.characters() > MAX_ANSWER_CHARACTERS {
+            let whose = quoted(state.name.as_str());
+            return Err(answer_too_large(&whose, packed.characters()));
+        }
+        let groups = rules.matched_names(&decision.selection);
+        Ok(Self {
+            cached: CachedAnswer {
+                answer: packed,
+                source,
+            },
+            decision,
+            answer,
+            json,
+            id,
+            groups,
+        })
+    }
+
+    /// Whether the node's record already has this answer, for these reasons.
+    pub fn was_served(&self, node: &Node) -> bool {
+        let winner = &self.decision.winner;
+        node.served(self.decision.tool).is_some_and(|served| {
+            (served.answer, served.source) == (self.id, winner.source)
+                && served.environment == winner.environment
+                && served.groups == groups_id(&self.groups)
+        })
+    }
+}
+
+/// Records the answer as served to `to`, and says whether it takes the node out of an environment.
+pub(crate) async fn serve(
+    edit: &mut NodeEdit,
+    connection: &mut Connection,
+    prepared: Prepared,
+    to: &Signature,
+) -> Result<bool> {
+    let (tool, winner) = (prepared.decision.tool, &prepared.decision.winner);
+    let contact = &mut edit.state.node.contact[tool];
+    let moved_by = contact
+        .moved_by
+        .take()
+        .filter(|it| it.environment == winner.environment);
+    let changed_by = contact
+        .changed_by
+        .take()
+        .filter(|it| it.answer == prepared.id);
+    let [moved_by, changed_by] = [moved_by, changed_by].map(|it| Some(it?.cause));
+    // A renewed pin changes no answer, but belongs in the history under its new owner and reason.
+    let is_renewed = moved_by
+        .as_ref()
+        .is_some_and(|cause| cause.kind == EventKind::PinSet.as_str());
+    if prepared.was_served(&edit.state.node) && !is_renewed {
+        return Ok(false);
+    }
+    let name = edit.state.name.clone();
+    let previous = match edit.state.node.served(tool) {
+        Some(_) => connection.history_entry(&name, tool, None).await?,
+        None => None,
+    };
+    let stays = previous.as_ref().filter(|entry| {
+        (&entry.placement.environment, entry.placement.source)
+            == (&winner.environment, Some(winner.source))
+            && !is_renewed
+    });
+    let noted = if stays.is_some() {
+        changed_by.or(moved_by)
+    } else {
+        moved_by
+    };
+    let mut cause = match (noted, &previous) {
+        (Some(cause), _) => cause,
+        (None, Some(previous)) => {
+            let is_move = stays.is_none();
+            policy_cause(connection, &edit.rules, previous, &prepared, is_move).await?
+        }
+        (None, None) => first_cause(&edit.state.node, winner.source, to),
+    };
+    let mut deciding =
+        edit.rules
+            .deciding_values(&edit.state.subject(), winner.source, &edit.selection);
+    deciding.retain(|value| {
+        stays.is_none() && cause.facts.iter().all(|change| change.path != value.path)
+    });
+    cause.facts.extend(deciding);
+
+    let has_moved = record_answer(edit, previous.as_ref(), &prepared, &cause, to)?;
+    let placement = Placement {
+        environment: winner.environment.clone(),
+        source: Some(winner.source),
+        group: winner.group.clone(),
+        groups: prepared.groups,
+        placed_by: stays
+            .map_or(&cause, |entry| &entry.placement.placed_by)
+            .clone(),
+        cause,
+    };
+    let answer = Some((prepared.id, prepared.json.as_str()));
+    edit.batch.remember(&name, tool, answer, &placement)?;
+    let (source, groups) = (winner.source, groups_id(&placement.groups));
+    edit.state.node.contact[tool].served = Some(Served {
+        answer: prepared.id,
+        environment: placement.environment,
+        source,
+        groups,
+    });
+    Ok(has_moved)
+}
+
+fn record_answer(
+    edit: &mut NodeEdit,
+    previous: Option<&HistoryEntry>,
+    prepared: &Prepared,
+    cause: &Cause,
+    to: &Signature,
+) -> Result<bool> {
+    let old_answer = previous.and_then(|entry| entry.answer.as_ref());
+    let winner = &prepared.decision.winner;
+    if old_answer == Some(&prepared.answer) {
+        return Ok(false);
+    }
+    let sent = |answer: &Value| answer.get("environment")?.as_str()?.parse::<EnvName>().ok();
+    let (old_sent, new_sent) = (old_answer.and_then(sent), sent(&prepared.answer));
+    let is_move = new_sent.is_some() && old_sent != new_sent;
+    let has_moved = is_move && old_sent.is_some();
+    let ours = (
+        previous.and_then(|entry| entry.placement.environment.clone()),
+        winner.environment.clone(),
+    );
+    // When only `saltenvs` changed, holdfast's names would show no move.
+    let (from, destination) = if is_move && ours.0 == ours.1 {
+        (old_sent, new_sent)
+    } else {
+        ours
+    };
+    let answer = NewAnswer {
+        cause: cause.kind.clone(),
+        caused_at: cause.by.at,
+        tool: prepared.decision.tool,
+        source: winner.source,
+        group: winner.group.clone(),
+        served_to: to.actor.clone(),
+        facts: cause.facts.clone(),
+        changes: old_answer
+            .map(|old| differences(old, &prepared.answer))
+            .unwrap_or_default(),
+    };
+    let event = match is_move {
+        true => EventData::NodeMoved(answer),
+        false => EventData::NodeChanged(answer),
+    };
+    edit.record_move(&event, &cause.by, from, destination)?;
+    Ok(has_moved)
+}
+
+/// A pin or an assignment made before a tool's first request is what places the node.
+fn first_cause(node: &Node, source: Source, asker: &Signature) -> Cause {
+    match (source, node.pin.clone(), &node.assigned_by) {
+        (Source::Pin, Some(pin), _) => {
+            let (actor, at, reason) = (pin.owner, pin.created_at, pin.reason);
+            Cause::new(EventKind::PinSet.as_str(), Signature { actor, at, reason })
+        }
+        (Source::Assignment, _, Some(by)) => {
+            Cause::new(EventKind::AssignmentSet.as_str(), by.clone())
+        }
+        _ => Cause::new("first_contact", asker.clone()),
+    }
+}
+
+/// The cause when the node itself has not changed: the latest policy version that touched one of its groups,
+/// or else a list of environments.
+async fn policy_cause(
+    connection: &mut Connection,
+    rules: &ActiveRules,
+    previous: &HistoryEntry,
+    prepared: &Prepared,
+    is_move: bool,
+) -> Result<Cause> {
+    let (old, winner) = (&previous.placement, &prepared.decision.winner);
+    let groups: BTreeSet<&str> = if is_move {
+        let named = [&old.group, &winner.group]
+            .into_iter()
+            .flatten()
+            .map(String::as_str);
+        named
+            .chain((old.group.is_none() || winner.group.is_none()).then_some(DEFAULTS))
+            .collect()
+    } else {
+        old.groups
+            .iter()
+            .chain(&prepared.groups)
+            .map(String::as_str)
+            .chain([DEFAULTS])
+            .collect()
+    };
+    let touched = connection
+        .version_that_touched(previous.policy_version, &Vec::from_iter(groups), is_move)
+        .await?;
+    let finds_its_environment = |group: &Group| {
+        winner.group.as_deref() == Some(group.name()) && group.written.environment_from.is_some()
+    };
+    let synced = if is_move
+        && (touched.is_none() || rules.policy.groups().iter().any(finds_its_environment))
+    {
+        connection
+            .last_sync_after(touched.as_ref().map_or(previous.since, |by| by.at))
+            .await?
+    } else {
+        None
+    };
+    Ok(match (synced, touched) {
+        (Some(by), _) => Cause::new(EventKind::EnvironmentsSynced.as_str(), by),
+        (None, by) => Cause::new(
+            EventKind::PolicyApplied.as_str(),
+            by.unwrap_or_else(|| rules.stored.signature.clone()),
+        ),
+    })
+}

@@ -1,0 +1,73 @@
+//! What every replica does once a second: it saves what it has gathered, and looks for jobs.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use tokio_util::sync::CancellationToken;
+
+use super::jobs::Job;
+use super::{Kernel, Result, View};
+use crate::store::{self, Pool};
+
+const INTERVAL: Duration = Duration::from_secs(1);
+const SWEEP_EVERY: u64 = 10;
+
+/// Works until `shutdown`, then writes what is left.
+pub(crate) async fn run(kernel: &Kernel, shutdown: CancellationToken) {
+    let jobs = Job::ALL.map(|job| repeat(kernel, move |_, _| job.try_run(kernel)));
+    let own = repeat(kernel, |tick, view| keep_up(kernel, tick, view));
+    shutdown
+        .run_until_cancelled(async { tokio::join!(join_all(jobs), own) })
+        .await;
+    let flush = async {
+        while kernel.check_ins.save(&kernel.store).await? {}
+        save_credential_uses(kernel).await
+    };
+    attempt(kernel, flush).await;
+}
+
+async fn repeat<F: Future<Output = Result<()>>>(kernel: &Kernel, work: impl Fn(u64, View) -> F) {
+    for tick in 1.. {
+        tokio::time::sleep(INTERVAL).await;
+        let view = kernel.mirror.sync().await;
+        if view.is_up {
+            attempt(kernel, work(tick, view)).await;
+        }
+    }
+}
+
+async fn attempt(kernel: &Kernel, work: impl Future<Output = Result<()>>) {
+    if let Err(error) = kernel.unless_outage(work).await.flatten() {
+        tracing::warn!(%error, "background work failed");
+    }
+}
+
+async fn keep_up(kernel: &Kernel, tick: u64, view: View) -> Result<()> {
+    if let Err(error @ store::Error::Unsuitable(_)) = kernel.store.check_pooler().await {
+        kernel.mirror.must_reconnect.store(true, Ordering::Relaxed);
+        return Err(error.into());
+    }
+    if tick.is_multiple_of(SWEEP_EVERY) {
+        kernel.mirror.answers.sweep();
+    }
+    kernel.check_ins.save(&kernel.store).await?;
+    save_credential_uses(kernel).await?;
+    let rules = kernel
+        .rules_at(Pool::Administration, view.rules_stamp)
+        .await?;
+    kernel.metrics.policy_version.set(rules.stored.version);
+    let mut connection = kernel.read().await?;
+    if !connection.nodes_with_expired_pins(1).await?.is_empty() {
+        connection.queue_job(Job::Expiry.kind()).await?;
+    }
+    Ok(())
+}
+
+pub(crate) async fn save_credential_uses(kernel: &Kernel) -> Result<()> {
+    let uses = kernel.mirror.principals.read().take_uses();
+    for (id, at) in uses {
+        kernel.read().await?.save_last_use(id, at).await?;
+    }
+    Ok(())
+}

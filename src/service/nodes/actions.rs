@@ -1,0 +1,145 @@
+//! What each action does to a node.
+
+use serde_json::json;
+
+use crate::engine::cause::Signature;
+use crate::engine::holds::Course;
+use crate::engine::names::{EnvName, quoted};
+use crate::engine::node::{Assignment, Pin, Tool};
+use crate::engine::redact::{REDACTED_COPY, has_redactions};
+use crate::kernel::{NodeEdit, sizes};
+use crate::service::{Error, Result, inputs};
+use crate::wire::events::kinds::{EventData, HoldChange, replaced};
+use crate::wire::nodes::changes::{Action, Adopted, NewPin};
+
+pub(crate) fn perform(
+    edit: &mut NodeEdit,
+    action: &Action,
+    by: &Signature,
+    replace_others: bool,
+) -> Result<()> {
+    let node = &edit.state.node;
+    match action {
+        Action::Pin(wanted) => pin(edit, wanted, by, replace_others),
+        Action::Unpin if node.pin.is_some() => {
+            let event = EventData::PinRemoved(replaced(node.pin.clone(), None));
+            edit.change(event, by, |node| node.pin = None)
+        }
+        Action::Assign(assignment) => assign(edit, assignment.clone(), by),
+        Action::Patch(patch) => {
+            let mut assignment = json!(node.assignment);
+            json_patch::merge(&mut assignment, &json!(patch));
+            let assignment = serde_json::from_value(assignment).map_err(Error::invalid)?;
+            assign(edit, assignment, by)
+        }
+        Action::Adopt(answer) => assign(edit, adopted(edit, answer), by),
+        Action::Unassign => assign(edit, Assignment::default(), by),
+        Action::Prune => assign(edit, edit.rules.pruned_assignment(&edit.state), by),
+        Action::Release if node.hold().is_some() => {
+            let event = EventData::NodeReleased(HoldChange {
+                before: node.hold().cloned(),
+                ..HoldChange::default()
+            });
+            edit.change(event, by, |node| {
+                drop(node.course.as_mut().and_then(Course::release))
+            })
+        }
+        Action::Unpin | Action::Release => Ok(()),
+        Action::Forget => edit.forget(by),
+    }
+}
+
+/// Only a new environment is checked, so a pin can be renewed in one that has been deleted.
+fn check_deployed(edit: &NodeEdit, new: Option<&EnvName>, old: Option<&EnvName>) -> Result<()> {
+    match new.filter(|name| new != old && !edit.rules.deployed.allows(name, &edit.rules.policy)) {
+        Some(name) => Err(Error::invalid(edit.rules.deployed.refusal(name))
+            .remedy("`holdfast env list` shows the deployed ones")),
+        None => Ok(()),
+    }
+}
+
+fn pin(edit: &mut NodeEdit, wanted: &NewPin, by: &Signature, replace_others: bool) -> Result<()> {
+    let old = edit.state.node.pin.clone();
+    let old_environment = old.as_ref().map(|pin| &pin.environment);
+    check_deployed(edit, Some(&wanted.environment), old_environment)?;
+    if let Some(theirs) = old
+        .as_ref()
+        .filter(|pin| pin.owner != by.actor && !replace_others)
+    {
+        let why = theirs.reason.as_deref().map(quoted);
+        let why = why.map(|why| format!(" for {why}")).unwrap_or_default();
+        let (owner, environment) = (quoted(&theirs.owner), &theirs.environment);
+        let detail = format!("{owner} pinned it to `{environment}`{why}");
+        return Err(Error::conflict(detail).remedy("ask them, or replace the pin with `--replace`"));
+    }
+    let by = Signature {
+        reason: inputs::reason(wanted.reason.clone())?.or_else(|| by.reason.clone()),
+        ..by.clone()
+    };
+    let expires_at = inputs::expiry(wanted.expires_at, wanted.expires_in, edit.now)?;
+    let pin = Pin {
+        environment: wanted.environment.clone(),
+        owner: by.actor.clone(),
+        reason: by.reason.clone(),
+        created_at: edit.now,
+        expires_at,
+    };
+    let as_if_set_now = old.clone().map(|old| Pin {
+        created_at: edit.now,
+        ..old
+    });
+    if as_if_set_now.as_ref() == Some(&pin) {
+        return Ok(());
+    }
+    let event = EventData::PinSet(replaced(old, Some(pin.clone())));
+    edit.change(event, &by, |node| node.pin = Some(pin))
+}
+
+fn assign(edit: &mut NodeEdit, assignment: Assignment, by: &Signature) -> Result<()> {
+    let old = edit.state.node.assigned_environment();
+    check_deployed(edit, assignment.environment.as_ref(), old)?;
+    replace_assignment(edit, assignment, by)
+}
+
+fn adopted(edit: &NodeEdit, answer: &Adopted) -> Assignment {
+    let mut trial = edit.state.clone();
+    let assignment = trial.node.assignment.get_or_insert_default();
+    assignment.environment.clone_from(&answer.environment);
+    assignment.classes.clone_from(&answer.classes);
+    assignment.parameters.clone_from(&answer.parameters);
+    Assignment {
+        states: assignment.states.clone(),
+        ..edit.rules.pruned_assignment(&trial)
+    }
+}
+
+/// Takes an environment whether or not it is deployed.
+pub(crate) fn replace_assignment(
+    edit: &mut NodeEdit,
+    assignment: Assignment,
+    by: &Signature,
+) -> Result<()> {
+    if has_redactions(&json!(assignment)) {
+        return Err(Error::invalid(REDACTED_COPY));
+    }
+    let new = (!assignment.is_empty()).then_some(assignment);
+    if new == edit.state.node.assignment {
+        return Ok(());
+    }
+    let change = replaced(edit.state.node.assignment.clone(), new.clone());
+    let event = match new {
+        Some(_) => EventData::AssignmentSet(change),
+        None => EventData::AssignmentRemoved(change),
+    };
+    let has_content = new.as_ref().is_some_and(|assignment| {
+        !assignment.content().is_empty() || !assignment.labels.is_empty()
+    });
+    edit.change(event, by, |node| {
+        (node.assigned_by, node.assignment) = (new.is_some().then(|| by.clone()), new)
+    })?;
+    for tool in Tool::BOTH.into_iter().filter(|_| has_content) {
+        let answer = edit.rules.answer(&edit.state.subject(), &edit.decide(tool));
+        sizes::check_answer("this node", &answer)?;
+    }
+    Ok(())
+}

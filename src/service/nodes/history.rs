@@ -1,0 +1,48 @@
+//! What nodes were served in the past.
+
+use chrono::{DateTime, Utc};
+
+use crate::engine::names::NodeName;
+use crate::engine::node::Tool;
+use crate::service::{Caller, Error, Permit, Read, Redacted, Result, inputs};
+use crate::wire::Page;
+use crate::wire::nodes::{HistoryEntry, HistoryFilter};
+
+/// Reads `at`, and refuses a time that the history no longer covers.
+pub(crate) async fn past_time(caller: &Caller, at: Option<&str>) -> Result<Option<DateTime<Utc>>> {
+    let Some(at) = inputs::time("at", at, caller.now())? else {
+        return Ok(None);
+    };
+    match caller.read().await?.pruned_before().await? {
+        Some(pruned) if at < pruned => Err(Error::invalid(format!(
+            "the records from before {pruned} have been pruned"
+        ))),
+        _ => Ok(Some(at)),
+    }
+}
+
+pub(crate) async fn history(
+    permit: &Permit<Read>,
+    name: &str,
+    filter: &HistoryFilter,
+) -> Result<Redacted<Page<HistoryEntry>>> {
+    let name: NodeName = name.parse()?;
+    let size = inputs::page_size(filter.limit)?;
+    let cursor = inputs::numeric_cursor(filter.cursor.as_deref())?;
+    let mut entries = Vec::new();
+    let at = past_time(permit, filter.at.as_deref()).await?;
+    let mut connection = permit.read().await?;
+    match at {
+        None => entries = connection.history(&name, cursor, size + 1).await?,
+        at => {
+            for tool in Tool::BOTH {
+                entries.extend(connection.history_entry(&name, tool, at).await?);
+            }
+            entries.sort_by_key(|entry| std::cmp::Reverse(entry.id));
+            entries.retain(|entry| cursor.is_none_or(|cursor| entry.id < cursor));
+        }
+    }
+    drop(connection);
+    let page = inputs::page(entries, size, |entry| entry.id.to_string());
+    permit.redact_records(page).await
+}

@@ -1,0 +1,16 @@
+//! Classifying, showing, searching and changing nodes.
+
+mod actions;
+pub mod changes;
+pub mod classify;
+pub mod history;
+pub mod overview;
+mod redaction;
+pub mod salt;
+mod scope;
+pub mod search;
+pub mod show;
+pub mod uploads;
+mod warnings;
+
+pub(super) use actions::replace_assignment;

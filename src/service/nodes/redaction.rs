@@ -1,0 +1,81 @@
+//! Where replies about nodes hold sensitive values.
+
+use crate::engine::redact::Sensitive;
+use crate::engine::rule::Root;
+use crate::service::{Moves, NoSecrets, Overview, Redact};
+use crate::wire::nodes::changes::ChangeReport;
+use crate::wire::nodes::{Explanation, Facts, HistoryEntry, NodeDetail, NodeSummary};
+
+impl Redact for ChangeReport {
+    fn redact(&mut self, hidden: &Sensitive) {
+        let changes = self.items.iter_mut().flat_map(|item| &mut item.changes);
+        changes.for_each(|change| change.redact(hidden));
+    }
+}
+
+impl NoSecrets for Overview {}
+impl NoSecrets for Moves {}
+
+impl Redact for NodeDetail {
+    fn redact(&mut self, hidden: &Sensitive) {
+        for (path, values) in self.hold.iter_mut().flat_map(|hold| &mut hold.facts) {
+            values
+                .values_mut()
+                .for_each(|value| hidden.hide_at_text(path, value));
+        }
+        let Some(assignment) = &mut self.assignment else {
+            return;
+        };
+        for (name, data) in &mut assignment.labels {
+            hidden.hide_label(name.as_str(), &mut data.0);
+        }
+        for (name, data) in &mut assignment.parameters {
+            hidden.hide_parameter(name.as_str(), &mut data.0);
+        }
+        for (class, parameters) in &mut assignment.classes.0 {
+            for (name, data) in parameters {
+                hidden.hide_class_parameter(class.as_str(), name.as_str(), &mut data.0);
+            }
+        }
+    }
+}
+
+impl Redact for Facts {
+    fn redact(&mut self, hidden: &Sensitive) {
+        let trees = [&mut self.facts, &mut self.grains, &mut self.trusted];
+        for (root, tree) in [Root::Facts, Root::Grains, Root::Trusted]
+            .into_iter()
+            .zip(trees)
+        {
+            tree.iter_mut()
+                .for_each(|tree| hidden.hide_tree(root, tree));
+        }
+    }
+}
+
+/// The engine cannot trace rules or origins without being told what to hide.
+impl Redact for Explanation {
+    fn redact(&mut self, hidden: &Sensitive) {
+        self.node.redact(hidden);
+        hidden.hide_content(&mut self.answer);
+    }
+}
+
+impl Redact for HistoryEntry {
+    fn redact(&mut self, hidden: &Sensitive) {
+        hidden.hide_changes(&mut self.placement.cause.facts);
+        hidden.hide_changes(&mut self.placement.placed_by.facts);
+        self.answer
+            .iter_mut()
+            .for_each(|it| hidden.hide_content(it));
+    }
+}
+
+/// A search cannot be parsed without being told what to hide in its columns.
+impl Redact for NodeSummary {
+    fn redact(&mut self, hidden: &Sensitive) {
+        self.placed_by
+            .iter_mut()
+            .for_each(|cause| hidden.hide_changes(&mut cause.facts));
+    }
+}

@@ -1,0 +1,112 @@
+//! What an operator's role and scope allow on one node.
+
+use wildmatch::WildMatch;
+
+use crate::engine::names::{EnvName, NodeName, Title, quoted};
+use crate::engine::node::Assignment;
+use crate::engine::transitions::NodeState;
+use crate::kernel::{NodeEdit, Snapshot};
+use crate::service::{Caller, Error, Result};
+use crate::wire::nodes::changes::Action;
+
+impl Caller {
+    fn check_covers(
+        &self,
+        patterns: Option<&Vec<Title>>,
+        kind: &str,
+        name: &str,
+        matcher: fn(&str) -> WildMatch,
+    ) -> Result<()> {
+        let Some(patterns) = patterns.filter(|all| {
+            !all.iter()
+                .any(|pattern| matcher(pattern.as_str()).matches(name))
+        }) else {
+            return Ok(());
+        };
+        let allowed: Vec<String> = patterns
+            .iter()
+            .map(|pattern| quoted(pattern.as_str()))
+            .collect();
+        let detail = format!(
+            "the {kind} `{name}` is outside the scope of {}, which is [{}]",
+            quoted(self.name()),
+            allowed.join(", ")
+        );
+        Err(Error::forbidden(detail))
+    }
+
+    fn check_environment(&self, environment: Option<&EnvName>) -> Result<()> {
+        let scope = self.principal.scope.as_ref();
+        let patterns = scope.and_then(|scope| scope.environments.as_ref());
+        environment.map_or(Ok(()), |name| {
+            self.check_covers(patterns, "environment", name.as_str(), WildMatch::new)
+        })
+    }
+
+    /// What can be told before the node is read. Since it ignores the stored values, a refusal reveals none.
+    pub(crate) fn check_action(&self, name: &NodeName, action: &Action) -> Result<()> {
+        let scope = self.principal.scope.as_ref();
+        let patterns = scope.and_then(|scope| scope.names.as_ref());
+        let matcher = WildMatch::new_case_insensitive;
+        self.check_covers(patterns, "node", name.as_str(), matcher)?;
+        let sets_content = match action {
+            _ if self.is_admin() => false,
+            Action::Forget => return Err(self.forbidden("forget nodes")),
+            Action::Pin(pin) => return self.check_environment(Some(&pin.environment)),
+            Action::Prune | Action::Adopt(_) => true,
+            Action::Assign(assignment) => !assignment.content().is_empty(),
+            Action::Patch(patch) => patch
+                .keys()
+                .any(|key| matches!(key.as_str(), "classes" | "parameters" | "states")),
+            Action::Unpin | Action::Unassign | Action::Release => false,
+        };
+        if sets_content {
+            Err(self.may_not_touch_content())
+        } else {
+            Ok(())
+        }
+    }
+
+    fn may_not_touch_content(&self) -> Error {
+        self.forbidden("change an assignment's classes, parameters or states")
+            .remedy("change only `environment` and `labels`, with PATCH, or ask an admin")
+    }
+
+    /// The scope must cover both what was replaced and the result.
+    pub(crate) fn check_effect(&self, before: &Snapshot, edit: &NodeEdit) -> Result<()> {
+        if self.is_admin() {
+            return Ok(());
+        }
+        let (old, new) = (&before.state.node, &edit.state.node);
+        if old.pin != new.pin {
+            // A pin overrides the assigned environment, so that must be in scope too.
+            self.check_environment(new.assigned_environment().filter(|_| new.pin.is_some()))?;
+            [old, new].iter().try_for_each(|node| {
+                self.check_environment(node.pin.as_ref().map(|pin| &pin.environment))
+            })?;
+        }
+        if old.assignment != new.assignment {
+            let empty = Assignment::default();
+            let [old_content, new_content] =
+                [old, new].map(|node| node.assignment.as_ref().unwrap_or(&empty).content());
+            if old_content != new_content {
+                return Err(self.may_not_touch_content());
+            }
+            [old, new]
+                .iter()
+                .try_for_each(|node| self.check_environment(node.assigned_environment()))?;
+        }
+        // A label can move a node through the policy's rules, now or once it reports, so the scope covers those moves too.
+        let possible = |state: &NodeState| edit.rules.possible_environments(&state.subject());
+        let (was, is) = (possible(&before.state), possible(&edit.state));
+        was.symmetric_difference(&is)
+            .try_for_each(|name| self.check_environment(Some(name)))?;
+        // Ending a hold moves the node as well.
+        let released = old.hold().filter(|_| {
+            new.hold().is_none() && old.pin == new.pin && old.assignment == new.assignment
+        });
+        self.check_environment(
+            released.and_then(|hold| is.iter().find(|name| **name != hold.environment)),
+        )
+    }
+}

@@ -1,0 +1,85 @@
+//! Listing the nodes that match a rule.
+
+use std::sync::Arc;
+
+use super::past::search_past;
+use super::query::Query;
+use crate::engine::names::NodeName;
+use crate::kernel::scan::Scanned;
+use crate::kernel::{Kernel, scan};
+use crate::service::nodes::history::past_time;
+use crate::service::nodes::show::summary;
+use crate::service::nodes::warnings::unreadable;
+use crate::service::{Caller, Error, Permit, Read, Redacted, Result, inputs};
+use crate::wire::Page;
+use crate::wire::nodes::{NodeSummary, Search};
+
+/// The names of matching nodes, up to a number.
+async fn find(
+    kernel: &Kernel,
+    query: Arc<Query>,
+    after: &str,
+    wanted: usize,
+) -> Result<Vec<NodeName>> {
+    let wants = query.clone();
+    let collect = move |names: &mut Vec<NodeName>, node: Scanned| {
+        if wants.matches(&wants.examine(&node)) {
+            names.push(node.map_or_else(|name| name, |stored| stored.state.name));
+        }
+        Ok(names.len() < wanted)
+    };
+    query.scan(after).run(kernel, Vec::new(), collect).await
+}
+
+pub(crate) async fn matching_names(
+    caller: &Caller,
+    rule: &str,
+    wanted: usize,
+) -> Result<Vec<NodeName>> {
+    if rule.trim().is_empty() {
+        return Err(
+            Error::invalid("the query is empty").remedy("to change every node, say `name ~ '.'`")
+        );
+    }
+    let rules = caller.rules().await?;
+    let hidden = caller.hidden(&rules).clone();
+    let query = Query::parse(caller, &rules, hidden, Some(rule), None).await?;
+    find(&caller.kernel, query, "", wanted).await
+}
+
+pub(crate) async fn search(
+    permit: &Permit<Read>,
+    search: &Search,
+) -> Result<Redacted<Page<NodeSummary>>> {
+    let size = inputs::page_size(search.limit)?;
+    let after = search.cursor.as_deref().unwrap_or_default();
+    let rules = permit.rules().await?;
+    let (rule, columns) = (search.query.as_deref(), search.columns.as_deref());
+    let query = Query::parse(permit, &rules, permit.hidden(&rules).clone(), rule, columns).await?;
+    if let Some(at) = past_time(permit, search.at.as_deref()).await? {
+        return search_past(permit, &query, at, after, size).await;
+    }
+    // The scan reads only what the rule needs. Only the page's nodes are read for all the rest.
+    let names = find(&permit.kernel, query.without_columns(), after, size + 1).await?;
+    let page = inputs::page(names, size, NodeName::to_string);
+    let projection = rules.projection_with(query.paths());
+    let mut items = Vec::new();
+    for mut node in scan::named(&permit.kernel, &page.items, &projection).await? {
+        let mut item = match &mut node {
+            Ok(stored) if !stored.exists => continue,
+            Ok(stored) => {
+                permit.kernel.freshen(&rules, stored, permit.now());
+                let decision = rules.decide(&stored.state.subject(), stored.state.node.main_tool());
+                summary(&rules, stored, &decision, permit.now())
+            }
+            Err(name) => unreadable(name.clone()),
+        };
+        if query.has_columns() {
+            item.values = query.columns(&query.examine(&node));
+        }
+        items.push(item);
+        tokio::task::consume_budget().await;
+    }
+    let next = page.next;
+    Ok(permit.redact(&rules, Page { items, next }))
+}

@@ -1,0 +1,9 @@
+//! Searching and counting the fleet, now or at a past time.
+
+mod count;
+mod list;
+mod past;
+mod query;
+
+pub(crate) use count::count;
+pub(crate) use list::{matching_names, search};

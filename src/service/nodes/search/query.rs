@@ -1,0 +1,254 @@
+//! A search's rule and columns, and the values that they read of a node.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+use serde_json::{Value, json};
+
+use crate::engine::names::quoted;
+use crate::engine::redact::Sensitive;
+use crate::engine::rule::{Operand, Path, Root, Rule, Symbols, Usage, time_value};
+use crate::engine::status::WarningKind;
+use crate::kernel::ActiveRules;
+use crate::kernel::scan::{Scan, Scanned};
+use crate::service::nodes::warnings::warnings;
+use crate::service::{Caller, Error, Result, compute};
+use crate::store::Projection;
+use crate::wire::nodes::HistoryEntry;
+
+const MAX_COLUMNS: usize = 50;
+
+#[derive(Clone)]
+pub(crate) struct Query {
+    rules: Arc<ActiveRules>,
+    hidden: Sensitive,
+    now: DateTime<Utc>,
+    rule: Option<Rule>,
+    /// By slot; the rule's come first.
+    paths: Vec<Path>,
+    columns: Vec<usize>,
+}
+
+/// One node's value for each of a query's paths.
+pub(crate) struct Found<'a>(Vec<Option<Cow<'a, Value>>>);
+
+impl Query {
+    pub async fn parse(
+        caller: &Caller,
+        rules: &Arc<ActiveRules>,
+        hidden: Sensitive,
+        rule: Option<&str>,
+        columns: Option<&str>,
+    ) -> Result<Arc<Self>> {
+        let now = caller.now();
+        let text = rule
+            .filter(|text| !text.trim().is_empty())
+            .map(str::to_owned);
+        let usage = Usage::Search { now };
+        let (rule, mut symbols) = compute(move || {
+            let mut symbols = Symbols::default();
+            (
+                text.map(|text| Rule::parse(&text, usage, &mut symbols))
+                    .transpose(),
+                symbols,
+            )
+        })
+        .await?;
+        let rule = rule?;
+        // By trying patterns, a caller could read the value one character at a time.
+        if let Some(path) = symbols.paths().iter().find(|path| hidden.covers(path)) {
+            let detail = format!(
+                "{} is sensitive, so only an admin may search by it",
+                quoted(&path.to_string())
+            );
+            return Err(Error::forbidden(detail));
+        }
+        let columns = Path::parse_list(columns.unwrap_or_default(), usage)?;
+        if columns.len() > MAX_COLUMNS {
+            return Err(Error::invalid(format!(
+                "there are more than the limit of {MAX_COLUMNS} paths"
+            )));
+        }
+        let columns = columns.into_iter().map(|path| symbols.slot(path)).collect();
+        Ok(Arc::new(Self {
+            rules: rules.clone(),
+            hidden,
+            now,
+            rule,
+            paths: symbols.paths().to_vec(),
+            columns,
+        }))
+    }
+
+    pub fn without_columns(&self) -> Arc<Self> {
+        let slots = self.rule.as_ref().map_or(0, |rule| rule.slots().len());
+        Arc::new(Self {
+            paths: self.paths.iter().take(slots).cloned().collect(),
+            columns: Vec::new(),
+            ..self.clone()
+        })
+    }
+
+    pub fn paths(&self) -> &[Path] {
+        &self.paths
+    }
+
+    pub fn has_columns(&self) -> bool {
+        !self.columns.is_empty()
+    }
+
+    fn needs_classification(&self) -> bool {
+        self.paths.iter().any(|path| {
+            matches!(
+                path.root,
+                Root::Environment | Root::Source | Root::Group | Root::Warning
+            )
+        })
+    }
+
+    /// A scan of the nodes after a name, which reads only what this query needs.
+    pub fn scan<'a>(&'a self, after: &'a str) -> Scan<'a> {
+        let projection = if self.needs_classification() {
+            self.rules.projection_with(&self.paths)
+        } else {
+            Projection::of(&self.paths)
+        };
+        Scan {
+            rules: &self.rules,
+            projection,
+            after,
+            now: self.now,
+        }
+    }
+
+    pub fn examine<'a>(&self, node: &'a Scanned) -> Found<'a> {
+        let stored = match node {
+            Ok(stored) => stored,
+            Err(name) => {
+                return self.found(|root| match root {
+                    Root::Name => json!(name),
+                    Root::Warning => json!([WarningKind::UNREADABLE]),
+                    _ => Value::Null,
+                });
+            }
+        };
+        let (rules, state, node) = (&self.rules, &stored.state, &stored.state.node);
+        let decision = self
+            .needs_classification()
+            .then(|| rules.decide(&state.subject(), node.main_tool()));
+        let decision = decision.as_ref();
+        let value = |path: &Path| {
+            Some(Cow::Owned(match path.root {
+                Root::Name => state.name.as_str().into(),
+                Root::Labels | Root::Trusted | Root::Facts | Root::Grains => {
+                    return node.tree_value(&state.reported, path).map(Cow::Borrowed);
+                }
+                Root::Environment => decision?.winner.environment.as_ref()?.as_str().into(),
+                Root::Source => decision?.winner.source.as_str().into(),
+                Root::Group => rules.matched_names(&decision?.selection).into(),
+                Root::Warning => warnings(rules, state, decision?, self.now)
+                    .into_iter()
+                    .map(|warning| warning.kind)
+                    .collect(),
+                Root::Served => node.served_environment(node.main_tool())?.as_str().into(),
+                Root::Status => node.status(stored.last_seen(), self.now).as_str().into(),
+                Root::LastSeen => time_value(stored.last_seen()?),
+            }))
+        };
+        Found(self.paths.iter().map(value).collect())
+    }
+
+    /// The history keeps what nodes were served, not their facts.
+    pub fn check_past(&self) -> Result<()> {
+        let is_kept = |path: &&Path| {
+            matches!(
+                path.root,
+                Root::Name | Root::Environment | Root::Served | Root::Source | Root::Group
+            )
+        };
+        match self.paths.iter().find(|path| !is_kept(path)) {
+            Some(path) => Err(Error::invalid(format!(
+                "past values of {} are not kept",
+                quoted(&path.to_string())
+            ))
+            .remedy("for a past time, use `name`, `environment`, `source` and `group`")),
+            None => Ok(()),
+        }
+    }
+
+    pub fn examine_past(&self, entry: &HistoryEntry) -> Found<'static> {
+        self.found(|root| match root {
+            Root::Name => json!(entry.name),
+            Root::Environment | Root::Served => json!(entry.placement.environment),
+            Root::Source => json!(entry.placement.source),
+            Root::Group => json!(entry.placement.groups),
+            _ => Value::Null,
+        })
+    }
+
+    fn found(&self, value: impl Fn(Root) -> Value) -> Found<'static> {
+        let values = self.paths.iter().map(|path| value(path.root));
+        Found(
+            values
+                .map(|it| (!it.is_null()).then_some(Cow::Owned(it)))
+                .collect(),
+        )
+    }
+
+    pub fn matches(&self, found: &Found<'_>) -> bool {
+        self.rule.as_ref().is_none_or(|rule| {
+            let values = found.0.iter().map(|value| value.as_deref().into());
+            rule.matches(&values.collect::<Vec<Operand<'_>>>())
+        })
+    }
+
+    fn column_values<'a>(
+        &'a self,
+        found: &'a Found<'_>,
+    ) -> impl Iterator<Item = (&'a Path, Value)> {
+        self.columns.iter().filter_map(|slot| {
+            let path = self.paths.get(*slot)?;
+            let mut value = found.0.get(*slot)?.as_deref().cloned().unwrap_or_default();
+            self.hidden.hide_at(path, &mut value);
+            Some((path, value))
+        })
+    }
+
+    pub fn column_names(&self) -> Vec<String> {
+        self.columns
+            .iter()
+            .filter_map(|slot| Some(self.paths.get(*slot)?.to_string()))
+            .collect()
+    }
+
+    pub fn columns(&self, found: &Found<'_>) -> BTreeMap<String, Value> {
+        self.column_values(found)
+            .map(|(path, value)| (path.to_string(), value))
+            .collect()
+    }
+
+    /// The rows that a node counts in: one, unless a column has several values.
+    pub fn combinations(&self, found: &Found<'_>) -> Vec<Vec<Value>> {
+        let (mut rows, mut spread) = (vec![Vec::new()], Vec::new());
+        for (path, value) in self.column_values(found) {
+            // Each is spread once, so that repeating a column cannot multiply the rows without end.
+            let is_spread = path.root.is_multi_valued() && !spread.contains(&path.root);
+            spread.push(path.root);
+            let choices = match value {
+                Value::Array(several) if is_spread && several.is_empty() => vec![Value::Null],
+                Value::Array(several) if is_spread => several,
+                one => vec![one],
+            };
+            let mut longer = Vec::new();
+            for row in &rows {
+                for choice in &choices {
+                    longer.push(row.iter().chain([choice]).cloned().collect());
+                }
+            }
+            rows = longer;
+        }
+        rows
+    }
+}

@@ -1,0 +1,175 @@
+//! Looking at one node. Looking never counts as a check-in.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+
+use super::warnings::warnings;
+use crate::engine::classify::{Decision, Rules};
+use crate::engine::node::Tool;
+use crate::engine::transitions::NodeState;
+use crate::kernel::ActiveRules;
+use crate::service::{Ask, Caller, Error, Permit, Read, Redacted, Result};
+use crate::store::{Projection, StoredNode};
+use crate::wire::nodes::classify::Checks;
+use crate::wire::nodes::{ContactSummary, Explanation, Facts, NodeDetail, NodeSummary};
+
+pub(crate) fn summary(
+    rules: &Rules,
+    stored: &StoredNode,
+    decision: &Decision,
+    now: DateTime<Utc>,
+) -> NodeSummary {
+    let (node, last_seen) = (&stored.state.node, stored.last_seen());
+    NodeSummary {
+        name: stored.state.name.clone(),
+        environment: decision.winner.environment.clone(),
+        source: decision.winner.source,
+        group: decision.winner.group.clone(),
+        served: node.served_environment(decision.tool).cloned(),
+        status: node.status(last_seen, now),
+        last_seen,
+        pin: node.pin.clone(),
+        warnings: warnings(rules, &stored.state, decision, now),
+        values: Default::default(),
+        placed_by: None,
+    }
+}
+
+fn detail(
+    rules: &Rules,
+    stored: StoredNode,
+    decision: &Decision,
+    now: DateTime<Utc>,
+) -> NodeDetail {
+    let node = &stored.state.node;
+    let contact = |tool: Tool| ContactSummary {
+        tool,
+        gathered_at: node.contact[tool]
+            .report
+            .as_ref()
+            .map(|report| report.gathered_at),
+        served: node.served_environment(tool).cloned(),
+        served_source: node.served(tool).map(|served| served.source),
+        last_served_at: stored.check_ins[tool]
+            .as_ref()
+            .map(|check_in| check_in.at)
+            .or(node.served(tool).and(node.seen_at)),
+        last_served_to: stored.check_ins[tool]
+            .as_ref()
+            .map(|check_in| check_in.caller.to_string()),
+    };
+    NodeDetail {
+        summary: summary(rules, &stored, decision, now),
+        groups: rules.matched_names(&decision.selection),
+        contacts: Tool::BOTH
+            .into_iter()
+            .filter(|tool| node.contact[*tool].exists())
+            .map(contact)
+            .collect(),
+        hold: node.hold().cloned(),
+        assignment: stored.state.node.assignment,
+        assigned_by: stored.state.node.assigned_by,
+        machine: stored.state.node.machine,
+    }
+}
+
+fn existing(stored: StoredNode) -> Result<StoredNode> {
+    if stored.exists {
+        Ok(stored)
+    } else {
+        Err(Error::unknown_node(&stored.state.name))
+    }
+}
+
+async fn read(caller: &Caller, name: &str, projection: &Projection) -> Result<StoredNode> {
+    let name = name.parse()?;
+    Ok(caller.read().await?.node(&name, projection).await?)
+}
+
+/// The rules, and the node with what they read of it. An unknown node is blank.
+pub(crate) async fn look_up(caller: &Caller, name: &str) -> Result<(Arc<ActiveRules>, StoredNode)> {
+    let rules = caller.rules().await?;
+    let mut stored = read(caller, name, &rules.projection).await?;
+    caller.kernel.freshen(&rules, &mut stored, caller.now());
+    Ok((rules, stored))
+}
+
+pub(crate) async fn node(permit: &Permit<Read>, name: &str) -> Result<Redacted<NodeDetail>> {
+    let (rules, stored) = look_up(permit, name).await?;
+    let decision = rules.decide(&stored.state.subject(), stored.state.node.main_tool());
+    let detail = detail(&rules, existing(stored)?, &decision, permit.now());
+    Ok(permit.redact(&rules, detail))
+}
+
+pub(crate) async fn facts(permit: &Permit<Read>, name: &str) -> Result<Redacted<Facts>> {
+    let rules = permit.rules().await?;
+    let stored = read(permit, name, &Projection::everything()).await?;
+    let NodeState {
+        name,
+        node,
+        reported,
+    } = existing(stored)?.state;
+    let gathered_at = |tool: Tool| Some(node.contact[tool].report.as_ref()?.gathered_at);
+    let facts = Facts {
+        facts_gathered_at: gathered_at(Tool::Puppet),
+        grains_gathered_at: gathered_at(Tool::Salt),
+        name,
+        facts: reported.puppet,
+        grains: reported.salt,
+        trusted: node.trusted,
+    };
+    Ok(permit.redact(&rules, facts))
+}
+
+pub(crate) async fn explain(
+    permit: &Permit<Read>,
+    name: &str,
+    tool: Option<Tool>,
+) -> Result<Redacted<Explanation>> {
+    let (rules, stored) = look_up(permit, name).await?;
+    let (state, mut placed_by) = (&stored.state, None);
+    let tool = tool.unwrap_or_else(|| state.node.main_tool());
+    let last = permit
+        .read()
+        .await?
+        .history_entry(&state.name, tool, None)
+        .await?;
+    if let Some(last) = last.filter(|_| state.node.served(tool).is_some()) {
+        let last = permit.redact_records(last).await?.into_inner();
+        placed_by = Some(last.placement.placed_by);
+    }
+    let explained = rules.explain(&state.subject(), tool, permit.hidden(&rules));
+    let explanation = Explanation {
+        answer: rules.answer(&state.subject(), &explained.decision),
+        known: stored.exists,
+        node: detail(&rules, stored, &explained.decision, permit.now()),
+        tool,
+        policy_version: rules.stored.version,
+        overridden: explained.decision.overridden,
+        rules: explained.groups,
+        origins: explained.origins,
+        placed_by,
+        now: permit.now(),
+    };
+    Ok(permit.redact(&rules, explanation))
+}
+
+/// What a compiler may know in order to check its own set-up. It holds no fact's value.
+pub(crate) async fn checks(permit: &Permit<Ask>, name: &str) -> Result<Checks> {
+    if !permit.view.is_up {
+        return Err(Error::outage());
+    }
+    let (rules, stored) = look_up(permit, name).await?;
+    let decision = rules.decide(&stored.state.subject(), Tool::Puppet);
+    let chosen = permit.read().await?.chosen_environments().await?;
+    let mut environments = BTreeSet::from_iter(chosen);
+    environments.extend(rules.policy.group_environments().into_iter().cloned());
+    environments.insert(rules.policy.default_environment.clone());
+    environments.extend(decision.winner.environment.clone());
+    Ok(Checks {
+        warnings: warnings(&rules, &stored.state, &decision, permit.now()),
+        environments: environments.into_iter().collect(),
+    })
+}

@@ -1,0 +1,95 @@
+//! What about a node needs attention.
+
+use chrono::{DateTime, TimeDelta, Utc};
+
+use crate::engine::classify::{Decision, Rules};
+use crate::engine::holds::Hold;
+use crate::engine::names::{NodeName, quoted};
+use crate::engine::status::{Source, Status, WarningKind};
+use crate::engine::transitions::NodeState;
+use crate::wire::nodes::{NodeSummary, Warning};
+use crate::wording::words;
+
+/// How long a returned name stays flagged.
+const RETURN_IS_RECENT: TimeDelta = TimeDelta::days(7);
+
+fn describe_hold(hold: &Hold) -> String {
+    let refused = words::joined(hold.refused.iter().map(|name| format!("`{name}`")));
+    let facts = words::joined(hold.facts.keys().map(|path| quoted(path)));
+    let because = if facts.is_empty() {
+        String::new()
+    } else {
+        format!(", because these differ by environment: {facts}")
+    };
+    format!(
+        "held in `{}`: its rules loop through {refused}{because}",
+        hold.environment
+    )
+}
+
+pub(crate) fn warnings(
+    rules: &Rules,
+    state: &NodeState,
+    decision: &Decision,
+    now: DateTime<Utc>,
+) -> Vec<Warning> {
+    let (node, tool) = (&state.node, decision.tool);
+    let mut found = Vec::new();
+    let mut warn = |kind: WarningKind, message: String| {
+        found.push(Warning {
+            kind: kind.as_str().to_owned(),
+            message,
+        })
+    };
+    if let Some(hold) = node.hold() {
+        warn(WarningKind::Held, describe_hold(hold));
+    }
+    let environment = rules.tools_environment(decision);
+    if let Some(name) = environment.filter(|name| rules.deployed.lacks(tool, name)) {
+        let tool = tool.as_str();
+        let text =
+            format!("the environment `{name}` is not on the list of those deployed for {tool}");
+        warn(WarningKind::Undeployed, text);
+    }
+    if node.contact[tool].report.is_none()
+        && (node.served(tool).is_some() || decision.winner.source == Source::Provisional)
+    {
+        let what = tool.root().word();
+        let text = format!("it has never reported {what}, so rules on {what} do not match");
+        warn(WarningKind::NoFacts, text);
+    }
+    if rules.misses_trusted(&state.subject()) {
+        let text = "rules read `trusted`, which this node lacks; only the native terminus and PuppetDB supply it";
+        warn(WarningKind::NoTrusted, text.to_owned());
+    }
+    let returned_at = node.machine.as_ref().and_then(|it| it.returned_at);
+    if let Some(at) = returned_at.filter(|at| now - *at < RETURN_IS_RECENT) {
+        let when = at.format("%Y-%m-%d %H:%M UTC");
+        let text = format!(
+            "this name came back at {when} after its machine was destroyed; any pin or assignment still applies"
+        );
+        warn(WarningKind::Returned, text);
+    }
+    found
+}
+
+/// How a search lists a node whose record this release cannot read.
+pub(super) fn unreadable(name: NodeName) -> NodeSummary {
+    let warning = Warning {
+        kind: WarningKind::UNREADABLE.to_owned(),
+        message: "its record is unreadable, so nothing else here is known; if a later release wrote it, upgrade this replica".to_owned(),
+    };
+    NodeSummary {
+        name,
+        environment: None,
+        source: Source::Provisional,
+        group: None,
+        served: None,
+        status: Status::Expected,
+        last_seen: None,
+        pin: None,
+        warnings: vec![warning],
+        values: Default::default(),
+        placed_by: None,
+    }
+}

@@ -1,0 +1,135 @@
+//! Applying and rolling back the policy.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::versions::stored_policy;
+use crate::engine::cause::Signature;
+use crate::engine::classify::Rules;
+use crate::engine::names::quoted;
+use crate::engine::policy::Edition;
+use crate::formats;
+use crate::formats::policy::PolicyFile;
+use crate::kernel::{ActiveRules, Kernel, Transaction, sizes};
+use crate::service::environments::check_deployed;
+use crate::service::{Deploy, Error, ErrorKind, NoSecrets, Permit, Redacted, Result, compute};
+use crate::store::{Lock, NewPolicy};
+use crate::wire::events::kinds::{EventData, Version, replaced};
+use crate::wire::policy::Applied;
+
+/// The policy to plan or apply.
+pub enum Proposal {
+    Document(Bytes),
+    Version(i64),
+}
+
+impl NoSecrets for Applied {}
+
+/// A rollback keeps the edition, and so the meaning, of its version.
+pub(crate) async fn read_proposal(kernel: &Kernel, proposal: Proposal) -> Result<PolicyFile> {
+    match proposal {
+        Proposal::Document(bytes) => read_document(bytes, Edition::LATEST).await,
+        Proposal::Version(version) => {
+            let document = stored_policy(kernel, version).await?.document;
+            let edition = kernel.read().await?.edition_of(version).await?;
+            read_document(document.into(), edition).await
+        }
+    }
+}
+
+pub(crate) async fn read_document(bytes: Bytes, edition: Edition) -> Result<PolicyFile> {
+    compute(move || {
+        let file = formats::policy::read_as(&bytes, edition)?;
+        sizes::check_policy(&file.policy)?;
+        Ok(file)
+    })
+    .await?
+}
+
+/// With `expected`, fails unless that version is still in force.
+pub(crate) async fn apply(
+    permit: &Permit<Deploy>,
+    proposal: Proposal,
+    expected: Option<i64>,
+    reason: Option<String>,
+) -> Result<Redacted<Applied>> {
+    let mut by = permit.sign(match proposal {
+        Proposal::Version(version) if reason.is_none() => {
+            Some(format!("rollback to version {version}"))
+        }
+        _ => reason,
+    })?;
+    let file = read_proposal(&permit.kernel, proposal).await?;
+    let mut transaction = permit.begin(Lock::Rules).await?;
+    let rules = transaction.rules.clone();
+    let version = rules.stored.version;
+    if expected.is_some_and(|expected| expected != version) {
+        let detail = format!(
+            "the policy has changed: version {version}, by {}, is now in force",
+            quoted(&rules.stored.signature.actor)
+        );
+        return Err(Error::new(ErrorKind::PolicyChanged, detail).remedy("plan again"));
+    }
+    let (policy, deployed) = (file.policy, rules.deployed.clone());
+    let new = Rules { policy, deployed };
+    check_deployed(&rules.policy, &new)?;
+    by.at = transaction.now;
+    let applied = put_in_force(&mut transaction, &file.text, new, &by).await?;
+    transaction.commit().await?;
+    Ok(applied.into())
+}
+
+/// Makes `new` the transaction's rules. Unless `document` is in force, stores it as the next version, and ends the
+/// holds that it concerns. Needs [`Lock::Rules`].
+pub(crate) async fn put_in_force(
+    transaction: &mut Transaction<'_>,
+    document: &str,
+    mut new: Rules,
+    by: &Signature,
+) -> Result<Applied> {
+    let old = transaction.rules.clone();
+    let (previous, changed) = (old.stored.version, document != old.stored.document);
+    if !changed {
+        new.policy = old.policy.clone();
+    }
+    let rules = Arc::new(ActiveRules {
+        stamp: old.stamp,
+        stored: old.stored.clone(),
+        projection: old.projection_with(new.policy.paths()),
+        rules: new,
+    });
+    transaction.rules = rules.clone();
+    let mut applied = Applied {
+        version: previous,
+        changed,
+        released: Vec::new(),
+    };
+    if !changed {
+        return Ok(applied);
+    }
+    let (policy, edition) = (&rules.policy, rules.policy.edition);
+    transaction
+        .require_format(edition.format(), "this edition of the policy language")
+        .await?;
+    let stored = NewPolicy {
+        document,
+        signature: by,
+        sensitive: policy.sensitive.patterns(),
+        touched: policy.touched_since(&old.policy),
+    };
+    applied.version = transaction.connection.add_version(stored, edition).await?;
+    let [before, after] = [previous, applied.version].map(|version| Some(Version { version }));
+    transaction.record(&EventData::PolicyApplied(replaced(before, after)), by, None)?;
+    let held = transaction.connection.held_nodes().await?;
+    // A node that is unreadable stays held.
+    for (name, outcome) in transaction
+        .edit(&held, |edit| edit.review_hold(&old, by))
+        .await?
+    {
+        applied
+            .released
+            .extend(matches!(outcome, Ok(true)).then_some(name));
+    }
+    Ok(applied)
+}

@@ -1,0 +1,218 @@
+//! What a proposed policy does to one answer.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::engine::answer::{Difference, ItemKind, MAX_ANSWER_CHARACTERS, differences};
+use crate::engine::classify::{Candidate, Decision, Rules, Selection};
+use crate::engine::names::EnvName;
+use crate::engine::node::Tool;
+use crate::engine::policy::{Group, Policy};
+use crate::engine::redact::Sensitive;
+use crate::engine::status::Source;
+use crate::engine::transitions::NodeState;
+use crate::kernel::ActiveRules;
+use crate::kernel::sizes::{GroupSizes, characters, content_size};
+use crate::wire::policy::PlannedNode;
+
+/// What the caller may learn of sensitive values.
+pub struct Secrecy {
+    pub hidden: Sensitive,
+    /// Whether a secret's new value counts as a change. Only for deployers, since it would confirm a guess at the secret.
+    pub counts_new_values: bool,
+}
+
+/// The fields of a [`crate::wire::policy::PlannedMove`] that its nodes share.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Route {
+    pub from: Option<EnvName>,
+    pub to: Option<EnvName>,
+    pub source: Source,
+    pub group: Option<String>,
+}
+
+/// A node under one of the two policies.
+#[derive(Clone, Copy)]
+pub struct Side<'a> {
+    pub state: &'a NodeState,
+    pub selection: &'a Selection,
+}
+
+pub struct Outcome {
+    pub node: PlannedNode,
+    pub moved: Option<Route>,
+    /// The move that a pin, an assignment or a hold prevents.
+    pub masked: Option<Route>,
+    /// The same states come in another order, which is the order that Salt runs them in.
+    pub reorders_states: bool,
+}
+
+pub struct Comparison {
+    pub active: Arc<ActiveRules>,
+    pub proposed: Rules,
+    pub secrecy: Secrecy,
+    /// For each proposed group, the current group that has the same name and content.
+    same_groups: Vec<Option<usize>>,
+    sizes: GroupSizes,
+}
+
+/// Where rules alone would put the node.
+fn by_rules(decision: &Decision) -> &Candidate {
+    let is_choice = |candidate: &&Candidate| {
+        matches!(
+            candidate.source,
+            Source::Pin | Source::Assignment | Source::Hold
+        )
+    };
+    std::iter::once(&decision.winner)
+        .chain(&decision.overridden)
+        .find(|candidate| !is_choice(candidate))
+        .unwrap_or(&decision.winner)
+}
+
+fn same_groups(current: &Policy, proposed: &Policy) -> Vec<Option<usize>> {
+    let numbered = current.groups().iter().enumerate();
+    let by_name: HashMap<&str, (usize, &Group)> = numbered
+        .map(|(index, group)| (group.name(), (index, group)))
+        .collect();
+    let same_group = |group: &Group| {
+        let (index, old) = by_name.get(group.name())?;
+        (old.written.content() == group.written.content()).then_some(*index)
+    };
+    proposed.groups().iter().map(same_group).collect()
+}
+
+impl Comparison {
+    pub fn new(active: Arc<ActiveRules>, proposed: Rules, secrecy: Secrecy) -> Self {
+        Self {
+            same_groups: same_groups(&active.policy, &proposed.policy),
+            sizes: GroupSizes::of(&proposed.policy),
+            active,
+            proposed,
+            secrecy,
+        }
+    }
+
+    /// What happens to the node's answer for one tool, if anything does. Only a listed node needs its facts.
+    pub fn outcome(
+        &self,
+        before: Side<'_>,
+        after: Side<'_>,
+        tool: Tool,
+        is_listed: bool,
+    ) -> Option<Outcome> {
+        let (old_rules, new_rules) = (&self.active, &self.proposed);
+        let (old_subject, new_subject) = (before.state.subject(), after.state.subject());
+        let old = old_rules.decide_with(&old_subject, tool, before.selection.clone());
+        let new = new_rules.decide_with(&new_subject, tool, after.selection.clone());
+        let moved = self.route(&old, &new);
+        let ruled = by_rules(&new);
+        let is_masked = moved.is_none()
+            && ruled.environment != by_rules(&old).environment
+            && ruled.environment != new.winner.environment;
+
+        // A minion's own states follow it to its new environment.
+        let may_differ = !self.has_same_content(before.selection, after.selection)
+            || (moved.is_some() && tool == Tool::Salt);
+        let (changes, reorders_states) = if may_differ {
+            self.compare_answers(
+                &old_rules.answer(&old_subject, &old),
+                &new_rules.answer(&new_subject, &new),
+            )
+        } else {
+            (Vec::new(), false)
+        };
+        let has_route = moved.is_some() || is_masked;
+        if !has_route && changes.is_empty() && !reorders_states {
+            return None;
+        }
+
+        let mut facts = Vec::new();
+        if is_listed && has_route {
+            facts = new_rules.deciding_values(&new_subject, ruled.source, after.selection);
+            self.secrecy.hidden.hide_changes(&mut facts);
+        }
+        Some(Outcome {
+            moved,
+            masked: is_masked.then(|| Route {
+                from: new.winner.environment.clone(),
+                to: ruled.environment.clone(),
+                source: new.winner.source,
+                group: ruled.group.clone(),
+            }),
+            reorders_states,
+            node: PlannedNode {
+                name: after.state.name.clone(),
+                tool,
+                masked: is_masked.then(|| ruled.clone()),
+                before: old.winner,
+                after: new.winner,
+                facts,
+                changes,
+            },
+        })
+    }
+
+    fn route(&self, old: &Decision, new: &Decision) -> Option<Route> {
+        let mut from = old.winner.environment.as_ref();
+        let mut to = new.winner.environment.as_ref();
+        // When only `saltenvs` changes, holdfast's names would show no move.
+        if from == to {
+            from = self.active.tools_environment(old);
+            to = self.proposed.tools_environment(new);
+        }
+        (from != to).then(|| Route {
+            from: from.cloned(),
+            to: to.cloned(),
+            source: new.winner.source,
+            group: new.winner.group.clone(),
+        })
+    }
+
+    /// Whether the same content reaches the node in the same order, which spares building its answers.
+    fn has_same_content(&self, old: &Selection, new: &Selection) -> bool {
+        let gives = |policy: &Policy, index: usize| {
+            policy
+                .groups()
+                .get(index)
+                .is_some_and(|group| !group.written.content().is_empty())
+        };
+        let old = old
+            .matched
+            .iter()
+            .filter(|index| gives(&self.active.policy, **index))
+            .map(|index| Some(*index));
+        let new = new
+            .matched
+            .iter()
+            .filter(|index| gives(&self.proposed.policy, **index))
+            .map(|index| self.same_groups.get(*index).copied().flatten());
+        old.eq(new)
+    }
+
+    /// The items that differ, and whether the states differ in their order alone.
+    fn compare_answers(&self, old: &Value, new: &Value) -> (Vec<Difference>, bool) {
+        let mut changes = differences(old, new);
+        let is_state = |change: &Difference| change.item.kind == ItemKind::State;
+        let reorders_states =
+            !changes.iter().any(is_state) && old.get("states") != new.get("states");
+        changes.retain_mut(|change| {
+            change.redact(&self.secrecy.hidden);
+            self.secrecy.counts_new_values || change.old != change.new
+        });
+        (changes, reorders_states)
+    }
+
+    pub fn is_too_large(&self, after: Side<'_>, tool: Tool) -> bool {
+        let assignment = after.state.node.assignment.as_ref();
+        let own = assignment.map_or(0, |assignment| content_size(assignment.content()));
+        if own + self.sizes.sum(&after.selection.matched) <= MAX_ANSWER_CHARACTERS {
+            return false;
+        }
+        let subject = after.state.subject();
+        let decision = self.proposed.decide(&subject, tool);
+        characters(&self.proposed.answer(&subject, &decision)) > MAX_ANSWER_CHARACTERS
+    }
+}

@@ -1,0 +1,112 @@
+//! What a policy would do, found by running the real engine over the cached facts.
+
+mod comparison;
+mod planner;
+
+use std::collections::HashSet;
+
+use comparison::{Comparison, Secrecy};
+use planner::Planner;
+
+use super::apply::read_proposal;
+use super::diff::diff;
+use crate::engine::classify::Rules;
+use crate::engine::names::quoted;
+use crate::engine::policy::{Group, Policy};
+use crate::kernel::ActiveRules;
+use crate::kernel::scan::Scan;
+use crate::service::environments::check_deployed;
+use crate::service::{Caller, Deploy, Error, Permit, Proposal, Read, Redacted, Result, compute};
+use crate::wire::policy::Plan;
+
+const MAX_LISTED: usize = 100_000;
+
+/// A plan shows which nodes a rule matches, so a new rule on a sensitive path would give its values away.
+/// A deployer must be able to plan such rules, but not `environment_from`, which shows a value outright.
+fn check_probing(caller: &Caller, rules: &ActiveRules, proposed: &Policy) -> Result<()> {
+    let conditions = |group: &Group| {
+        (
+            group.written.rule.clone(),
+            group.written.environment_from.clone(),
+        )
+    };
+    let known: HashSet<_> = rules.policy.groups().iter().map(conditions).collect();
+    let reveals =
+        |group: &&Group| !caller.may::<Deploy>() || group.written.environment_from.is_some();
+    let new_groups = proposed
+        .groups()
+        .iter()
+        .filter(|group| !known.contains(&conditions(group)))
+        .filter(reveals);
+    match new_groups
+        .flat_map(|group| proposed.paths_of(group))
+        .find(|path| caller.hidden(rules).covers(path))
+    {
+        Some(path) => Err(caller.forbidden(&format!(
+            "plan a new rule on the sensitive {}",
+            quoted(&path.to_string())
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn document_diff(rules: &ActiveRules, proposed: &str, secrecy: &Secrecy) -> Result<String> {
+    let stored = &rules.stored;
+    if secrecy.counts_new_values && stored.document == proposed {
+        return Ok(String::new());
+    }
+    let label = format!("version {}", stored.version);
+    diff(
+        &stored.document,
+        proposed,
+        [&label, "proposed"],
+        &secrecy.hidden,
+    )
+}
+
+pub(crate) async fn plan(
+    permit: &Permit<Read>,
+    proposal: Proposal,
+    list: Option<usize>,
+) -> Result<Redacted<Plan>> {
+    let list = list.unwrap_or(0);
+    if list > MAX_LISTED {
+        return Err(Error::malformed(format!(
+            "`list` must be at most {MAX_LISTED}"
+        )));
+    }
+    let mut patterns = match proposal {
+        Proposal::Version(_) => permit.hidden_in_records().await?.patterns().to_vec(),
+        Proposal::Document(_) => Vec::new(),
+    };
+    let file = read_proposal(&permit.kernel, proposal).await?;
+    let rules = permit.rules().await?;
+    check_probing(permit, &rules, &file.policy)?;
+    patterns.extend_from_slice(file.policy.sensitive.patterns());
+    let (policy, deployed) = (file.policy, rules.deployed.clone());
+    let proposed = Rules { policy, deployed };
+    check_deployed(&rules.policy, &proposed)?;
+    let scan = Scan {
+        rules: &rules,
+        projection: rules.projection_with(proposed.policy.paths()),
+        after: "",
+        now: permit.now(),
+    };
+    let (active, counts_new_values) = (rules.clone(), permit.may::<Deploy>());
+    let work = async |hidden| {
+        let preparing = compute(move || {
+            let secrecy = Secrecy {
+                hidden,
+                counts_new_values,
+            };
+            let diff = document_diff(&active, &file.text, &secrecy)?;
+            let comparison = Comparison::new(active, proposed, secrecy);
+            Ok::<_, Error>(Planner::new(comparison, diff, list))
+        });
+        let planning = scan.run(&permit.kernel, preparing.await??, Planner::visit);
+        Ok(planning.await?.finish())
+    };
+    permit
+        .redact_while(rules.policy.sensitive.with(&patterns), work)
+        .await
+}

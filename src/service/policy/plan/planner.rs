@@ -1,0 +1,248 @@
+//! Adds up the outcomes for the whole fleet. A host that runs both tools counts once.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::comparison::{Comparison, Route, Side};
+use crate::engine::answer::{Difference, Item};
+use crate::engine::names::NodeName;
+use crate::engine::policy::Group;
+use crate::engine::transitions::NodeState;
+use crate::kernel::scan::Scanned;
+use crate::service::Result;
+use crate::wire::policy::{Effect, GroupCount, Plan, PlannedChange, PlannedMove, Tally};
+
+const EXAMPLES: usize = 5;
+
+pub struct Planner {
+    comparison: Comparison,
+    /// How many affected nodes to list.
+    list: usize,
+    plan: Plan,
+    tallies: Tallies,
+}
+
+#[derive(Default)]
+struct Tallies {
+    moves: BTreeMap<Route, Tally>,
+    masks: BTreeMap<Route, Tally>,
+    changes: BTreeMap<(Item, Effect), Tally>,
+    reordered: Tally,
+    too_large: Tally,
+    without_trusted: Tally,
+    without_facts: Tally,
+    unreadable: Tally,
+}
+
+/// The outcomes for all of one node's tools.
+#[derive(Default)]
+struct Impact {
+    moved: Option<Route>,
+    masked: Option<Route>,
+    changes: Vec<(Item, Effect)>,
+    reorders_states: bool,
+    is_too_large: bool,
+}
+
+fn count_in(tally: &mut Tally, name: &NodeName) {
+    tally.count += 1;
+    if tally.examples.len() < EXAMPLES {
+        tally.examples.push(name.clone());
+    }
+}
+
+fn effect(change: &Difference) -> (Item, Effect) {
+    let effect = match (&change.old, &change.new) {
+        (None, _) => Effect::Added,
+        (_, None) => Effect::Removed,
+        _ => Effect::Changed,
+    };
+    (change.item.clone(), effect)
+}
+
+fn largest_first(routes: BTreeMap<Route, Tally>) -> Vec<PlannedMove> {
+    let planned = |(route, nodes): (Route, Tally)| PlannedMove {
+        from: route.from,
+        to: route.to,
+        source: route.source,
+        group: route.group,
+        nodes,
+    };
+    let mut all: Vec<_> = routes.into_iter().map(planned).collect();
+    all.sort_by_key(|planned| Reverse(planned.nodes.count));
+    all
+}
+
+impl Planner {
+    pub fn new(comparison: Comparison, diff: String, list: usize) -> Self {
+        let uncounted = |group: &Group| GroupCount {
+            name: group.name().to_owned(),
+            depth: group.depth,
+            count: 0,
+        };
+        let plan = Plan {
+            base_version: comparison.active.stored.version,
+            diff,
+            groups: comparison
+                .proposed
+                .policy
+                .groups()
+                .iter()
+                .map(uncounted)
+                .collect(),
+            ..Plan::default()
+        };
+        Self {
+            comparison,
+            list,
+            plan,
+            tallies: Tallies::default(),
+        }
+    }
+
+    /// Counts the node among those whose data is too little to tell what the rules will do.
+    fn count_gaps(&mut self, state: &NodeState) {
+        let proposed = &self.comparison.proposed;
+        if proposed.misses_trusted(&state.subject()) {
+            count_in(&mut self.tallies.without_trusted, &state.name);
+        }
+        let tool = state.node.main_tool();
+        if state.reported[tool].is_none() && proposed.policy.reads(tool.root()) {
+            count_in(&mut self.tallies.without_facts, &state.name);
+        }
+    }
+
+    /// Also lists the node, while there is room.
+    fn assess(&mut self, before: Side<'_>, after: Side<'_>) -> Impact {
+        let mut impact = Impact::default();
+        for tool in before.state.node.tools() {
+            let is_listed = self.plan.items.len() < self.list;
+            let Some(outcome) = self.comparison.outcome(before, after, tool, is_listed) else {
+                continue;
+            };
+            impact.moved = impact.moved.or(outcome.moved);
+            impact.masked = impact.masked.or(outcome.masked);
+            impact
+                .changes
+                .extend(outcome.node.changes.iter().map(effect));
+            impact.reorders_states |= outcome.reorders_states;
+            impact.is_too_large |= self.comparison.is_too_large(after, tool);
+            self.plan.items.extend(is_listed.then_some(outcome.node));
+        }
+        // A parameter reaches both tools.
+        impact.changes.sort();
+        impact.changes.dedup();
+        impact
+    }
+
+    fn count_impact(&mut self, impact: Impact, name: &NodeName) {
+        let (plan, tallies) = (&mut self.plan, &mut self.tallies);
+        if let Some(route) = impact.moved {
+            plan.moved += 1;
+            count_in(tallies.moves.entry(route).or_default(), name);
+        } else if !impact.changes.is_empty() || impact.reorders_states {
+            plan.changed += 1;
+        }
+        if let Some(route) = impact.masked {
+            plan.masked += 1;
+            count_in(tallies.masks.entry(route).or_default(), name);
+        }
+        for change in impact.changes {
+            count_in(tallies.changes.entry(change).or_default(), name);
+        }
+        if impact.reorders_states {
+            count_in(&mut tallies.reordered, name);
+        }
+        if impact.is_too_large {
+            count_in(&mut tallies.too_large, name);
+        }
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let (secrecy, tallies) = (&self.comparison.secrecy, &self.tallies);
+        let mut warnings = Vec::new();
+        if !secrecy.counts_new_values && !secrecy.hidden.is_empty() {
+            let warning =
+                "new values of sensitive parameters are not counted; a deployer's plan counts them";
+            warnings.push(warning.to_owned());
+        }
+        for (nodes, trouble) in [
+            (
+                &tallies.unreadable,
+                "the plan leaves out nodes whose record is unreadable; such nodes",
+            ),
+            (
+                &tallies.too_large,
+                "requests will fail, since an answer may have at most 3,000,000 characters; nodes with more",
+            ),
+            (
+                &tallies.without_trusted,
+                "rules read `trusted`, which only the native terminus and PuppetDB supply; nodes without it",
+            ),
+            (
+                &tallies.without_facts,
+                "the plan cannot tell what rules on facts will do to nodes that have not reported; nodes without facts",
+            ),
+            (
+                &tallies.reordered,
+                "the order of states changes; nodes that get them in another order",
+            ),
+        ] {
+            if let Some(name) = nodes.examples.first() {
+                warnings.push(format!("{trouble}: {}, such as `{name}`", nodes.count));
+            }
+        }
+        warnings
+    }
+
+    pub fn finish(self) -> Plan {
+        let unmatched = self.plan.groups.iter().filter(|group| group.count == 0);
+        let change = |((item, effect), nodes)| PlannedChange {
+            item,
+            effect,
+            nodes,
+        };
+        Plan {
+            warnings: self.warnings(),
+            unmatched_groups: unmatched.map(|group| group.name.clone()).collect(),
+            moves: largest_first(self.tallies.moves),
+            masks: largest_first(self.tallies.masks),
+            changes: self.tallies.changes.into_iter().map(change).collect(),
+            ..self.plan
+        }
+    }
+
+    pub fn visit(&mut self, node: Scanned) -> Result<bool> {
+        let state = match &node {
+            Ok(stored) => &stored.state,
+            Err(name) => {
+                count_in(&mut self.tallies.unreadable, name);
+                return Ok(true);
+            }
+        };
+        let (rules, proposed) = (&self.comparison.active, &self.comparison.proposed);
+        // Applying the policy may end the node's hold.
+        let mut reviewed = state.node.hold().map(|_| state.clone());
+        if let Some(held) = &mut reviewed {
+            proposed.review_hold(rules, held);
+        }
+        let before = Side {
+            state,
+            selection: &rules.select(&state.subject()),
+        };
+        let after = Side {
+            state: reviewed.as_ref().unwrap_or(state),
+            selection: &proposed.select(&state.subject()),
+        };
+        self.plan.nodes += 1;
+        for index in &after.selection.matched {
+            if let Some(group) = self.plan.groups.get_mut(*index) {
+                group.count += 1;
+            }
+        }
+        self.count_gaps(state);
+        let impact = self.assess(before, after);
+        self.count_impact(impact, &state.name);
+        Ok(true)
+    }
+}

@@ -1,0 +1,5 @@
+//! Moving in from another classifier, and out again.
+
+pub mod answers;
+pub mod facts;
+pub mod restore;

@@ -1,0 +1,145 @@
+//! Cached facts and grains.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+use sqlx::postgres::PgRow;
+use sqlx::{AssertSqlSafe, Row, query};
+
+use crate::engine::names::NodeName;
+use crate::engine::node::Tool;
+use crate::store::connection::column;
+use crate::store::{Connection, Projection, Result};
+
+/// sqlx copies a parameter several times without yielding, so a larger report is sent in parts.
+const PART_BYTES: usize = 1 << 20;
+
+fn assemble(projection: &Projection, tool: Tool, row: &PgRow, column: usize) -> Result<Value> {
+    let pieces: Option<Vec<_>> = row.try_get(column)?;
+    projection.assemble(tool, pieces.as_deref())
+}
+
+impl Connection {
+    /// The wanted parts of a locked node's cached report.
+    pub async fn facts(
+        &mut self,
+        name: &NodeName,
+        tool: Tool,
+        projection: &Projection,
+    ) -> Result<Value> {
+        let Some(pieces) = projection.sql(tool, 3) else {
+            return projection.assemble(tool, None);
+        };
+        let sql = format!("SELECT {pieces} FROM facts WHERE node = $1 AND tool = $2");
+        let query = projection.bind(
+            tool,
+            sqlx::query(AssertSqlSafe(sql))
+                .bind(name.as_str())
+                .bind(tool.as_str()),
+        );
+        assemble(projection, tool, &query.fetch_one(self.raw()).await?, 0)
+    }
+
+    /// Replaces a locked node's report, and returns the wanted parts of the old and the new one.
+    ///
+    /// Rules see the new facts as Postgres gives them back, so they decide just as they will from the cache.
+    pub async fn replace_facts(
+        &mut self,
+        name: &NodeName,
+        tool: Tool,
+        json: &str,
+        projection: &Projection,
+    ) -> Result<(Value, Value)> {
+        let pieces = projection.sql_or_null(tool, 4);
+        let (start, rest) = self.send_ahead(json).await?;
+        // The inner select sees the table as it was before the statement.
+        let sql = format!(
+            "INSERT INTO facts (node, tool, body) VALUES ($1, $2, ({start} $3::text)::jsonb)
+             ON CONFLICT (node, tool) DO UPDATE SET body = excluded.body
+             RETURNING (SELECT {pieces} FROM facts WHERE node = $1 AND tool = $2), {pieces}"
+        );
+        let query = sqlx::query(AssertSqlSafe(sql))
+            .bind(name.as_str())
+            .bind(tool.as_str())
+            .bind(rest);
+        let row = projection.bind(tool, query).fetch_one(self.raw()).await?;
+        Ok((
+            assemble(projection, tool, &row, 0)?,
+            assemble(projection, tool, &row, 1)?,
+        ))
+    }
+
+    /// Replaces the Puppet facts of locked nodes, unless it is a dry run, and returns the wanted parts of the new ones.
+    pub async fn import_facts(
+        &mut self,
+        reports: &[(&NodeName, &str)],
+        projection: &Projection,
+        dry_run: bool,
+    ) -> Result<HashMap<String, Value>> {
+        let pieces = projection.sql_or_null(Tool::Puppet, 3);
+        let mut values = HashMap::new();
+        // A report that must be sent in parts gets a statement of its own.
+        for group in reports.chunk_by(|one, next| one.1.len().max(next.1.len()) <= PART_BYTES) {
+            let mut documents = column(group, |(_, json)| *json);
+            let mut start = String::new();
+            if let [only] = documents.as_mut_slice() {
+                (start, *only) = self.send_ahead(only).await?;
+            }
+            // In the select list `unnest` streams; in `FROM` it would spill the documents to a temporary file.
+            let rows = format!(
+                "SELECT unnest($1::text[]) AS node, 'puppet', ({start} unnest($2::text[]))::jsonb AS body"
+            );
+            let sql = if dry_run {
+                format!("SELECT node, {pieces} FROM ({rows}) report")
+            } else {
+                format!(
+                    "INSERT INTO facts (node, tool, body) {rows}
+                     ON CONFLICT (node, tool) DO UPDATE SET body = excluded.body RETURNING node, {pieces}"
+                )
+            };
+            let query = sqlx::query(AssertSqlSafe(sql))
+                .bind(column(group, |(name, _)| name.as_str()))
+                .bind(documents);
+            let query = projection.bind(Tool::Puppet, query);
+            for row in query.fetch_all(self.raw()).await? {
+                let wanted = assemble(projection, Tool::Puppet, &row, 1)?;
+                values.insert(row.try_get(0)?, wanted);
+            }
+        }
+        Ok(values)
+    }
+
+    /// Parks the start of a large text in settings that end with the transaction.
+    /// Returns SQL to write before the rest, which joins them, and that rest.
+    ///
+    /// `COPY` would do too, but sqlx loses count of a connection's replies if one is cancelled.
+    async fn send_ahead<'a>(&mut self, mut text: &'a str) -> Result<(String, &'a str)> {
+        let mut parked = Vec::new();
+        while text.len() > PART_BYTES {
+            let setting = format!("holdfast.part_{}", parked.len());
+            let part;
+            (part, text) = text.split_at(text.floor_char_boundary(PART_BYTES));
+            let park = query!(
+                "SELECT set_config($1, $2, true) IS NULL AS done",
+                setting,
+                part
+            );
+            park.fetch_one(self.raw()).await?;
+            parked.push(format!("current_setting('{setting}')"));
+        }
+        if parked.is_empty() {
+            return Ok((String::new(), text));
+        }
+        Ok((
+            format!("array_to_string(ARRAY[{}], '') ||", parked.join(", ")),
+            text,
+        ))
+    }
+
+    pub async fn delete_facts(&mut self, names: &[NodeName]) -> Result<()> {
+        let names = column(names, NodeName::to_string);
+        let query = query!("DELETE FROM facts WHERE node = ANY($1)", &names);
+        query.execute(self.raw()).await?;
+        Ok(())
+    }
+}

@@ -1,0 +1,278 @@
+//! Reads and locks node records.
+
+use chrono::{DateTime, Utc};
+use sqlx::postgres::PgArguments;
+use sqlx::query::Query;
+use sqlx::{AssertSqlSafe, FromRow, Postgres, query, query_scalar};
+
+use super::record;
+use crate::engine::names::{EnvName, NodeName};
+use crate::engine::node::{Node, PerTool, Reported, Tool};
+use crate::engine::transitions::NodeState;
+use crate::store::connection::{column, legal, limit};
+use crate::store::{CheckIn, Connection, Projection, Result};
+
+#[derive(Debug, Clone)]
+pub struct StoredNode {
+    /// Blank if the node does not exist.
+    pub state: NodeState,
+    pub exists: bool,
+    pub revision: i64,
+    pub forgotten_at: Option<DateTime<Utc>>,
+    pub check_ins: PerTool<Option<CheckIn>>,
+}
+
+impl StoredNode {
+    pub fn unknown(name: NodeName) -> Self {
+        let state = NodeState {
+            name,
+            node: Node::default(),
+            reported: Reported::default(),
+        };
+        Self {
+            state,
+            exists: false,
+            revision: 0,
+            forgotten_at: None,
+            check_ins: PerTool::default(),
+        }
+    }
+
+    /// Check-ins from before a name returned belong to the destroyed machine, and do not count.
+    pub fn last_seen(&self) -> Option<DateTime<Utc>> {
+        let node = &self.state.node;
+        let check_ins = Tool::BOTH
+            .into_iter()
+            .filter_map(|tool| Some(self.check_ins[tool].as_ref()?.at));
+        check_ins.chain(node.seen_at).max().filter(|seen| {
+            Some(*seen)
+                >= node
+                    .machine
+                    .as_ref()
+                    .and_then(|machine| machine.returned_at)
+        })
+    }
+}
+
+/// A fetched node that is not decoded yet, so that one that is unreadable fails no other.
+#[derive(Default, sqlx::FromRow)]
+pub struct NodeRow {
+    name: String,
+    pub(crate) record: Option<String>,
+    revision: i64,
+    forgotten_at: Option<DateTime<Utc>>,
+    facts: Option<Vec<Option<String>>>,
+    grains: Option<Vec<Option<String>>>,
+    puppet_at: Option<DateTime<Utc>>,
+    puppet_caller: Option<String>,
+    salt_at: Option<DateTime<Utc>>,
+    salt_caller: Option<String>,
+}
+
+impl NodeRow {
+    pub fn name(&self) -> Result<String> {
+        Ok(self.name.clone())
+    }
+
+    /// The node without its record and facts.
+    pub(crate) fn blank(&self) -> Result<StoredNode> {
+        let check_in = |at: Option<_>, caller: &Option<String>| {
+            let at = at.filter(|_| at > self.forgotten_at)?;
+            let caller = caller.as_deref()?.into();
+            Some(CheckIn { at, caller })
+        };
+        Ok(StoredNode {
+            exists: self.record.is_some(),
+            revision: self.revision,
+            forgotten_at: self.forgotten_at,
+            check_ins: PerTool {
+                puppet: check_in(self.puppet_at, &self.puppet_caller),
+                salt: check_in(self.salt_at, &self.salt_caller),
+            },
+            ..StoredNode::unknown(self.name.parse()?)
+        })
+    }
+
+    pub(crate) fn decode_record(&self) -> Result<StoredNode> {
+        let mut stored = self.blank()?;
+        if let Some(text) = &self.record {
+            stored.state.node = record::decode(text).map_err(|error| error.about(&self.name))?;
+        }
+        Ok(stored)
+    }
+
+    pub fn decode(&self, projection: &Projection) -> Result<StoredNode> {
+        let mut stored = self.decode_record()?;
+        for (tool, pieces) in [(Tool::Puppet, &self.facts), (Tool::Salt, &self.grains)] {
+            if stored.state.node.contact[tool].report.is_some() {
+                let values = projection.assemble(tool, pieces.as_deref());
+                stored.state.reported[tool] =
+                    Some(values.map_err(|error| error.about(&self.name))?);
+            }
+        }
+        Ok(stored)
+    }
+}
+
+/// Selects from the rows of `nodes` that `chosen` yields. The caller binds that query's parameters, which come last.
+fn select_nodes(
+    projection: &Projection,
+    chosen: impl FnOnce(usize) -> String,
+) -> Query<'static, Postgres, PgArguments> {
+    let pieces = |tool: Tool, first| match projection.sql(tool, first) {
+        Some(pieces) => format!(
+            "(SELECT {pieces} FROM facts WHERE node = n.name AND tool = '{}')",
+            tool.as_str()
+        ),
+        None => "NULL::text[]".to_owned(),
+    };
+    let first_salt = 1 + projection.count(Tool::Puppet);
+    let sql = format!(
+        "SELECT n.name, n.record::text, n.revision, n.forgotten_at, {} AS facts, c.puppet_at, c.puppet_caller, {} AS grains, c.salt_at, c.salt_caller
+         FROM ({}) n LEFT JOIN LATERAL (SELECT * FROM check_ins WHERE node = n.name OFFSET 0) c ON true ORDER BY n.name",
+        pieces(Tool::Puppet, 1),
+        pieces(Tool::Salt, first_salt),
+        chosen(first_salt + projection.count(Tool::Salt)),
+    );
+    // Only numbers and fixed words are formatted into the text.
+    projection.bind(
+        Tool::Salt,
+        projection.bind(Tool::Puppet, sqlx::query(AssertSqlSafe(sql))),
+    )
+}
+
+/// A locked node, with the state of the database once the lock was granted.
+pub struct LockedNode {
+    /// Without its facts or check-ins.
+    pub stored: StoredNode,
+    pub now: DateTime<Utc>,
+    pub rules_stamp: i64,
+}
+
+impl Connection {
+    async fn rows(&mut self, query: Query<'_, Postgres, PgArguments>) -> Result<Vec<NodeRow>> {
+        let rows = query.try_map(|row| NodeRow::from_row(&row));
+        Ok(rows.fetch_all(self.raw()).await?)
+    }
+
+    /// The node, or a blank one.
+    pub async fn node(&mut self, name: &NodeName, projection: &Projection) -> Result<StoredNode> {
+        let chosen = |first| format!("SELECT * FROM nodes WHERE name = ${first}");
+        let query = select_nodes(projection, chosen).bind(name.as_str());
+        match self.rows(query).await?.pop() {
+            Some(row) => row.decode(projection),
+            None => Ok(StoredNode::unknown(name.clone())),
+        }
+    }
+
+    /// Existing nodes in order of name.
+    pub async fn nodes_after(
+        &mut self,
+        after: &str,
+        count: usize,
+        projection: &Projection,
+    ) -> Result<Vec<NodeRow>> {
+        let chosen = |first| {
+            let second = first + 1;
+            format!(
+                "SELECT * FROM nodes WHERE name > ${first} AND record IS NOT NULL ORDER BY name LIMIT ${second}"
+            )
+        };
+        let query = select_nodes(projection, chosen).bind(after);
+        self.rows(query.bind(limit(count))).await
+    }
+
+    /// Those of the nodes that have a row, in order of name.
+    pub(crate) async fn rows_named(
+        &mut self,
+        names: &[NodeName],
+        projection: &Projection,
+    ) -> Result<Vec<NodeRow>> {
+        let chosen = |first| format!("SELECT * FROM nodes WHERE name = ANY(${first})");
+        let query = select_nodes(projection, chosen).bind(column(names, NodeName::as_str));
+        self.rows(query).await
+    }
+
+    /// Locks the nodes until the transaction ends, making rows for new ones, and returns them in order of name.
+    pub(crate) async fn lock_rows(
+        &mut self,
+        names: &[NodeName],
+        projection: &Projection,
+    ) -> Result<Vec<NodeRow>> {
+        // A conflicting row is locked even though the condition leaves it as it is.
+        let lock = query!(
+            "INSERT INTO nodes (name) SELECT DISTINCT unnest($1::text[]) ON CONFLICT (name) DO UPDATE SET revision = 0 WHERE false",
+            &column(names, NodeName::to_string)
+        );
+        lock.execute(self.raw()).await?;
+        // A second statement, whose snapshot has what the lock's previous holder wrote.
+        self.rows_named(names, projection).await
+    }
+
+    /// Locks one node, in one round trip unless it is new. Its row has no facts, and comes with the time and the rules' stamp.
+    pub(crate) async fn lock_row(
+        &mut self,
+        name: &NodeName,
+    ) -> Result<(NodeRow, DateTime<Utc>, i64)> {
+        loop {
+            let lock = query!(
+                r#"SELECT name, record::text, revision, forgotten_at, clock_timestamp() AS "now!", (SELECT rules_stamp FROM head) AS "stamp!"
+                FROM nodes WHERE name = $1 FOR NO KEY UPDATE"#,
+                name.as_str()
+            );
+            if let Some(found) = lock.fetch_optional(self.raw()).await? {
+                let row = NodeRow {
+                    name: found.name,
+                    record: found.record,
+                    revision: found.revision,
+                    forgotten_at: found.forgotten_at,
+                    ..NodeRow::default()
+                };
+                return Ok((row, found.now, found.stamp));
+            }
+            let create = query!(
+                "INSERT INTO nodes (name) VALUES ($1) ON CONFLICT DO NOTHING",
+                name.as_str()
+            );
+            create.execute(self.raw()).await?;
+        }
+    }
+
+    pub async fn held_nodes(&mut self) -> Result<Vec<NodeName>> {
+        let query = query_scalar!("SELECT name FROM nodes WHERE held ORDER BY name");
+        Ok(legal(query.fetch_all(self.raw()).await?))
+    }
+
+    pub async fn count_holds_and_pins(&mut self) -> Result<(i64, i64)> {
+        let query = query!(
+            r#"SELECT (SELECT count(*) FROM nodes WHERE held) AS "held!", (SELECT count(*) FROM nodes WHERE pinned) AS "pinned!""#
+        );
+        let counts = query.fetch_one(self.raw()).await?;
+        Ok((counts.held, counts.pinned))
+    }
+
+    pub async fn nodes_with_expired_pins(&mut self, count: usize) -> Result<Vec<NodeName>> {
+        let query = query_scalar!(
+            "SELECT name FROM nodes WHERE pinned AND pin_expires_at <= now() LIMIT $1",
+            limit(count)
+        );
+        Ok(legal(query.fetch_all(self.raw()).await?))
+    }
+
+    pub async fn chosen_environments(&mut self) -> Result<Vec<EnvName>> {
+        let query = query_scalar!(
+            r#"SELECT DISTINCT chosen_environment AS "name!" FROM nodes WHERE chosen_environment IS NOT NULL"#
+        );
+        Ok(legal(query.fetch_all(self.raw()).await?))
+    }
+
+    /// Known nodes whose name is `short` followed by a domain.
+    pub async fn longer_names(&mut self, short: &NodeName) -> Result<Vec<NodeName>> {
+        // `/` is the character after `.`.
+        let query = query_scalar!(
+            "SELECT name FROM nodes WHERE name > $1 || '.' AND name < $1 || '/' AND record IS NOT NULL ORDER BY name LIMIT 3",
+            short.as_str()
+        );
+        Ok(legal(query.fetch_all(self.raw()).await?))
+    }
+}

@@ -1,0 +1,124 @@
+//! Policy versions.
+
+use chrono::{DateTime, Utc};
+use sqlx::{query, query_as, query_scalar};
+
+use super::connection::legal;
+use super::{Connection, Error, Result};
+use crate::engine::cause::Signature;
+use crate::engine::deployed::Deployed;
+use crate::engine::policy::{Edition, Touched};
+
+#[derive(Debug, Clone)]
+pub struct StoredPolicy {
+    pub version: i64,
+    pub document: String,
+    pub signature: Signature,
+    pub sensitive: Vec<String>,
+}
+
+pub struct NewPolicy<'a> {
+    pub document: &'a str,
+    pub signature: &'a Signature,
+    pub sensitive: &'a [String],
+    pub touched: Touched,
+}
+
+impl Connection {
+    /// The stamp of the rules in force, and the database's time.
+    pub async fn rules_stamp(&mut self) -> Result<(i64, DateTime<Utc>)> {
+        let query = query!(r#"SELECT rules_stamp, clock_timestamp() AS "now!" FROM head"#);
+        let head = query.fetch_one(self.raw()).await?;
+        Ok((head.rules_stamp, head.now))
+    }
+
+    /// The policy in force and the environment lists, with the stamp that identifies the two.
+    pub async fn rules(&mut self) -> Result<(i64, StoredPolicy, Deployed)> {
+        let query = query!(
+            "SELECT rules_stamp, policy_version, (SELECT names FROM environment_lists WHERE tool = 'puppet') AS puppet,
+                (SELECT names FROM environment_lists WHERE tool = 'salt') AS salt FROM head"
+        );
+        let head = query.fetch_one(self.raw()).await?;
+        let missing = || Error::Corrupt("the policy in force is missing".to_owned());
+        let policy = self
+            .policy(head.policy_version)
+            .await?
+            .ok_or_else(missing)?;
+        let (puppet, salt) = (head.puppet.map(legal), head.salt.map(legal));
+        Ok((head.rules_stamp, policy, Deployed { puppet, salt }))
+    }
+
+    pub async fn policy(&mut self, version: i64) -> Result<Option<StoredPolicy>> {
+        let query = query!(
+            "SELECT document, author, applied_at, reason, sensitive FROM policies WHERE version = $1",
+            version
+        );
+        let query = query.map(|row| StoredPolicy {
+            version,
+            document: row.document,
+            signature: Signature {
+                actor: row.author,
+                at: row.applied_at,
+                reason: row.reason,
+            },
+            sensitive: row.sensitive,
+        });
+        Ok(query.fetch_optional(self.raw()).await?)
+    }
+
+    /// The edition of the language under which a version was applied.
+    pub(crate) async fn edition_of(&mut self, version: i64) -> Result<Edition> {
+        let query = query_scalar!("SELECT edition FROM policies WHERE version = $1", version);
+        let number = query.fetch_one(self.raw()).await?;
+        Edition::numbered(number).ok_or_else(|| {
+            Error::Corrupt(format!("policy version {version} is in edition {number} of the language, which this release does not know"))
+        })
+    }
+
+    /// All that any version has called sensitive.
+    pub async fn sensitive_patterns(&mut self) -> Result<Vec<String>> {
+        let query =
+            query_scalar!(r#"SELECT DISTINCT unnest(sensitive) AS "pattern!" FROM policies"#);
+        Ok(query.fetch_all(self.raw()).await?)
+    }
+
+    /// Stores the next version and puts it in force.
+    pub(crate) async fn add_version(
+        &mut self,
+        policy: NewPolicy<'_>,
+        edition: Edition,
+    ) -> Result<i64> {
+        let query = query_scalar!(
+            "WITH added AS (
+                INSERT INTO policies (version, document, author, reason, sensitive, moved_groups, changed_groups, edition)
+                SELECT policy_version + 1, $1, $2, $3, $4, $5, $6, $7 FROM head RETURNING version
+            ) UPDATE head SET policy_version = version FROM added RETURNING policy_version",
+            policy.document,
+            policy.signature.actor,
+            policy.signature.reason,
+            policy.sensitive,
+            &policy.touched.moved,
+            &policy.touched.changed,
+            edition as i32
+        );
+        Ok(query.fetch_one(self.raw()).await?)
+    }
+
+    /// Who applied the latest version after `since` that touched one of the groups: their environment, or else anything in them.
+    pub async fn version_that_touched(
+        &mut self,
+        since: i64,
+        groups: &[&str],
+        environment_only: bool,
+    ) -> Result<Option<Signature>> {
+        let query = query_as!(
+            Signature,
+            "SELECT author AS actor, applied_at AS at, reason FROM policies
+            WHERE version > $1 AND CASE WHEN $3 THEN moved_groups ELSE changed_groups END && $2::text[] ORDER BY version DESC LIMIT 1",
+            since,
+            groups as _,
+            environment_only
+        );
+        Ok(query.fetch_optional(self.raw()).await?)
+    }
+}

@@ -1,0 +1,173 @@
+//! Every kind of event, with what it records.
+
+use std::collections::BTreeSet;
+
+use chrono::{DateTime, Utc};
+use serde::Serialize;
+
+use super::{EventDetail, Pruned};
+use crate::engine::answer::Difference;
+use crate::engine::cause::FactChange;
+use crate::engine::holds::Hold;
+use crate::engine::names::{EnvName, NodeName};
+use crate::engine::node::{Assignment, Machine, Pin, Tool};
+use crate::engine::status::Source;
+use crate::wire::access::{Role, Scope};
+
+macro_rules! events {
+    ($($topic:literal: $($kind:ident($data:ty) = $name:literal),+;)+) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        pub(crate) enum EventKind { $($($kind),+),+ }
+
+        /// What happened. Its fields are those of [`EventDetail`] that the kind has.
+        #[derive(Serialize)]
+        #[serde(untagged)]
+        pub(crate) enum EventData { $($($kind($data)),+),+ }
+
+        impl EventKind {
+            /// The kinds by topic, as filters offer them.
+            pub const TOPICS: &[(&str, &[Self])] = &[$(($topic, &[$(Self::$kind),+])),+];
+
+            pub fn as_str(self) -> &'static str {
+                match self { $($(Self::$kind => $name),+),+ }
+            }
+        }
+
+        impl EventData {
+            pub fn kind(&self) -> EventKind {
+                match self { $($(Self::$kind(_) => EventKind::$kind),+),+ }
+            }
+        }
+    };
+}
+
+events! {
+    "Moves": NodeMoved(NewAnswer) = "node.moved";
+    "Changed answers": NodeChanged(NewAnswer) = "node.changed";
+    "Pins":
+        PinSet(Replaced<Pin>) = "pin.set",
+        PinRemoved(Replaced<Pin>) = "pin.removed",
+        PinExpired(Replaced<Pin>) = "pin.expired";
+    "Assignments":
+        AssignmentSet(Replaced<Assignment>) = "assignment.set",
+        AssignmentRemoved(Replaced<Assignment>) = "assignment.removed";
+    "Holds":
+        NodeHeld(HoldChange) = "node.held",
+        NodeReleased(HoldChange) = "node.released";
+    "Policy": PolicyApplied(Replaced<Version>) = "policy.applied";
+    "Environment lists": EnvironmentsSynced(ListChange) = "environments.synced";
+    "Access":
+        TokenCreated(Replaced<Rights>) = "token.created",
+        TokenRevoked(Replaced<Rights>) = "token.revoked",
+        CertificateGranted(Replaced<Rights>) = "certificate.granted",
+        CertificateRevoked(Replaced<Rights>) = "certificate.revoked";
+    "Salt":
+        SaltCreating(Replaced<Cloud>) = "salt.creating",
+        SaltCreated(Replaced<Cloud>) = "salt.created",
+        SaltDestroying(Replaced<Cloud>) = "salt.destroying",
+        SaltDestroyed(Replaced<Cloud>) = "salt.destroyed",
+        SaltStarted(Replaced<Cloud>) = "salt.started",
+        SaltKeyAccepted(Replaced<Cloud>) = "salt.key_accepted",
+        SaltKeyRejected(Replaced<Cloud>) = "salt.key_rejected",
+        SaltKeyDeleted(Replaced<Cloud>) = "salt.key_deleted";
+    "Other":
+        NodeForgotten(Replaced<Lost>) = "node.forgotten",
+        NodeReturned(Replaced<Machine>) = "node.returned",
+        FactsImported(Replaced<FactBatch>) = "facts.imported",
+        EventsPruned(Replaced<Pruned>) = "events.pruned";
+}
+
+impl EventKind {
+    pub fn all() -> impl Iterator<Item = Self> {
+        Self::TOPICS.iter().flat_map(|(_, kinds)| *kinds).copied()
+    }
+
+    /// Nothing for a kind from a later release.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::all().find(|kind| kind.as_str() == name)
+    }
+
+    /// The part before the dot.
+    pub fn family(self) -> &'static str {
+        self.as_str().split('.').next().unwrap_or_default()
+    }
+}
+
+impl EventData {
+    pub fn detail(&self) -> serde_json::Result<EventDetail> {
+        // By way of text, which keeps the digits of every number.
+        serde_json::from_str(&serde_json::to_string(self)?)
+    }
+}
+
+#[derive(Serialize)]
+pub(crate) struct Replaced<T> {
+    pub before: Option<T>,
+    pub after: Option<T>,
+}
+
+pub(crate) fn replaced<T>(before: Option<T>, after: Option<T>) -> Replaced<T> {
+    Replaced { before, after }
+}
+
+#[derive(Serialize)]
+pub(crate) struct NewAnswer {
+    pub cause: String,
+    pub caused_at: DateTime<Utc>,
+    pub tool: Tool,
+    pub source: Source,
+    pub group: Option<String>,
+    pub served_to: String,
+    pub facts: Vec<FactChange>,
+    pub changes: Vec<Difference>,
+}
+
+#[derive(Default, Serialize)]
+pub(crate) struct HoldChange {
+    pub before: Option<Hold>,
+    pub after: Option<Hold>,
+    /// Absent when a person released the node.
+    pub cause: Option<String>,
+    pub facts: Vec<FactChange>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Version {
+    pub version: i64,
+}
+
+#[derive(Serialize)]
+pub(crate) struct ListChange {
+    pub tool: Tool,
+    pub before: Option<BTreeSet<EnvName>>,
+    pub after: Option<BTreeSet<EnvName>>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Rights {
+    pub name: String,
+    pub role: Role,
+    pub scope: Option<Scope>,
+    pub expires_at: Option<DateTime<Utc>>,
+}
+
+/// Where salt-cloud made the machine.
+#[derive(Clone, Serialize)]
+pub(crate) struct Cloud {
+    pub provider: Option<String>,
+    pub profile: Option<String>,
+    pub driver: Option<String>,
+}
+
+/// What people had chosen for a node that is forgotten.
+#[derive(Serialize)]
+pub(crate) struct Lost {
+    pub pin: Option<Pin>,
+    pub assignment: Option<Assignment>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct FactBatch {
+    pub origin: Option<String>,
+    pub nodes: Vec<NodeName>,
+}

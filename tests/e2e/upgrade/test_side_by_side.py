@@ -1,0 +1,94 @@
+"""This build and the previous release serve one database together."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from upgrade_fleet import ENVIRONMENTS, POLICY, ask_all, populate, records
+from upgrade_site import Site
+
+
+@pytest.fixture
+def servers(previous_release, holdfast_bin):
+    """An old replica with a fleet, and a new one that has since migrated the schema."""
+    with Site() as site, site.serve(previous_release.binary) as old:
+        populate(old)
+        with site.replica(holdfast_bin) as new:
+            yield old, new
+
+
+def work_on(name, servers):
+    """Changes one node through either build, and asks the other at once."""
+    chance, pinned, tier = random.Random(name), None, "prod"
+    servers[0].report(name, {"tier": tier})
+    for step in range(40):
+        writer, reader = chance.sample(servers, 2)
+        match chance.choice(["report", "report", "pin", "unpin", "label"]):
+            case "report":
+                tier = chance.choice(["dev", "prod"])
+                gathered_in = "development" if tier == "dev" else "production"
+                facts = {"tier": tier, "step": step}
+                writer.report(name, facts, collected_in=gathered_in, run=str(step))
+            case "pin":
+                pinned = chance.choice(ENVIRONMENTS)
+                writer.call("PUT", f"/api/v1/nodes/{name}/pin", {"environment": pinned})
+            case "unpin" if pinned:
+                pinned = None
+                writer.call("DELETE", f"/api/v1/nodes/{name}/pin")
+            case "label":
+                patch = {"labels": {"step": str(step)}}
+                writer.call("PATCH", f"/api/v1/nodes/{name}/assignment", patch)
+        expected = pinned or ("development" if tier == "dev" else "production")
+        assert reader.environment(name) == writer.environment(name) == expected, step
+
+
+def apply_policies(servers):
+    for number in range(10):
+        writer, reader = servers[number % 2], servers[1 - number % 2]
+        policy = POLICY.replace("site: north", f"site: site{number}")
+        writer.cli("policy", "apply", "--yes", writer.site.write("next.yaml", policy))
+        site = reader.get("/node/web1?format=json")["parameters"]["site"]
+        assert site == f"site{number}"
+
+
+def test_each_sees_the_others_reports_pins_and_policies_at_once(servers):
+    old, new = servers
+    with ThreadPoolExecutor(5) as pool:
+        work = [pool.submit(work_on, f"busy{number}", servers) for number in range(4)]
+        work.append(pool.submit(apply_policies, servers))
+    for done in work:
+        done.result()
+
+    answers = ask_all(new)
+    events = old.get("/api/v1/events?limit=10000")
+    assert ask_all(old) == answers
+    assert old.get("/api/v1/events?limit=10000") == events
+    # The old build can read all that the new one wrote.
+    assert records(old).keys() == records(new).keys()
+    assert "holdfast_oldest_format 1\n" in new.text("/metrics")
+
+
+def test_the_old_commands_work_against_the_new_server(previous_release, holdfast_bin):
+    with Site() as site, site.serve(holdfast_bin) as new:
+        assert "holdfast_oldest_format 1\n" not in new.text("/metrics")
+        new.binary = previous_release.binary
+        populate(new)
+        new.cli("export", "--output", "export.yaml")
+        new.cli("import", "export.yaml", "--yes")
+        new.cli("policy", "rollback", "1", "--yes")
+        for command, words in {
+            "enc pinned": '"environment": "test"',
+            "why held": "production_only",
+            "why web1 --at 0s": "role::web",
+            "nodes --source assignment --names": "assigned",
+            "nodes --count-by environment": "feature_a",
+            "facts dev": "tier",
+            "pins": "é 😀",
+            "events --all": "salt.key_deleted",
+            "policy plan policy.yaml": "workers",
+            "policy history": "admin",
+            "env list": "canary",
+            "token list": "web-team",
+            "cert list": "compiler1",
+        }.items():
+            assert words in new.cli(*command.split()), command
