@@ -91,6 +91,9 @@ impl Kernel {
     }
 }
 
+impl std::panic::UnwindSafe for Caller {}
+impl std::panic::RefUnwindSafe for Caller {}
+
 #[doc(hidden)]
 impl Batch {
     pub fn save(&mut self, name: &NodeName, node: Option<&Node>) -> store::Result<()> {

@@ -54,16 +54,10 @@ impl Default for Metrics {
         let metrics = registered();
         // `increase()` misses the first increment of a series that did not exist before.
         for tool in ["puppet", "salt"] {
-            metrics
-                .stale_answers
-                .get_or_create(&[("tool", tool)])
-                .inc_by(0);
+            drop(metrics.stale_answers.get_or_create(&[("tool", tool)]));
         }
         for reason in ["internal", "overloaded", "too_many_failures", "unavailable"] {
-            metrics
-                .refusals
-                .get_or_create(&[("reason", reason)])
-                .inc_by(0);
+            drop(metrics.refusals.get_or_create(&[("reason", reason)]));
         }
         metrics
     }

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::arguments::Setting;
 use super::change::{self, Waivers};
-use super::exit::{self, Exit};
+use super::exit::{self};
 use super::files;
 use crate::client::Client;
 use crate::engine::names::{ClassName, EnvName, quoted};
@@ -63,7 +63,7 @@ struct Parts {
     state: Vec<String>,
 }
 
-pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
+pub async fn run(args: Args, client: &Client) -> anyhow::Result<()> {
     let action = match &args.from {
         Some(path) => Action::Assign(files::parse(path, read)?),
         None if args.prune => Action::Prune,

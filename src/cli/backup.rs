@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::database;
 use super::output::say;
-use super::{Exit, database};
 use crate::server::backup;
 
 #[derive(clap::Args)]
@@ -17,14 +17,12 @@ pub struct Args {
     database: database::Options,
 }
 
-pub async fn save(args: Args) -> Result<Exit> {
+pub async fn save(args: Args) -> Result<()> {
     backup::save(&database::load(args.database.into())?, &args.file).await?;
-    say!("Saved {}.", args.file.display())?;
-    Ok(Exit::Success)
+    Ok(say!("Saved {}.", args.file.display())?)
 }
 
-pub async fn restore(args: Args) -> Result<Exit> {
+pub async fn restore(args: Args) -> Result<()> {
     backup::restore(&database::load(args.database.into())?, &args.file).await?;
-    say!("Restored {}.", args.file.display())?;
-    Ok(Exit::Success)
+    Ok(say!("Restored {}.", args.file.display())?)
 }

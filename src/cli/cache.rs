@@ -2,11 +2,9 @@
 
 use anyhow::Context;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use serde::Serialize;
 
 use super::compiler::{self, CacheFolder, Folders};
-use super::exit::Exit;
-use super::output::{Json, list, say};
+use super::output::{Json, say};
 use crate::client::{self, Ask, Cache, Client, Entry, Method, Request, Settings};
 
 /// Low, so that a refresh does not slow down agents' requests.
@@ -32,14 +30,7 @@ enum Outcome {
     Skipped,
 }
 
-#[derive(Serialize)]
-struct Summary {
-    updated: usize,
-    removed: usize,
-    unchanged: usize,
-}
-
-pub async fn run(command: Command, connection: &client::Options) -> anyhow::Result<Exit> {
+pub async fn run(command: Command, connection: &client::Options) -> anyhow::Result<()> {
     let Command::Refresh { cache, json } = command;
     let folders = Folders {
         facts_dir: None,
@@ -67,18 +58,11 @@ pub async fn run(command: Command, connection: &client::Options) -> anyhow::Resu
     let removed = count(Outcome::Removed);
     let unchanged = count(Outcome::Unchanged);
     if json.wanted {
-        say!(
-            "{}",
-            list::json_line(&Summary {
-                updated,
-                removed,
-                unchanged
-            })?
-        )?;
+        say!(r#"{{"updated":{updated},"removed":{removed},"unchanged":{unchanged}}}"#)?;
     } else {
         say!("{updated} updated, {removed} removed, {unchanged} unchanged")?;
     }
-    Ok(Exit::Success)
+    Ok(())
 }
 
 async fn refresh(client: &Client, cache: &Cache, name: &str) -> anyhow::Result<Outcome> {

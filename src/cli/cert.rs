@@ -1,7 +1,6 @@
 //! `holdfast cert`: roles for client certificates.
 
 use super::credentials::{self, GrantArgs, Kind, RevokeArgs};
-use super::exit::Exit;
 use super::output::list::Layout;
 use crate::client::Client;
 
@@ -18,11 +17,10 @@ pub enum Command {
     Revoke(RevokeArgs),
 }
 
-pub async fn run(command: Command, client: &Client) -> anyhow::Result<Exit> {
+pub async fn run(command: Command, client: &Client) -> anyhow::Result<()> {
     match command {
-        Command::Grant(args) => credentials::grant(Kind::Certificate, args, client).await?,
-        Command::List(layout) => credentials::list(Kind::Certificate, layout, client).await?,
-        Command::Revoke(args) => credentials::revoke(Kind::Certificate, args, client).await?,
+        Command::Grant(args) => credentials::grant(Kind::Certificate, args, client).await,
+        Command::List(layout) => credentials::list(Kind::Certificate, layout, client).await,
+        Command::Revoke(args) => credentials::revoke(Kind::Certificate, args, client).await,
     }
-    Ok(Exit::Success)
 }

@@ -8,7 +8,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use anyhow::Context;
 
 use super::compiler::{self, Folders};
-use super::exit::{Exit, warn};
+use super::exit::warn;
 use crate::client::{self, Answer, Ask, Cache, Client, Entry, Settings};
 use crate::engine::names::NodeName;
 use crate::formats::saved_facts::{self, SavedFile};
@@ -29,7 +29,7 @@ pub struct Args {
     name: String,
 }
 
-pub async fn run(args: Args, connection: &client::Options) -> anyhow::Result<Exit> {
+pub async fn run(args: Args, connection: &client::Options) -> anyhow::Result<()> {
     let name = args.name.parse::<NodeName>()?.to_string();
     let settings = Settings::load(&args.folders.options(connection))?;
     let client = Client::new(&settings)?;
@@ -62,7 +62,7 @@ pub async fn run(args: Args, connection: &client::Options) -> anyhow::Result<Exi
         Err(error) => return Err(error.into()),
     };
     io::stdout().write_all(yaml.as_bytes())?;
-    Ok(Exit::Success)
+    Ok(())
 }
 
 /// The answer, and a fingerprint of the facts file that the service now has.

@@ -7,7 +7,7 @@ use anyhow::{Context, bail, ensure};
 use serde_json::json;
 
 use super::arguments::Reason;
-use super::exit::{self, Exit};
+use super::exit::{self};
 use super::output::list::{self, Cell, Layout, List};
 use super::output::{self, DRY_RUN, Json, progress, say, words};
 use super::{files, search};
@@ -79,13 +79,12 @@ impl ListChange {
     }
 }
 
-pub async fn run(command: Command, client: &Client) -> anyhow::Result<Exit> {
+pub async fn run(command: Command, client: &Client) -> anyhow::Result<()> {
     match command {
-        Command::List(layout) => list(layout, client).await?,
-        Command::Sync(args) => sync(args, client).await?,
-        Command::Clear(args) => clear(args, client).await?,
+        Command::List(layout) => list(layout, client).await,
+        Command::Sync(args) => sync(args, client).await,
+        Command::Clear(args) => clear(args, client).await,
     }
-    Ok(Exit::Success)
 }
 
 async fn list(layout: Layout, client: &Client) -> anyhow::Result<()> {

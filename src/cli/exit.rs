@@ -23,6 +23,12 @@ pub enum Exit {
     Unreachable = 4,
 }
 
+impl From<()> for Exit {
+    fn from((): ()) -> Self {
+        Self::Success
+    }
+}
+
 impl Exit {
     pub(super) fn findings_if(has_findings: bool) -> Self {
         if has_findings {

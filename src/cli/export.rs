@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::exit::{Exit, warn};
+use super::exit::warn;
 use super::files;
 use super::output::{self, Json, progress, words};
 use crate::client::{Client, Method, Request};
@@ -25,7 +25,7 @@ pub struct Args {
     json: Json,
 }
 
-pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
+pub async fn run(args: Args, client: &Client) -> anyhow::Result<()> {
     let request = Request::api(Method::GET, &["export"])?;
     let exported: Export = progress::during("exporting", client.json(request)).await?;
     let text = match args.json.wanted {
@@ -48,5 +48,5 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
             ));
         }
     }
-    Ok(Exit::Success)
+    Ok(())
 }

@@ -1,6 +1,6 @@
 //! `holdfast ext-nodes`: the command behind Salt's stock `ext_nodes` adapter.
 
-use super::exit::{self, Exit};
+use super::exit::{self};
 use super::output::{self, Json};
 use crate::client::{Ask, Client};
 use crate::formats::document;
@@ -19,7 +19,7 @@ pub struct Args {
     json: Json,
 }
 
-pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
+pub async fn run(args: Args, client: &Client) -> anyhow::Result<()> {
     let answer = client.ask(&args.id, Ask::ExtNodes).await?;
     if answer.stale {
         exit::warn("holdfast has lost its database, so this is the last answer it served");
@@ -29,5 +29,5 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
     } else {
         output::document(&answer.yaml)?;
     }
-    Ok(Exit::Success)
+    Ok(())
 }

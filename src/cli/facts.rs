@@ -6,7 +6,7 @@ use anyhow::{anyhow, bail};
 use chrono::Utc;
 use serde_json::{Map, Value};
 
-use super::exit::{Exit, Pointed};
+use super::exit::Pointed;
 use super::output::{self, Json, say, time};
 use super::{arguments, search};
 use crate::client::{Client, Method, Request};
@@ -33,7 +33,7 @@ pub struct Args {
     json: Json,
 }
 
-pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
+pub async fn run(args: Args, client: &Client) -> anyhow::Result<()> {
     let name = &args.name;
     let request = Request::api(Method::GET, &["nodes", name.as_str(), "facts"])?;
     let cached: Facts = match client.json(request).await {
@@ -46,8 +46,7 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
         outcome => outcome?,
     };
     if args.json.wanted && args.paths.is_empty() {
-        output::json(&cached)?;
-        return Ok(Exit::Success);
+        return output::json(&cached);
     }
 
     let mut found = Vec::new();
@@ -59,11 +58,10 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
         let values = found
             .into_iter()
             .map(|(path, value)| (path.to_string(), value.clone()));
-        output::json(&values.collect::<Map<_, _>>())?;
-        return Ok(Exit::Success);
+        return output::json(&values.collect::<Map<_, _>>());
     }
     if args.paths.is_empty() {
-        let whole = |root| Some((whole_tree(root), tree(&cached, root)?));
+        let whole = |root| Some((Path::whole(root), tree(&cached, root)?));
         found.extend(ROOTS.into_iter().filter_map(whole));
     }
     if found.is_empty() {
@@ -81,14 +79,7 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
             output::note(format!("The {kind} were gathered {when}."));
         }
     }
-    Ok(Exit::Success)
-}
-
-fn whole_tree(root: Root) -> Path {
-    Path {
-        root,
-        steps: Vec::new(),
-    }
+    Ok(())
 }
 
 fn tree(cached: &Facts, root: Root) -> Option<&Value> {
@@ -104,7 +95,7 @@ fn tree(cached: &Facts, root: Root) -> Option<&Value> {
 fn path(text: &str, cached: &Facts) -> Result<Path, Pointed> {
     let first = text.split('.').next().unwrap_or_default();
     let text = match ROOTS.into_iter().find(|root| root.word() == first) {
-        Some(root) if first == text => return Ok(whole_tree(root)),
+        Some(root) if first == text => return Ok(Path::whole(root)),
         Some(_) => text.to_owned(),
         None if cached.facts.is_none() && cached.grains.is_some() => format!("grains.{text}"),
         None => format!("facts.{text}"),

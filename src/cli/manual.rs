@@ -7,19 +7,17 @@ use anyhow::{Context, Result};
 use clap::Command;
 use clap_complete::Shell;
 
-use super::Exit;
-
-pub fn completions(mut cli: Command, shell: Shell) -> Result<Exit> {
+pub fn completions(mut cli: Command, shell: Shell) -> Result<()> {
     // The generator panics if its output is closed.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut cli, "holdfast", &mut script);
     io::stdout().write_all(&script)?;
-    Ok(Exit::Success)
+    Ok(())
 }
 
-pub fn manpages(cli: Command, dir: &Path) -> Result<Exit> {
+pub fn manpages(cli: Command, dir: &Path) -> Result<()> {
     std::fs::create_dir_all(dir)
         .and_then(|()| clap_mangen::generate_to(cli, dir))
         .with_context(|| format!("cannot write to `{}`", dir.display()))?;
-    Ok(Exit::Success)
+    Ok(())
 }

@@ -163,21 +163,23 @@ pub fn run() -> ExitCode {
         Command::Policy(command) => block_on(policy::run(command, &connection)),
         Command::Token(command) => block_on(token::run(command, &connection)),
         Command::ExtNodes(args) => with_client(&connection, ext_nodes::run, args),
-        Command::Serve(args) => serve::run(args),
-        Command::Demo(args) => demo::run(args),
+        Command::Serve(args) => serve::run(args).map(Exit::from),
+        Command::Demo(args) => demo::run(args).map(Exit::from),
         Command::Backup(args) => block_on(backup::save(args)),
         Command::Restore(args) => block_on(backup::restore(args)),
-        Command::Completions { shell } => manual::completions(Cli::command(), shell),
-        Command::Manpages { dir } => manual::manpages(Cli::command(), &dir),
+        Command::Completions { shell } => {
+            manual::completions(Cli::command(), shell).map(Exit::from)
+        }
+        Command::Manpages { dir } => manual::manpages(Cli::command(), &dir).map(Exit::from),
         Command::Enc(args) => block_on(enc::run(args, &connection)),
         Command::Doctor(args) => block_on(doctor::run(args, &connection)),
         Command::Cache(command) => block_on(cache::run(command, &connection)),
     })
 }
 
-fn with_client<Args>(
+fn with_client<Args, End: Into<Exit>>(
     connection: &client::Options,
-    command: impl AsyncFnOnce(Args, &client::Client) -> anyhow::Result<Exit>,
+    command: impl AsyncFnOnce(Args, &client::Client) -> anyhow::Result<End>,
     args: Args,
 ) -> anyhow::Result<Exit> {
     let client = client::Client::new(&client::Settings::load(connection)?)?;
@@ -185,14 +187,16 @@ fn with_client<Args>(
 }
 
 /// Runs a client command on this thread, since starting more would take longer than most requests.
-fn block_on(command: impl Future<Output = anyhow::Result<Exit>>) -> anyhow::Result<Exit> {
+fn block_on(
+    command: impl Future<Output = anyhow::Result<impl Into<Exit>>>,
+) -> anyhow::Result<Exit> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
     let outcome = runtime.block_on(command);
     // A name lookup that timed out would otherwise keep the process waiting.
     runtime.shutdown_background();
-    outcome
+    outcome.map(Into::into)
 }
 
 #[cfg(test)]

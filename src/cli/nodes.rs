@@ -9,7 +9,7 @@ use super::output::{self, progress, say, words};
 use super::search;
 use crate::client::{Client, Method, Request};
 use crate::engine::names::{EnvName, NodeName, closest, quoted};
-use crate::engine::rule::{Path, Root, Step};
+use crate::engine::rule::{Path, Root};
 use crate::engine::status::{Source, Status};
 use crate::wire::nodes::{Counts, NodeSummary};
 use crate::wording::cells;
@@ -110,10 +110,7 @@ impl Filter {
             .into_iter()
             .filter_map(|(path, value)| Some(search::equals(path, value?)));
         let labels = self.label.iter().map(|Setting { key, value }| {
-            let path = Path {
-                root: Root::Labels,
-                steps: vec![Step::Key(key.clone())],
-            };
+            let path = Path::keyed(Root::Labels, key);
             format!("{path} = {value}")
         });
         let rules = self.rule.iter().cloned().chain(words).chain(labels);
@@ -135,7 +132,7 @@ fn comma_list(paths: &[String]) -> Option<String> {
     (!paths.is_empty()).then(|| paths.join(","))
 }
 
-pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
+pub async fn run(args: Args, client: &Client) -> anyhow::Result<()> {
     let rule = args.filter.to_rule()?;
     let counts = args.count || !args.count_by.is_empty();
     let request = Request::api(Method::GET, &[if counts { "counts" } else { "nodes" }])?
@@ -145,7 +142,7 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
         let request = request.optional_query("by", comma_list(&paths(&args.count_by)?));
         let counts = progress::during("counting", client.json(request)).await?;
         print_counts(counts, args.layout.format())?;
-        return Ok(Exit::Success);
+        return Ok(());
     }
 
     let if_empty = match (&rule, &args.at, args.pending) {
@@ -162,7 +159,7 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
             suggest(client, "group", typed, at).await;
         }
     }
-    Ok(Exit::Success)
+    Ok(())
 }
 
 /// Returns how many were listed.

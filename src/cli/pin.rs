@@ -2,7 +2,7 @@
 
 use super::arguments::Expiry;
 use super::change::{self, Waivers};
-use super::exit::{self, Exit};
+use super::exit::{self};
 use crate::client::Client;
 use crate::engine::names::{EnvName, NodeName, quoted};
 use crate::wire::nodes::changes::{Action, NewPin};
@@ -33,7 +33,7 @@ pub struct Args {
     force: bool,
 }
 
-pub async fn run(mut args: Args, client: &Client) -> anyhow::Result<Exit> {
+pub async fn run(mut args: Args, client: &Client) -> anyhow::Result<()> {
     let last = args.words.pop().unwrap_or_default();
     if args.words.is_empty() && !args.options.chooses_nodes() {
         return Err(exit::usage(

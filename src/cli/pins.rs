@@ -2,7 +2,6 @@
 
 use serde::Serialize;
 
-use super::exit::Exit;
 use super::output::list::{Cell, Format, Layout, List};
 use super::{arguments, search};
 use crate::client::{Client, Method, Request};
@@ -35,7 +34,7 @@ struct Pinned {
     warnings: Vec<Warning>,
 }
 
-pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
+pub async fn run(args: Args, client: &Client) -> anyhow::Result<()> {
     if let Some(rule) = &args.rule {
         arguments::check_rule(rule)?;
     }
@@ -78,6 +77,5 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
         list.push(&pinned, cells)
     })
     .await?;
-    list.finish(if_empty)?;
-    Ok(Exit::Success)
+    list.finish(if_empty)
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Exit, database};
+use super::database;
 use crate::config::{self, Flags};
 use crate::server;
 
@@ -31,7 +31,7 @@ pub struct Args {
     certname: Option<String>,
 }
 
-pub fn run(args: Args) -> Result<Exit> {
+pub fn run(args: Args) -> Result<()> {
     let config = database::load(Flags {
         listen: args.listen,
         ssldir: args.ssldir,
@@ -40,7 +40,7 @@ pub fn run(args: Args) -> Result<Exit> {
         ..args.database.into()
     })?;
     server::run(&config)?;
-    Ok(Exit::Success)
+    Ok(())
 }
 
 fn settings_help() -> String {

@@ -1,7 +1,6 @@
 //! `holdfast token`: bearer tokens.
 
 use super::credentials::{self, GrantArgs, Kind, RevokeArgs};
-use super::exit::Exit;
 use super::output::list::Layout;
 use crate::client::{self, Client, Settings};
 
@@ -25,13 +24,12 @@ Examples:
     Recover(super::recover::Args),
 }
 
-pub async fn run(command: Command, connection: &client::Options) -> anyhow::Result<Exit> {
+pub async fn run(command: Command, connection: &client::Options) -> anyhow::Result<()> {
     let client = || Client::new(&Settings::load(connection)?);
     match command {
-        Command::Create(args) => credentials::grant(Kind::Token, args, &client()?).await?,
-        Command::List(layout) => credentials::list(Kind::Token, layout, &client()?).await?,
-        Command::Revoke(args) => credentials::revoke(Kind::Token, args, &client()?).await?,
-        Command::Recover(args) => super::recover::run(args).await?,
+        Command::Create(args) => credentials::grant(Kind::Token, args, &client()?).await,
+        Command::List(layout) => credentials::list(Kind::Token, layout, &client()?).await,
+        Command::Revoke(args) => credentials::revoke(Kind::Token, args, &client()?).await,
+        Command::Recover(args) => super::recover::run(args).await,
     }
-    Ok(Exit::Success)
 }

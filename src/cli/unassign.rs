@@ -3,7 +3,6 @@
 use serde_json::{Map, Value};
 
 use super::change::{self};
-use super::exit::Exit;
 use crate::client::Client;
 use crate::engine::names::ClassName;
 use crate::wire::nodes::changes::Action;
@@ -36,7 +35,7 @@ pub struct Args {
     nodes: change::Nodes,
 }
 
-pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
+pub async fn run(args: Args, client: &Client) -> anyhow::Result<()> {
     let mut patch = Map::new();
     for (part, removed) in [("environment", args.environment), ("states", args.states)] {
         if removed {

@@ -1,6 +1,5 @@
 //! `holdfast whoami`: who the server takes the caller to be.
 
-use super::exit::Exit;
 use super::output::{self, Json, say};
 use crate::client::{Client, Method, Request};
 use crate::wire::access::Identity;
@@ -16,7 +15,7 @@ pub struct Args {
     json: Json,
 }
 
-pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
+pub async fn run(args: Args, client: &Client) -> anyhow::Result<()> {
     let identity: Identity = client.json(Request::new(Method::GET, &["whoami"])?).await?;
     if args.json.wanted {
         output::json(&identity)?;
@@ -28,5 +27,5 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
             output::words::rights(identity.role, identity.scope.as_ref())
         )?;
     }
-    Ok(Exit::Success)
+    Ok(())
 }

@@ -84,11 +84,8 @@ impl Options {
                 .and_then(|span| text.get(..span.start))
                 .unwrap_or_default();
             let line = before.matches('\n').count() + 1;
-            Error::Invalid(format!(
-                "`{}`, line {line}: {}",
-                path.display(),
-                one_line(error.message())
-            ))
+            let (path, cause) = (path.display(), one_line(error.message()));
+            Error::Invalid(format!("`{path}`, line {line}: {cause}"))
         })?;
         let paths = [
             &mut options.token_file,
@@ -111,20 +108,15 @@ impl Options {
     }
 
     /// Takes from `lower` what this layer leaves open.
-    pub fn or(self, lower: Self) -> Self {
-        let has_token = self.token.is_some() || self.token_file.is_some();
+    pub fn or(self, mut lower: Self) -> Self {
+        if self.token.is_some() || self.token_file.is_some() {
+            (lower.token, lower.token_file) = (None, None);
+        }
+        let url = Some(self.url).filter(|urls| !urls.is_empty());
         Self {
-            url: if self.url.is_empty() {
-                lower.url
-            } else {
-                self.url
-            },
-            token: if has_token { self.token } else { lower.token },
-            token_file: if has_token {
-                self.token_file
-            } else {
-                lower.token_file
-            },
+            url: url.unwrap_or(lower.url),
+            token: self.token.or(lower.token),
+            token_file: self.token_file.or(lower.token_file),
             config: self.config.or(lower.config),
             ssldir: self.ssldir.or(lower.ssldir),
             certname: self.certname.or(lower.certname),

@@ -172,15 +172,9 @@ fn problem(response: &Response) -> Box<Problem> {
 }
 
 fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    let root = std::iter::successors(Some(error), |error| error.source())
-        .last()
-        .unwrap_or(error)
-        .to_string();
-    let mut cause = root
-        .split(" (os error")
-        .next()
-        .unwrap_or_default()
-        .to_owned();
+    let root = std::iter::successors(Some(error), |error| error.source()).last();
+    let mut cause = root.unwrap_or(error).to_string();
+    cause.truncate(cause.find(" (os error").unwrap_or(cause.len()));
     if let Some(first) = cause.get_mut(..1) {
         first.make_ascii_lowercase();
     }

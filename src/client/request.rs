@@ -36,10 +36,7 @@ impl Request {
         Ok(Self {
             repeatable: method.is_safe(),
             method,
-            segments: segments
-                .iter()
-                .map(|segment| (*segment).to_owned())
-                .collect(),
+            segments: segments.iter().map(ToString::to_string).collect(),
             query: Vec::new(),
             headers: Vec::new(),
             body: None,

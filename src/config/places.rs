@@ -28,19 +28,9 @@ pub(super) fn default_data_dir() -> Option<PathBuf> {
 }
 
 fn base(name: &str, for_root: &str, in_home: &str) -> Option<PathBuf> {
-    variable(name).or_else(|| {
-        if rustix::process::geteuid().is_root() {
-            Some(for_root.into())
-        } else {
-            home(in_home)
-        }
-    })
-}
-
-fn variable(name: &str) -> Option<PathBuf> {
-    (env::var_os(name).map(PathBuf::from)).filter(|path| path.is_absolute())
-}
-
-fn home(below: &str) -> Option<PathBuf> {
-    env::home_dir().map(|home| home.join(below))
+    match env::var_os(name).map(PathBuf::from) {
+        Some(path) if path.is_absolute() => Some(path),
+        _ if rustix::process::geteuid().is_root() => Some(for_root.into()),
+        _ => env::home_dir().map(|home| home.join(in_home)),
+    }
 }

@@ -8,7 +8,7 @@ use chrono::{DateTime, Utc};
 use serde_json::Value;
 
 use super::fields::{Fields, link};
-use super::frame::{Frame, refused};
+use super::frame::Frame;
 use super::parts::{Change, Changes, Env, Notice, Pager, When, printable, printable_value};
 use crate::engine::names::NodeName;
 use crate::service;
@@ -174,15 +174,7 @@ pub async fn list(permit: Permit<Read>, fields: Fields) -> Result<Response> {
             .map(|event| Entry::new(event, permit.now()))
             .collect(),
         csv_href: link("/console/audit.csv", &kept),
-        pager: Pager::new(
-            "/console/audit",
-            &kept,
-            fields.has("cursor"),
-            next.as_deref(),
-        ),
+        pager: Pager::new("/console/audit", &kept, fields.has("cursor"), next),
     };
-    Ok(refused(
-        Frame::new(&permit, "Audit", "Audit").around(&page)?,
-        error,
-    ))
+    Frame::new(&permit, "Audit", "Audit").refusing(&page, error)
 }

@@ -46,18 +46,13 @@ where
             Ok(Some((lines(page.items.iter().map(cells))?, page.next)))
         }
     });
+    let name = format!("attachment; filename=\"{file}\"");
     let headers = [
-        (CONTENT_TYPE, "text/csv; charset=utf-8".to_owned()),
-        (
-            CONTENT_DISPOSITION,
-            format!("attachment; filename=\"{file}\""),
-        ),
+        (CONTENT_TYPE, "text/csv; charset=utf-8"),
+        (CONTENT_DISPOSITION, &name),
     ];
-    Ok((
-        headers,
-        Body::from_stream(stream::iter([Ok(start)]).chain(rest)),
-    )
-        .into_response())
+    let body = Body::from_stream(stream::iter([Ok(start)]).chain(rest));
+    Ok((headers, body).into_response())
 }
 
 pub async fn nodes(permit: Permit<Read>, fields: Fields) -> Result<Response> {

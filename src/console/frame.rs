@@ -70,6 +70,14 @@ impl<'a> Frame<'a> {
         Ok(Html(self.html(content)?).into_response())
     }
 
+    /// For a page that shows an error in place. It gets the status and the log line of that error.
+    pub fn refusing(self, content: &impl Template, error: Option<Error>) -> Result<Response> {
+        match error {
+            Some(error) => Ok(with_html(error.into_response(), self.html(content)?.into())),
+            None => self.around(content),
+        }
+    }
+
     fn html(self, content: &impl Template) -> Result<String> {
         let framed = Framed {
             sections: SECTIONS.map(|(name, address)| (name, address, name == self.section)),
@@ -78,14 +86,6 @@ impl<'a> Frame<'a> {
             content: content.render().map_err(Error::internal)?,
         };
         framed.render().map_err(Error::internal)
-    }
-}
-
-/// Gives a page that shows an error in place the status and the log line of that error.
-pub fn refused(page: Response, error: Option<Error>) -> Response {
-    match error {
-        Some(error) => with_html(error.into_response(), page.into_body()),
-        None => page,
     }
 }
 
@@ -125,13 +125,9 @@ pub fn explain_refusal(response: Response, caller: Option<&Caller>) -> Response 
         status: response.status().as_u16(),
         notice: Notice::of(error),
     };
-    match (Frame {
-        title: heading,
-        section: "",
-        visitor: caller,
-    })
-    .html(&refusal)
-    {
+    let mut frame = Frame::bare(heading);
+    frame.visitor = caller;
+    match frame.html(&refusal) {
         Ok(html) => with_html(response, html.into()),
         Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
     }
@@ -152,22 +148,15 @@ pub async fn finish(request: Request, next: Next) -> Response {
     response
 }
 
-pub async fn style_sheet() -> impl IntoResponse {
-    (
-        [
-            (CONTENT_TYPE, "text/css; charset=utf-8"),
-            (CACHE_CONTROL, "max-age=86400"),
-        ],
-        STYLE,
-    )
+pub async fn style_sheet() -> Response {
+    asset("text/css; charset=utf-8", STYLE)
 }
 
-pub async fn icon() -> impl IntoResponse {
-    (
-        [
-            (CONTENT_TYPE, "image/svg+xml"),
-            (CACHE_CONTROL, "max-age=86400"),
-        ],
-        include_str!("assets/icon.svg"),
-    )
+pub async fn icon() -> Response {
+    asset("image/svg+xml", include_str!("assets/icon.svg"))
+}
+
+fn asset(kind: &'static str, text: &'static str) -> Response {
+    let headers = [(CONTENT_TYPE, kind), (CACHE_CONTROL, "max-age=86400")];
+    (headers, text).into_response()
 }

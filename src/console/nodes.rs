@@ -5,7 +5,7 @@ use axum::response::Response;
 use chrono::{DateTime, Utc};
 
 use super::fields::{Fields, link, search_link};
-use super::frame::{Frame, refused};
+use super::frame::Frame;
 use super::parts::{Env, Notice, Number, Pager, When, printable};
 use super::pin::PinFields;
 use crate::engine::names::NodeName;
@@ -145,16 +145,8 @@ pub async fn list(permit: Permit<Read>, fields: Fields) -> Result<Response> {
         total: total.map(Number),
         count_href: link("/console/nodes", &[("query", typed), ("count", "1")]),
         csv_href: link("/console/nodes.csv", &kept),
-        pager: Pager::new(
-            "/console/nodes",
-            &kept,
-            search.cursor.is_some(),
-            next.as_deref(),
-        ),
+        pager: Pager::new("/console/nodes", &kept, search.cursor.is_some(), next),
         pin: PinFields::offered(&permit).await?,
     };
-    Ok(refused(
-        Frame::new(&permit, "Nodes", "Nodes").around(&page)?,
-        error,
-    ))
+    Frame::new(&permit, "Nodes", "Nodes").refusing(&page, error)
 }

@@ -46,31 +46,20 @@ struct Period {
     steps: u16,
 }
 
+const fn period(key: &'static str, label: &'static str, step: TimeDelta, steps: u16) -> Period {
+    Period {
+        key,
+        label,
+        step,
+        steps,
+    }
+}
+
 static PERIODS: [Period; 4] = [
-    Period {
-        key: "5m",
-        label: "5 minutes",
-        step: TimeDelta::seconds(10),
-        steps: 30,
-    },
-    Period {
-        key: "60m",
-        label: "60 minutes",
-        step: TimeDelta::minutes(2),
-        steps: 30,
-    },
-    Period {
-        key: "24h",
-        label: "24 hours",
-        step: TimeDelta::hours(1),
-        steps: 24,
-    },
-    Period {
-        key: "30d",
-        label: "30 days",
-        step: TimeDelta::days(1),
-        steps: 30,
-    },
+    period("5m", "5 minutes", TimeDelta::seconds(10), 30),
+    period("60m", "60 minutes", TimeDelta::minutes(2), 30),
+    period("24h", "24 hours", TimeDelta::hours(1), 24),
+    period("30d", "30 days", TimeDelta::days(1), 30),
 ];
 
 struct Bar {
@@ -125,44 +114,21 @@ fn bars(overview: &Overview) -> Vec<Bar> {
             meter: Meter::new(count, largest),
         }
     };
-    let (shown, rest) = all.split_at(if all.len() > MOST_BARS {
-        MOST_BARS - 1
-    } else {
-        all.len()
-    });
-    let mut bars: Vec<_> = shown
-        .iter()
-        .map(|(name, count)| match name {
-            Some(name) => bar(
-                Env::named(name),
-                search_for("served", name.as_str()),
-                **count,
-            ),
-            None => bar(
-                Env::grey("none yet"),
-                search_link("served is null"),
-                **count,
-            ),
-        })
-        .collect();
-    if !rest.is_empty() {
+    let is_cut = all.len() > MOST_BARS;
+    let (shown, rest) = all.split_at(if is_cut { MOST_BARS - 1 } else { all.len() });
+    let mut bars = Vec::from_iter(shown.iter().map(|&(name, &count)| match name {
+        Some(name) => bar(Env::named(name), search_for("served", name.as_str()), count),
+        None => bar(Env::grey("none yet"), search_link("served is null"), count),
+    }));
+    if is_cut {
         let named: Vec<_> = shown.iter().filter_map(|(name, _)| name.as_ref()).collect();
-        let has_unserved = named.len() < shown.len();
-        let rule = format!(
-            "not served in {}{}",
-            serde_json::json!(named),
-            if has_unserved {
-                " and served is not null"
-            } else {
-                ""
-            }
-        );
+        let mut rule = format!("not served in {}", serde_json::json!(named));
+        if named.len() < shown.len() {
+            rule += " and served is not null";
+        }
         let label = Env::grey(format!("{} others", Number(rest.len() as u64)));
-        bars.push(bar(
-            label,
-            search_link(&rule),
-            rest.iter().map(|(_, count)| **count).sum(),
-        ));
+        let count = rest.iter().map(|(_, count)| **count).sum();
+        bars.push(bar(label, search_link(&rule), count));
     }
     bars
 }
@@ -261,6 +227,8 @@ pub async fn show(permit: Permit<Read>, fields: Fields) -> Result<Response> {
     let (concerns, clear): (Vec<_>, Vec<_>) = concerns(&overview, now)
         .into_iter()
         .partition(|concern| concern.count.0 > 0);
+    let moved = EventKind::NodeMoved.as_str();
+    let entry = |event| audit::Entry::new(event, now);
     let page = Page {
         nodes: Number(overview.nodes),
         policy_version: overview.policy_version,
@@ -274,22 +242,12 @@ pub async fn show(permit: Permit<Read>, fields: Fields) -> Result<Response> {
         ],
         bars: bars(&overview),
         moves: MovesChart::new(&moves),
-        moves_href: link(
-            "/console/audit",
-            &[
-                ("kind", EventKind::NodeMoved.as_str()),
-                ("since", period.key),
-            ],
-        ),
+        moves_href: link("/console/audit", &[("kind", moved), ("since", period.key)]),
         period,
         periods: &PERIODS,
         concerns,
         all_clear: words::joined(clear.iter().map(|concern| concern.title.to_lowercase())),
-        recent: recent
-            .items
-            .iter()
-            .map(|event| audit::Entry::new(event, now))
-            .collect(),
+        recent: recent.items.iter().map(entry).collect(),
     };
     Frame::new(&permit, "Overview", "Overview").around(&page)
 }

@@ -6,9 +6,10 @@ use askama::Template;
 use askama::filters::HtmlSafe;
 use axum::response::{IntoResponse, Redirect, Response};
 
-use super::fields::{Fields, Form, LargeForm, Named, link, search_link};
-use super::frame::{Frame, refused};
+use super::fields::{Fields, Form, LargeForm, link, search_link};
+use super::frame::Frame;
 use super::parts::{Env, Notice, Number};
+use crate::console::fields::Named;
 use crate::engine::names::{EnvName, NodeName};
 use crate::service::nodes::changes::{change_node, change_nodes};
 use crate::service::{Error, Operate, Permit, Read, Redacted, Result, environments};
@@ -245,8 +246,7 @@ pub async fn pin(
         Ok(items) => Review::of_effect(&fields, inputs, back_href, items),
         Err(error) => Review::of_refusal(&fields, inputs, back_href, error),
     };
-    let page = Frame::new(&permit, "Nodes", &review.heading).around(&review)?;
-    Ok(refused(page, effect.err()))
+    Frame::new(&permit, "Nodes", &review.heading).refusing(&review, effect.err())
 }
 
 async fn undo(

@@ -8,7 +8,7 @@ use axum::http::{Extensions, HeaderMap};
 use axum::response::{IntoResponse, Redirect, Response};
 
 use super::fields::{Fields, Form};
-use super::frame::{Frame, refused};
+use super::frame::Frame;
 use super::parts::Notice;
 use super::state::{Console, HOME, SIGN_IN};
 use super::visitor;
@@ -33,7 +33,7 @@ fn page(fields: &Fields, error: Option<Error>) -> Result<Response> {
         has_ended: fields.has("ended"),
         notice: error.as_ref().map(Notice::of),
     };
-    Ok(refused(Frame::bare("Sign in").around(&form)?, error))
+    Frame::bare("Sign in").refusing(&form, error)
 }
 
 /// Where to go after signing in. Any address outside the console is ignored.

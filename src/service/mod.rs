@@ -22,11 +22,10 @@ pub use policy::versions::PolicyText;
 
 pub(crate) use crate::kernel::IncomingFacts;
 pub use crate::kernel::answering::{Question, Reply};
-pub use crate::kernel::{Error, ErrorKind, FactSource, PackedAnswer, Result, compute};
+pub use crate::kernel::{
+    Error, ErrorKind, FactSource, Kernel as Service, PackedAnswer, Result, compute,
+};
 pub use crate::store::CredentialKind;
-
-/// What the floors above hold, to pass to use cases.
-pub type Service = crate::kernel::Kernel;
 
 // Paths of the first release.
 #[doc(hidden)]

@@ -5,7 +5,7 @@
 
 use sqlx::{Executor, PgConnection, Row};
 
-use super::{Error, Pool, Result, Store};
+use super::{Error, Result};
 
 /// A pooler that reuses its latest connection gives both clients the same process. One that takes
 /// turns changes a client's process between two queries in a row.
@@ -32,15 +32,6 @@ pub(super) async fn require_sessions(
     Err(Error::Unsuitable(
         "the database is behind a pooler in transaction or statement mode, which can mix up the results of queries; set `pool_mode = session`, or connect directly".to_owned(),
     ))
-}
-
-impl Store {
-    /// Checks again, since a pooler's mode can change under open connections.
-    pub(crate) async fn check_pooler(&self) -> Result<()> {
-        let mut first = self.read(Pool::Administration).await?;
-        let mut second = self.read(Pool::Administration).await?;
-        require_sessions(first.raw(), second.raw()).await
-    }
 }
 
 /// Text without arguments is sent as a simple query, which no pooler can confuse.

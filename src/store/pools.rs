@@ -5,7 +5,7 @@ use sqlx::PgPool;
 use sqlx::postgres::PgConnectOptions;
 
 use super::connection::Handle;
-use super::{Connection, Lock, Result, connect};
+use super::{Connection, Lock, Result, connect, pooler};
 
 /// Separate pools, so that plans and imports never take the connections that classification needs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -61,6 +61,13 @@ impl Store {
         Ok(Connection(Handle::Transaction(
             self.pool(pool).begin_with(lock.begin()).await?,
         )))
+    }
+
+    /// Checks again, since a pooler's mode can change under open connections.
+    pub(crate) async fn check_pooler(&self) -> Result<()> {
+        let mut first = self.read(Pool::Administration).await?;
+        let mut second = self.read(Pool::Administration).await?;
+        pooler::require_sessions(first.raw(), second.raw()).await
     }
 
     /// A connection outside the pools, which no amount of other work can delay.

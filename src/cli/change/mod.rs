@@ -5,7 +5,7 @@ pub(super) mod outcome;
 use std::path::PathBuf;
 
 use super::arguments::{self, Reason};
-use super::exit::{self, Exit};
+use super::exit::{self};
 use super::files;
 use super::output::{self, Json, progress, prompt, words};
 use crate::client::{Client, Method, Request};
@@ -55,7 +55,7 @@ pub struct Waivers {
     pub replace: bool,
 }
 
-pub async fn plain((action, nodes): (Action, Nodes), client: &Client) -> anyhow::Result<Exit> {
+pub async fn plain((action, nodes): (Action, Nodes), client: &Client) -> anyhow::Result<()> {
     run(client, action, nodes, Waivers::default()).await
 }
 
@@ -64,7 +64,7 @@ pub async fn run(
     action: Action,
     Nodes { mut names, options }: Nodes,
     waivers: Waivers,
-) -> anyhow::Result<Exit> {
+) -> anyhow::Result<()> {
     if names.is_empty() && !options.chooses_nodes() {
         return Err(exit::usage("name a node, or give `--file` or `--query`"));
     }
@@ -103,7 +103,7 @@ pub async fn run(
         change.dry_run = false;
         if change.names.is_empty() {
             output::line(outcome::NO_MATCH)?;
-            return Ok(Exit::Success);
+            return Ok(());
         }
     }
 
@@ -116,7 +116,7 @@ pub async fn run(
         }
         output::line(&outcome::summary(&action, &outcome))?;
     }
-    Ok(Exit::Success)
+    Ok(())
 }
 
 async fn send(client: &Client, change: &ChangeRequest) -> anyhow::Result<ChangeReport> {

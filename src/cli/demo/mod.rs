@@ -10,8 +10,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use story::Story;
 
+use super::database;
 use super::output::{self, say};
-use super::{Exit, database};
 use crate::config::{Config, Database, Limits, Log, LogFormat};
 use crate::server::{self, token_file};
 use crate::service::access::permit::authenticate;
@@ -26,7 +26,7 @@ pub struct Args {
     listen: SocketAddr,
 }
 
-pub fn run(args: Args) -> Result<Exit> {
+pub fn run(args: Args) -> Result<()> {
     ensure!(
         args.listen.ip().is_loopback(),
         "the demo has no TLS, so it listens only on loopback; from elsewhere, reach it with `ssh -L`"
@@ -71,7 +71,7 @@ pub fn run(args: Args) -> Result<Exit> {
         story.go_on().await;
         Ok(())
     })?;
-    Ok(Exit::Success)
+    Ok(())
 }
 
 fn welcome(url: &str, ticket: &str, token_path: &Path) -> std::io::Result<()> {

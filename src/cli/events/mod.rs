@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use super::exit::{self, Exit};
+use super::exit::{self};
 use super::output::list::{self, Cell, Format, Layout, List};
 use super::output::{self, say, time};
 use super::{arguments, search};
@@ -74,7 +74,7 @@ enum Command {
     Prune(prune::Args),
 }
 
-pub async fn run(mut args: Args, client: &Client) -> anyhow::Result<Exit> {
+pub async fn run(mut args: Args, client: &Client) -> anyhow::Result<()> {
     if let Some(Command::Prune(args)) = args.command.take() {
         return prune::run(args, client).await;
     }
@@ -110,7 +110,7 @@ pub async fn run(mut args: Args, client: &Client) -> anyhow::Result<Exit> {
             "These are the last {RECENT}; --since or --all shows earlier ones."
         ));
     }
-    Ok(Exit::Success)
+    Ok(())
 }
 
 /// Prints what is on record already. Returns whether earlier events were left out.
@@ -141,7 +141,7 @@ async fn print_past(
     Ok(has_earlier)
 }
 
-async fn follow(client: &Client, request: Request, mut printer: Printer) -> anyhow::Result<Exit> {
+async fn follow(client: &Client, request: Request, mut printer: Printer) -> anyhow::Result<()> {
     let mut is_cut_off = false;
     loop {
         let after = Some(printer.last_id.to_string());

@@ -1,7 +1,7 @@
 //! `holdfast events prune`.
 
 use crate::cli::arguments::{self, Reason};
-use crate::cli::exit::{self, Exit};
+use crate::cli::exit::{self};
 use crate::cli::output::{self, DRY_RUN, Json, progress, prompt, say};
 use crate::client::{Client, Method, Request};
 use crate::wire::events::Pruned;
@@ -29,7 +29,7 @@ pub struct Args {
     json: Json,
 }
 
-pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
+pub async fn run(args: Args, client: &Client) -> anyhow::Result<()> {
     let send = async |before: String, dry_run: bool| {
         let request = Request::api(Method::DELETE, &["events"])?
             .query("before", before)
@@ -54,5 +54,5 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
         (false, true) => say!("Would delete {}. {DRY_RUN}", pruned_extent(&pruned))?,
         (false, false) => say!("Deleted {}.", pruned_extent(&pruned))?,
     }
-    Ok(Exit::Success)
+    Ok(())
 }

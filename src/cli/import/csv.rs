@@ -6,7 +6,7 @@ use serde_json::{Map, json};
 
 use super::assignments::{self, Origin};
 use super::terms::{Terms, refuse};
-use crate::cli::exit::{Exit, warn};
+use crate::cli::exit::warn;
 use crate::cli::files;
 use crate::cli::output::words;
 use crate::client::{self, Client};
@@ -41,7 +41,7 @@ pub struct Args {
     allow_new: bool,
 }
 
-pub async fn run(args: Args, terms: &Terms, client: &Client) -> anyhow::Result<Exit> {
+pub async fn run(args: Args, terms: &Terms, client: &Client) -> anyhow::Result<()> {
     let hints = Hints {
         name: args.name_column,
         environment: args.environment_column,
@@ -67,7 +67,7 @@ pub async fn run(args: Args, terms: &Terms, client: &Client) -> anyhow::Result<E
         }
         Err(error) => return Err(error.into()),
     }
-    Ok(Exit::Success)
+    Ok(())
 }
 
 fn patch((name, row): (&NodeName, &NodeRow)) -> NodeAction {

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::assignments::{self, Origin};
 use super::terms::{Terms, refuse, warn_of_secrets};
-use crate::cli::exit::{Exit, warn};
+use crate::cli::exit::warn;
 use crate::cli::old_enc::{self, Pair};
 use crate::cli::output::words;
 use crate::client::Client;
@@ -46,7 +46,7 @@ struct Leftover {
     agents_own: Option<String>,
 }
 
-pub async fn run(args: Args, terms: &Terms, client: &Client) -> anyhow::Result<Exit> {
+pub async fn run(args: Args, terms: &Terms, client: &Client) -> anyhow::Result<()> {
     let sensitive = old_enc::sensitive(client).await?;
     let (mut each, mut failures, mut leftovers) = (Vec::new(), Vec::new(), BTreeMap::new());
     let visit = |pair: Pair| match adopt(&pair) {
@@ -72,7 +72,7 @@ pub async fn run(args: Args, terms: &Terms, client: &Client) -> anyhow::Result<E
     warn_of_leftovers(&outcome, &leftovers);
     warn_of_secrets(&hide_secrets(&mut outcome, &sensitive));
     assignments::print(outcome, terms)?;
-    Ok(Exit::Success)
+    Ok(())
 }
 
 fn adopt(Pair { ours, theirs }: &Pair) -> Result<(Adopted, Leftover), String> {

@@ -1,7 +1,7 @@
 //! `holdfast import facts`: the files that Puppet Server has saved.
 
 use std::path::PathBuf;
-use std::time::{Instant, SystemTime, UNIX_EPOCH};
+use std::time::{Instant, UNIX_EPOCH};
 
 use anyhow::ensure;
 use chrono::{DateTime, TimeDelta, Utc};
@@ -62,19 +62,12 @@ pub async fn run(
             let read = move || files.into_iter().map(read).collect::<Vec<_>>();
             let found = tokio::task::spawn_blocking(read).await?;
             let copies = found.iter().filter(|found| seems_copied(found)).count();
-            anyhow::Ok((
-                upload::send(client, terms, "saved facts", found).await?,
-                copies,
-            ))
+            let outcomes = upload::send(client, terms, "saved facts", found).await?;
+            anyhow::Ok((outcomes, copies))
         })
         .buffered(BATCHES_AT_ONCE);
-    while let Some(sent) = progress
-        .step(
-            format!("importing, {} files so far", tally.read),
-            sending.next(),
-        )
-        .await
-    {
+    let so_far = |tally: &Tally| format!("importing, {} files so far", tally.read);
+    while let Some(sent) = progress.step(so_far(&tally), sending.next()).await {
         let (outcomes, copies) = sent.map_err(|error| tally.interrupted(error))?;
         tally.add(outcomes);
         seem_copied += copies;
@@ -118,19 +111,11 @@ fn read(listed: Listed) -> Found {
 
 fn report(file: &SavedFile) -> anyhow::Result<ImportedReport> {
     let facts = saved_facts::read(&file.path)?;
-    let stem = || {
-        file.path
-            .file_stem()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned()
-    };
+    let stem = file.path.file_stem().unwrap_or_default().to_string_lossy();
     let saved_at = file.modified.duration_since(UNIX_EPOCH).unwrap_or_default();
-    let age = SystemTime::now()
-        .duration_since(file.modified)
-        .unwrap_or_default();
+    let age = file.modified.elapsed().unwrap_or_default();
     Ok(ImportedReport {
-        name: facts.name.unwrap_or_else(stem).try_into()?,
+        name: facts.name.unwrap_or(stem.into()).try_into()?,
         facts: facts.values,
         trusted: None,
         age: age.as_secs_f64(),

@@ -57,14 +57,14 @@ pub async fn run(args: Args, connection: &client::Options) -> anyhow::Result<Exi
     let settings = Settings::load(connection)?;
     let (client, terms) = (&Client::new(&settings)?, &args.terms);
     match args.source {
-        None => restore::run(args.restore, terms, client).await,
+        None => Ok(restore::run(args.restore, terms, client).await?.into()),
         Some(_) if args.restore.is_given() => Err(exit::usage(
             "an export, `--merge` and `--yes` do not go with another kind of import",
         )),
         Some(Source::Facts(args)) => facts::run(args, terms, client, &settings).await,
         Some(Source::Puppetdb(args)) => puppetdb::run(args, terms, client, &settings).await,
         Some(Source::Pe(args)) => pe::run(args, terms, client).await,
-        Some(Source::Csv(args)) => csv::run(args, terms, client).await,
-        Some(Source::Enc(args)) => enc::run(args, terms, client).await,
+        Some(Source::Csv(args)) => Ok(csv::run(args, terms, client).await?.into()),
+        Some(Source::Enc(args)) => Ok(enc::run(args, terms, client).await?.into()),
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 
 use super::terms::Terms;
-use crate::cli::exit::{self, Exit};
+use crate::cli::exit::{self};
 use crate::cli::files;
 use crate::cli::output::{self, progress, prompt, say, words};
 use crate::client::{Client, Method, Request};
@@ -32,7 +32,7 @@ impl Args {
     }
 }
 
-pub async fn run(args: Args, terms: &Terms, client: &Client) -> anyhow::Result<Exit> {
+pub async fn run(args: Args, terms: &Terms, client: &Client) -> anyhow::Result<()> {
     let path = args.file.ok_or_else(|| {
         exit::usage("name an export, or what to import; see `holdfast import --help`")
     })?;
@@ -60,7 +60,7 @@ pub async fn run(args: Args, terms: &Terms, client: &Client) -> anyhow::Result<E
         true => output::json(&outcome)?,
         false => print(&outcome, terms)?,
     }
-    Ok(Exit::Success)
+    Ok(())
 }
 
 fn few(names: &[NodeName]) -> String {

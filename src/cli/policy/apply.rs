@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::plan::{self, Proposal, View};
 use crate::cli::arguments::Reason;
-use crate::cli::exit::{self, Exit};
+use crate::cli::exit::{self};
 use crate::cli::output::{self, DRY_RUN, progress, prompt, say, words};
 use crate::client::{Client, Method, Request};
 use crate::wire::policy::{Applied, Plan, PolicyVersion, Rollback};
@@ -71,12 +71,12 @@ struct Outcome<'a> {
     applied: Option<&'a Applied>,
 }
 
-pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
+pub async fn run(args: Args, client: &Client) -> anyhow::Result<()> {
     let (text, _) = super::file::read(&args.file)?;
     carry_out(client, Proposal::Document(text), args.terms).await
 }
 
-pub async fn rollback(mut args: RollbackArgs, client: &Client) -> anyhow::Result<Exit> {
+pub async fn rollback(mut args: RollbackArgs, client: &Client) -> anyhow::Result<()> {
     let version = match args.version {
         Some(version) => version.into(),
         None => {
@@ -91,7 +91,7 @@ pub async fn rollback(mut args: RollbackArgs, client: &Client) -> anyhow::Result
     carry_out(client, Proposal::Version(version), args.terms).await
 }
 
-async fn carry_out(client: &Client, proposal: Proposal, terms: Terms) -> anyhow::Result<Exit> {
+async fn carry_out(client: &Client, proposal: Proposal, terms: Terms) -> anyhow::Result<()> {
     let plan = plan::fetch(client, &proposal, &terms.view).await?;
     let as_json = terms.view.json.wanted;
     if !as_json {
@@ -109,14 +109,14 @@ async fn carry_out(client: &Client, proposal: Proposal, terms: Terms) -> anyhow:
             plan: &plan,
             applied: applied.as_ref().ok().and_then(Option::as_ref),
         });
-        return applied.and(printed).map(|()| Exit::Success);
+        return applied.and(printed);
     }
     match applied? {
         Some(applied) => print_applied(&applied, &proposal)?,
         None if terms.dry_run => say!("{DRY_RUN}")?,
         None => {}
     }
-    Ok(Exit::Success)
+    Ok(())
 }
 
 /// Whether to go on. A plan that breaks the user's terms is an error.

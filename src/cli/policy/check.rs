@@ -6,7 +6,7 @@ use anyhow::anyhow;
 use serde_json::{Value, json};
 
 use crate::cli::arguments::Setting;
-use crate::cli::exit::{self, Exit};
+use crate::cli::exit::{self};
 use crate::cli::files;
 use crate::cli::output::{self, Json, say, words};
 use crate::cli::why::reasoning::Reasoning;
@@ -58,7 +58,7 @@ struct Sample {
     reported: Reported,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Exit> {
+pub fn run(args: Args) -> anyhow::Result<()> {
     let (_, policy) = super::file::read(&args.file)?;
     let groups = policy.groups().len();
     if args.facts.is_none() && args.grains.is_none() && args.name.is_none() && args.label.is_empty()
@@ -72,7 +72,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
                 words::count(groups, "group")
             )?;
         }
-        return Ok(Exit::Success);
+        return Ok(());
     }
 
     let mut sample = Sample::default();
@@ -104,7 +104,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         deployed: Deployed::default(),
     };
     classify(&rules, &name, &sample, &args)?;
-    Ok(Exit::Success)
+    Ok(())
 }
 
 fn classify(rules: &Rules, name: &NodeName, sample: &Sample, args: &Args) -> anyhow::Result<()> {

@@ -4,7 +4,6 @@ use std::num::NonZeroUsize;
 
 use chrono::Utc;
 
-use crate::cli::exit::Exit;
 use crate::cli::output::list::{Cell, Format, Layout, List};
 use crate::cli::output::{self, say, time, words};
 use crate::cli::search;
@@ -34,7 +33,7 @@ pub struct Args {
     layout: Layout,
 }
 
-pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
+pub async fn run(args: Args, client: &Client) -> anyhow::Result<()> {
     let format = args.layout.format();
     let shows_diffs = format == Format::Table && !args.brief;
     let limit = args.limit.map(NonZeroUsize::get);
@@ -74,7 +73,7 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
             "These are the last {RECENT}; --limit or --brief shows earlier ones."
         ));
     }
-    Ok(Exit::Success)
+    Ok(())
 }
 
 /// A unified diff without its file names.

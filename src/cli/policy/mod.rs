@@ -34,10 +34,11 @@ pub async fn run(command: Command, connection: &client::Options) -> anyhow::Resu
     match command {
         Command::Show(args) => show::run(args, &client()?).await,
         Command::Check(args) => check::run(args),
-        Command::Plan(args) => plan::run(args, &client()?).await,
+        Command::Plan(args) => return plan::run(args, &client()?).await,
         Command::Apply(args) => apply::run(args, &client()?).await,
         Command::History(args) => history::run(args, &client()?).await,
         Command::Rollback(args) => apply::rollback(args, &client()?).await,
         Command::Schema(_) => schema::run(),
     }
+    .map(Exit::from)
 }

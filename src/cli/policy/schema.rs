@@ -3,7 +3,6 @@
 use serde_json::{Map, Value, json};
 use utoipa::{PartialSchema, ToSchema};
 
-use crate::cli::exit::Exit;
 use crate::cli::output::{self, Json};
 use crate::engine::policy::PolicyDocument;
 
@@ -20,9 +19,9 @@ pub struct Args {
     _always: Json,
 }
 
-pub fn run() -> anyhow::Result<Exit> {
+pub fn run() -> anyhow::Result<()> {
     output::json(&schema()?)?;
-    Ok(Exit::Success)
+    Ok(())
 }
 
 fn schema() -> serde_json::Result<Value> {

@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal};
 
-use crate::cli::exit::{self, Exit};
+use crate::cli::exit::{self};
 use crate::cli::output::{self, Json};
 use crate::client::{Client, Method, Request};
 use crate::wire::policy::REDACTED_HEADER;
@@ -21,7 +21,7 @@ pub struct Args {
     json: Json,
 }
 
-pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
+pub async fn run(args: Args, client: &Client) -> anyhow::Result<()> {
     let request = Request::api(Method::GET, &["policy"])?
         .optional_query("version", args.version)
         .optional_query("format", args.json.wanted.then_some("json"));
@@ -37,5 +37,5 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
     if let (Some(tag), true) = (response.header("etag"), io::stdout().is_terminal()) {
         output::note(format!("This is version {}.", tag.trim_matches('"')));
     }
-    Ok(Exit::Success)
+    Ok(())
 }

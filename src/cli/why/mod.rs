@@ -4,7 +4,6 @@ mod past;
 mod present;
 pub mod reasoning;
 
-use super::exit::Exit;
 use super::output::{self, Json};
 use super::{arguments, search};
 use crate::client::{Client, Method, Request};
@@ -37,7 +36,7 @@ pub struct Args {
     json: Json,
 }
 
-pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
+pub async fn run(args: Args, client: &Client) -> anyhow::Result<()> {
     let name = &args.name;
     let about = |part| Request::api(Method::GET, &["nodes", name.as_str(), part]);
     let tool = args.salt.then_some(Tool::Salt);
@@ -50,7 +49,7 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
         } else {
             past::print(name, at, &entries)?;
         }
-        return Ok(Exit::Success);
+        return Ok(());
     }
     let request = about("explanation")?.optional_query("tool", tool.map(Tool::as_str));
     let explanation: Explanation = client.json(request).await?;
@@ -62,5 +61,5 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
         let meant = search::similar_name(client, name).await;
         present::print(&explanation, meant.as_ref(), args.all)?;
     }
-    Ok(Exit::Success)
+    Ok(())
 }

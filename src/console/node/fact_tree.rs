@@ -239,10 +239,7 @@ pub async fn facts(permit: Permit<Read>, Named(name): Named, fields: Fields) -> 
             (Root::Trusted, facts.trusted, None),
         ];
         let tree = |(root, report, gathered_at): (Root, Option<Value>, Option<_>)| {
-            let path = branch.clone().unwrap_or(Path {
-                root,
-                steps: Vec::new(),
-            });
+            let path = branch.clone().unwrap_or(Path::whole(root));
             let report = report?;
             let value = path.follow(&report).filter(|_| path.root == root)?;
             Some(Tree {
@@ -268,15 +265,7 @@ mod tests {
     use super::*;
 
     fn walked(facts: &Value, filter: &str) -> Vec<Row> {
-        rows(
-            "/facts",
-            filter,
-            Path {
-                root: Root::Facts,
-                steps: Vec::new(),
-            },
-            facts,
-        )
+        rows("/facts", filter, Path::whole(Root::Facts), facts)
     }
 
     #[test]

@@ -7,14 +7,15 @@ mod why;
 
 use askama::Template;
 use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 pub use fact_tree::facts;
 use heading::Heading;
 
-use super::fields::{Fields, Named};
+use super::fields::Fields;
 use super::frame::Frame;
 use super::parts::{Env, Sentence, When, printable, printable_value};
 use super::pin::PinFields;
+use crate::console::fields::Named;
 use crate::engine::holds::Hold;
 use crate::engine::node::Tool;
 use crate::service::nodes::{history, show};
@@ -181,14 +182,9 @@ pub async fn show(permit: Permit<Read>, Named(name): Named, fields: Fields) -> R
             .find(|tool| *tool != explanation.tool)
             .map(|tool| (tool.as_str(), words::tool(tool))),
     };
-    let status = if explanation.known {
-        StatusCode::OK
-    } else {
-        StatusCode::NOT_FOUND
-    };
-    Ok((
-        status,
-        Frame::new(&permit, "Nodes", name.as_str()).around(&page)?,
-    )
-        .into_response())
+    let mut response = Frame::new(&permit, "Nodes", name.as_str()).around(&page)?;
+    if !explanation.known {
+        *response.status_mut() = StatusCode::NOT_FOUND;
+    }
+    Ok(response)
 }

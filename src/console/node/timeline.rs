@@ -91,34 +91,15 @@ impl Stay {
 
 impl Timeline {
     pub fn new(history: &Page<HistoryEntry>, tool: Tool, now: DateTime<Utc>) -> Self {
-        let mut arrivals: Vec<_> = history
-            .items
-            .iter()
-            .rev()
-            .filter(|entry| entry.tool == tool)
-            .collect();
-        arrivals.dedup_by_key(|entry| {
-            (
-                entry.placement.environment.clone(),
-                entry.placement.source.is_some(),
-            )
-        });
+        let entries = history.items.iter().rev();
+        let mut arrivals = Vec::from_iter(entries.filter(|entry| entry.tool == tool));
+        arrivals.dedup_by_key(|it| (&it.placement.environment, it.placement.source.is_some()));
         let is_cut = history.next.is_some() || arrivals.len() > MOST_STAYS;
         let arrivals = arrivals.split_off(arrivals.len().saturating_sub(MOST_STAYS));
-        let ends = arrivals
-            .iter()
-            .skip(1)
-            .map(|entry| entry.since)
-            .chain([now]);
-        let lengths: Vec<_> = arrivals
-            .iter()
-            .zip(ends)
-            .map(|(entry, end)| (end - entry.since).max(TimeDelta::zero()))
-            .collect();
-        let seconds: Vec<_> = lengths
-            .iter()
-            .map(|length| length.as_seconds_f64())
-            .collect();
+        let ends = arrivals.iter().skip(1).map(|entry| entry.since);
+        let spans = arrivals.iter().zip(ends.chain([now]));
+        let lengths = spans.map(|(entry, end)| (end - entry.since).max(TimeDelta::zero()));
+        let seconds = Vec::from_iter(lengths.clone().map(TimeDelta::as_seconds_f64));
         let (mut stays, mut left) = (Vec::new(), 0.0);
         for ((entry, length), width) in arrivals.iter().zip(lengths).zip(widths(&seconds)) {
             stays.push(Stay::new(entry, length, left, width, now));

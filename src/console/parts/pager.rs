@@ -15,11 +15,16 @@ pub struct Pager {
 impl HtmlSafe for Pager {}
 
 impl Pager {
-    pub fn new(path: &str, kept: &[(&str, &str)], is_later_page: bool, next: Option<&str>) -> Self {
-        let from = |cursor| link(path, &[kept, &[("cursor", cursor)]].concat());
+    pub fn new(
+        path: &str,
+        kept: &[(&str, &str)],
+        is_later_page: bool,
+        next: Option<String>,
+    ) -> Self {
+        let from = |cursor: &str| link(path, &[kept, &[("cursor", cursor)]].concat());
         Self {
             first: is_later_page.then(|| from("")),
-            next: next.map(from),
+            next: next.as_deref().map(from),
         }
     }
 }

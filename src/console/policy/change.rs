@@ -5,7 +5,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 
 use super::heading::Heading;
 use crate::console::fields::{Fields, Form, LargeForm};
-use crate::console::frame::{Frame, refused};
+use crate::console::frame::Frame;
 use crate::console::parts::{Diff, Env, Notice, Number, Sentence, printable};
 use crate::engine::names::NodeName;
 use crate::service::policy::{apply, plan, versions};
@@ -63,11 +63,8 @@ fn sections(plan: &Plan) -> Vec<Section> {
         }
     }
     let moving = |step: &PlannedMove, how| {
-        Row::new(
-            &step.nodes,
-            Some((Env::of(step.from.as_ref()), Env::of(step.to.as_ref()))),
-            how,
-        )
+        let route = (Env::of(step.from.as_ref()), Env::of(step.to.as_ref()));
+        Row::new(&step.nodes, Some(route), how)
     };
     let changing = |change: &PlannedChange| {
         let effect = match change.effect {
@@ -75,18 +72,13 @@ fn sections(plan: &Plan) -> Vec<Section> {
             Effect::Removed => "removed",
             Effect::Changed => "changed",
         };
-        Row::new(
-            &change.nodes,
-            None,
-            format!("{} {effect}", words::item(&change.item)),
-        )
+        let what = format!("{} {effect}", words::item(&change.item));
+        Row::new(&change.nodes, None, what)
     };
     let all = [
         section("Moves", &plan.moves, |step| {
-            moving(
-                step,
-                format!("by {}", words::source(step.source, step.group.as_deref())),
-            )
+            let source = words::source(step.source, step.group.as_deref());
+            moving(step, format!("by {source}"))
         }),
         section("Classes, parameters and states", &plan.changes, changing),
         section("Moves that do not happen", &plan.masks, |step| {
@@ -160,10 +152,7 @@ async fn back_to_editor(permit: &Permit<Read>, fields: &Fields, error: Error) ->
         is_redacted: false,
         notice: Some(Notice::of(&error)),
     };
-    Ok(refused(
-        Frame::new(permit, "Policy", "Edit the policy").around(&editor)?,
-        Some(error),
-    ))
+    Frame::new(permit, "Policy", "Edit the policy").refusing(&editor, Some(error))
 }
 
 pub async fn edit(permit: Permit<Read>) -> Result<Response> {
@@ -193,14 +182,7 @@ pub async fn plan(permit: Permit<Read>, Form(fields, _memory): LargeForm) -> Res
     });
     let restored = fields.number("version")?;
     let page = PlanPage {
-        heading: Heading::new(
-            if restored.is_some() {
-                "History"
-            } else {
-                "Edit"
-            },
-            plan.base_version,
-        ),
+        heading: Heading::new(restored.map_or("Edit", |_| "History"), plan.base_version),
         document: document(&fields),
         restored,
         based_on: fields.text("based_on"),
@@ -232,19 +214,13 @@ pub async fn apply(
     deployer: Permit<Deploy>,
     Form(fields, _memory): LargeForm,
 ) -> Result<Response> {
-    let planned_against = fields
+    let base = fields
         .number("base_version")?
         .ok_or_else(|| Error::malformed("there is no plan to apply").remedy("plan first"))?;
-    let applying = apply::apply(
-        &deployer,
-        proposal(&fields)?,
-        Some(planned_against),
-        fields.given("reason"),
-    );
-    match applying.await {
-        Ok(applied) => Ok(
-            Redirect::to(&format!("/console/policy?applied={}", applied.version)).into_response(),
-        ),
-        Err(error) => back_to_editor(&permit, &fields, error).await,
-    }
+    let reason = fields.given("reason");
+    let version = match apply::apply(&deployer, proposal(&fields)?, Some(base), reason).await {
+        Ok(applied) => applied.version,
+        Err(error) => return back_to_editor(&permit, &fields, error).await,
+    };
+    Ok(Redirect::to(&format!("/console/policy?applied={version}")).into_response())
 }

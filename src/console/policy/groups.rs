@@ -122,7 +122,7 @@ pub async fn groups(permit: Permit<Read>, fields: Fields) -> Result<Response> {
             "/console/policy",
             &[("count", fields.text("count"))],
             start > 0,
-            next.as_deref(),
+            next,
         ),
     };
     Frame::new(&permit, "Policy", "Policy").around(&page)

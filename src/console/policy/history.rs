@@ -55,7 +55,7 @@ pub async fn history(permit: Permit<Read>, fields: Fields) -> Result<Response> {
             "/console/policy/history",
             &[],
             paging.cursor.is_some(),
-            history.next.as_deref(),
+            history.next,
         ),
     };
     Frame::new(&permit, "Policy", "Policy history").around(&page)

@@ -69,6 +69,16 @@ pub struct Path {
 }
 
 impl Path {
+    pub(crate) fn whole(root: Root) -> Self {
+        let steps = Vec::new();
+        Self { root, steps }
+    }
+
+    pub(crate) fn keyed(root: Root, key: &str) -> Self {
+        let steps = vec![Step::Key(key.to_owned())];
+        Self { root, steps }
+    }
+
     pub fn follow<'a>(&self, root: &'a Value) -> Option<&'a Value> {
         Step::follow(&self.steps, root)
     }

@@ -31,6 +31,8 @@ struct Follower {
     revision: Option<i64>,
     cursor: FeedCursor,
     access_stamp: Option<i64>,
+    /// Why the last round failed. Each new cause is logged.
+    fault: Option<String>,
 }
 
 /// Fills a mirror, and returns it with the task that keeps it current.
@@ -46,6 +48,7 @@ pub(crate) async fn start(
         revision: None,
         cursor: FeedCursor::default(),
         access_stamp: None,
+        fault: None,
     };
     while !follower.round().await?.is_caught_up {}
     Ok((mirror, AbortOnDropHandle::new(tokio::spawn(follower.run()))))
@@ -90,16 +93,18 @@ impl Follower {
             Err(_) => round.view.is_up = false,
         }
         self.mirror.last_round.send_replace(round);
-        match (&outcome, last.view.is_up) {
-            (Ok(_), false) if last.number > 0 => tracing::info!("the database is back"),
-            (Ok(_), _) => {}
-            (Err(error), was_up) => {
-                self.mirror.outages.send_replace(());
-                if was_up {
-                    tracing::error!(%error, "lost the database; serving the last answers, marked stale");
-                }
+        let fault = outcome.as_ref().err().map(Error::to_string);
+        match &fault {
+            same if *same == self.fault => {}
+            Some(error) => {
+                tracing::error!(%error, "lost the database; serving the last answers, marked stale")
             }
+            None => tracing::info!("the database is back"),
         }
+        if fault.is_some() {
+            self.mirror.outages.send_replace(());
+        }
+        self.fault = fault;
         outcome
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::engine::names::NodeName;
 use crate::engine::node::Tool;
-use crate::engine::rule::{Path, Root, Step};
+use crate::engine::rule::{Path, Root};
 use crate::service::{Administer, Error, Permit, Redacted, Result, compute};
 use crate::store;
 use crate::store::StoredNode;
@@ -19,10 +19,7 @@ pub(crate) async fn answers(
         return Err(Error::too_large(detail));
     }
     let rules = permit.rules().await?;
-    let agents_choice = Path {
-        root: Root::Facts,
-        steps: vec![Step::Key("agent_specified_environment".to_owned())],
-    };
+    let agents_choice = Path::keyed(Root::Facts, "agent_specified_environment");
     let projection = rules.projection_with(std::slice::from_ref(&agents_choice));
     let rows = permit.read().await?.rows_named(&names, &projection).await?;
     let known: Vec<_> = rows

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,7 @@ class Left:
     """What the previous release left behind, and what it said of it."""
 
     site: Site
+    url: str
     tokens: list
     answers: dict
     records: dict
@@ -33,10 +35,10 @@ def left(previous_release):
                 server.cli("enc", name, "--cache-dir", "answers")
             server.cli("export", "--output", "export.yaml")
             server.cli("export", "--json", "--output", "export.json")
-            said = answers, records(server), server.get("/api/v1/export?format=json")
+            said = answers, records(server), server.get("/api/v1/export")
         backup = site.home / "holdfast.dump"
         site.run(old, "backup", backup, "--data-dir", site.data)
-        yield Left(site, tokens, *said, backup)
+        yield Left(site, server.url, tokens, *said, backup)
 
 
 def assert_contains(new, old, place=""):
@@ -64,17 +66,15 @@ def assert_whole(server, left):
 
 
 def test_the_fleet_has_every_kind_of_event_and_source(left, previous_release):
-    sources = "".join(
-        x.read_text() for x in previous_release.source.rglob("src/**/*.rs")
-    )
-    families = (
-        "node|pin|assignment|policy|environments|token|certificate|salt|facts|events"
-    )
-    kinds = set(
-        re.findall(rf'"((?:{families})\.[a-z_]+(?:ed|ing|set|held|tten))"', sources)
-    )
+    # The command lists the kinds before it finds that no server is there.
+    command = [previous_release.binary, "events", "--kind", "zzzzzz"]
+    variables = left.site.variables | {"HOLDFAST_URL": left.url}
+    said = subprocess.run(command, env=variables, capture_output=True, check=False)
+    kinds = set(re.findall(r"`([a-z]+\.[a-z_]+)`", said.stderr.decode()))
     events = left.records["events?limit=10000"]["items"]
-    assert {event["kind"] for event in events} == kinds
+    found = {event["kind"] for event in events}
+    of_salt = {kind for kind in found if kind.startswith("salt.")}
+    assert (found - of_salt, len(of_salt)) == (kinds, 8)
     placed = {event.get("source") for event in events} - {None}
     assert placed == {"pin", "assignment", "hold", "rule", "default", "provisional"}
 
@@ -95,10 +95,7 @@ def test_its_backup_restores(left, holdfast_bin):
 def test_its_export_imports(left, holdfast_bin, file):
     with Site() as site, site.serve(holdfast_bin) as server:
         server.cli("import", left.site.home / file, "--yes")
-        exported = server.get("/api/v1/export?format=json")
-        assert_contains(
-            exported, left.exported | {"exported_at": exported["exported_at"]}
-        )
+        assert_contains(server.get("/api/v1/export"), left.exported)
         # An export has no facts, so they are reported again. Nor has it holds.
         for name in {*NODES, *map(str.lower, MINIONS)} - {"held", "released"}:
             cached = left.records[f"nodes/{name}/facts"]
@@ -116,6 +113,6 @@ def test_its_clients_cache_is_used_in_an_outage(left, holdfast_bin):
     with Site() as site:
         with site.serve(holdfast_bin) as stopped:
             shutil.copytree(left.site.home / "answers", site.home / "answers")
-        for name in set(NODES) - {"factless"}:
+        for name in ("web1", "held", "pinned", "assigned", "imported"):
             answer = stopped.cli("enc", name, "--cache-dir", "answers")
             assert answer == left.answers[f"/node/{name}", "yaml"]

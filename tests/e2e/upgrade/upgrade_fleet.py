@@ -76,8 +76,9 @@ def _report(server):
     server.report("tester", {"a": 1}, trusted={"extensions": {"pp_role": "tester"}})
     server.report("branch", {"agent_specified_environment": "feature_a"})
     for name in ("held", "released"):
-        server.report(name, {"production_only": "present"}, collected_in="production")
-        server.report(name, {"other": 1}, collected_in="development")
+        for place in ("production", "development", "production"):
+            facts = {"production_only": "present" if place == "production" else None}
+            server.report(name, facts, collected_in=place)
     server.cli("release", "released")
     server.report("forgotten", {"tier": "dev"})
     server.cli("forget", "forgotten")
@@ -115,14 +116,11 @@ def _run_salt(server):
         server.call("POST", f"/minion/{name}", {"grains": {"tier": "dev"}})
 
 
-def ask_all(server, query=""):
+def ask_all(server):
     """Every answer, in each format, byte for byte."""
-    paths = [f"/node/{name}" for name in NODES] + [f"/minion/{x}" for x in MINIONS]
-    return {
-        (path, form): server.text(f"{path}?format={form}{query}")
-        for path in paths
-        for form in ("yaml", "json")
-    }
+    asked = [(f"/node/{name}", form) for name in NODES for form in ("yaml", "json")]
+    asked += [(f"/minion/{x}", form) for x in MINIONS for form in ("json", "ext_nodes")]
+    return {(path, form): server.text(f"{path}?format={form}") for path, form in asked}
 
 
 def records(server):
@@ -140,6 +138,12 @@ def _steady(value):
     if isinstance(value, list):
         return [_steady(item) for item in value]
     if isinstance(value, dict):
-        passing = {"last_used_at", "last_seen", "asked_at"}
+        passing = {
+            "last_used_at",
+            "last_seen",
+            "last_served_at",
+            "last_served_to",
+            "now",
+        }
         return {key: _steady(x) for key, x in value.items() if key not in passing}
     return value
