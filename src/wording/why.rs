@@ -18,11 +18,12 @@ pub(crate) fn because(explanation: &Explanation, when: impl Fn(DateTime<Utc>) ->
     }
 }
 
-/// As [`because`], where no pin or hold decides.
+/// As [`because`], without who or when.
 pub(crate) fn because_of(source: Source, group: Option<&str>) -> String {
     let group = group.unwrap_or_default();
     match source {
         Source::Assignment => "its assignment says so".to_owned(),
+        Source::Hold => "its rules loop".to_owned(),
         Source::Rule => format!("it is in the group \"{group}\""),
         Source::Provisional => {
             format!("the group \"{group}\" depends on facts that it has not reported")

@@ -119,7 +119,11 @@ impl Why {
         };
         Self {
             env: Env::of(node.environment.as_ref()),
-            because: why::because(explanation, |at| time::relative(at, explanation.now)),
+            because: match node.source {
+                // The page has the hold's details in a section of their own.
+                Source::Hold => why::because_of(node.source, None),
+                _ => why::because(explanation, |at| time::relative(at, explanation.now)),
+            },
             overridden: explanation
                 .overridden
                 .iter()

@@ -75,7 +75,7 @@ def test_the_fleet_has_every_kind_of_event_and_source(left, previous_release):
     found = {event["kind"] for event in events}
     of_salt = {kind for kind in found if kind.startswith("salt.")}
     assert (found - of_salt, len(of_salt)) == (kinds, 8)
-    placed = {event.get("source") for event in events} - {None}
+    placed = {record.get("source") for record in left.records.values()} - {None}
     assert placed == {"pin", "assignment", "hold", "rule", "default", "provisional"}
 
 
