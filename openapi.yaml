@@ -2026,6 +2026,20 @@ components:
         - removed
         - expired
       type: object
+    Retention:
+      additionalProperties: false
+      description: How long events and history are kept.
+      properties:
+        seconds:
+          description: Null keeps them for ever.
+          format: int64
+          minimum: 3600
+          type:
+            - integer
+            - "null"
+      required:
+        - seconds
+      type: object
     Role:
       enum:
         - classifier
@@ -2670,6 +2684,52 @@ paths:
         "503":
           "$ref": "#/components/responses/Unavailable"
       summary: List audit events
+      tags:
+        - events
+  /api/v1/events/retention:
+    get:
+      operationId: retention
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Retention"
+          description: The retention
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Read how long events and history are kept
+      tags:
+        - events
+    put:
+      operationId: set_retention
+      parameters:
+        - name: reason
+          description: Why, for the audit trail.
+          in: query
+          required: false
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              "$ref": "#/components/schemas/Retention"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Retention"
+          description: The retention
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Set how long events and history are kept; older ones are then pruned, now and from time to time
       tags:
         - events
   /api/v1/export:
@@ -3683,6 +3743,11 @@ paths:
                 "$ref": "#/components/schemas/NodeAnswer"
           description: The answer
           headers:
+            Holdfast-Revision:
+              description: With a stale answer. Of several replicas' stale answers, the one with the highest is the latest
+              schema:
+                format: int64
+                type: integer
             Holdfast-Source:
               description: What named the environment
               schema:
@@ -3856,7 +3921,7 @@ paths:
           "$ref": "#/components/responses/Unavailable"
       security:
         - {}
-      summary: Whether this replica reaches the database
+      summary: Whether this replica can read and write the database
       tags:
         - health
   /salt/events:

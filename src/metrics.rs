@@ -37,6 +37,7 @@ metrics! {
     reports: Family<Labels<1>, Counter> = "reports", "Fact reports by outcome; all but `stored` were ignored";
     events: Family<Labels<1>, Counter> = "events", "Audit events written, by kind";
     refusals: Family<Labels<1>, Counter> = "refusals", "Requests that were refused or failed, by reason";
+    abandoned: Family<Labels<1>, Counter> = "abandoned_requests", "Requests whose caller left before the reply, by kind";
     connections: Family<Labels<2>, Gauge> = "pool_connections", "Database connections, by pool and state";
     latency: Family<Labels<1>, Histogram, fn() -> Histogram> = "request_duration_seconds", "Time to answer, by kind of request",
         Family::new_with_constructor((|| Histogram::new(exponential_buckets(0.000_25, 2.0, 16))) as fn() -> _);
@@ -44,7 +45,8 @@ metrics! {
     pub holds: Counter = "holds", "Nodes put on hold";
     pub held_nodes: Gauge = "held_nodes", "Nodes on hold now";
     pub pinned_nodes: Gauge = "pinned_nodes", "Nodes pinned now";
-    pub database_up: Gauge = "database_up", "Whether this replica reaches the database";
+    pub database_up: Gauge = "database_up", "Whether this replica can read and write the database";
+    pub(crate) database_readable: Gauge = "database_readable", "Whether this replica can read the database";
     pub policy_version: Gauge = "policy_version", "The version of the policy in force";
     pub(crate) oldest_format: Gauge = "oldest_format", "The oldest stored format among the connected replicas";
 }
@@ -58,6 +60,9 @@ impl Default for Metrics {
         }
         for reason in ["internal", "overloaded", "too_many_failures", "unavailable"] {
             drop(metrics.refusals.get_or_create(&[("reason", reason)]));
+        }
+        for kind in ["classify", "report"] {
+            drop(metrics.abandoned.get_or_create(&[("kind", kind)]));
         }
         metrics
     }
@@ -83,6 +88,10 @@ impl Metrics {
 
     pub fn refused(&self, reason: &'static str) {
         self.refusals.get_or_create(&[("reason", reason)]).inc();
+    }
+
+    pub(crate) fn abandoned(&self, kind: &'static str) {
+        self.abandoned.get_or_create(&[("kind", kind)]).inc();
     }
 
     pub fn took(&self, kind: &'static str, time: std::time::Duration) {

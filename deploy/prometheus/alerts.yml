@@ -21,7 +21,7 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} has lost Postgres. Do not restart it: its last answers are in memory."
+          summary: "{{ $labels.instance }} cannot read or write Postgres; its log says why. Do not restart it: its last answers are in memory."
 
       - alert: HoldfastStaleAnswers
         expr: sum by (instance) (increase(holdfast_stale_answers_total[10m])) > 0
@@ -29,6 +29,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} keeps serving stale answers. Check its way to Postgres."
+
+      - alert: HoldfastAbandonedRequests
+        expr: sum by (instance) (rate(holdfast_abandoned_requests_total{kind=~"classify|report"}[2m])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Compilers give up on {{ $labels.instance }} before it answers. Check its load and their time-outs."
 
       - alert: HoldfastErrors
         expr: increase(holdfast_refusals_total{reason="internal"}[10m]) > 0

@@ -7,7 +7,7 @@ use axum::response::IntoResponse;
 use crate::http::App;
 use crate::http::reply::Formatted;
 use crate::http::routes::{Route, routes};
-use crate::service::{Error, ErrorKind, Monitor, Permit, Redacted, Result, monitoring};
+use crate::service::{Monitor, Permit, Redacted, Result, monitoring};
 
 pub fn routes() -> Vec<Route> {
     routes! {
@@ -21,16 +21,10 @@ async fn healthz() -> &'static str {
     "ok\n"
 }
 
-/// Whether this replica reaches the database
+/// Whether this replica can read and write the database
 #[utoipa::path(get, path = "/readyz", tag = "health", security(()), responses((status = 200, description = "Ready", body = String)))]
 async fn readyz(app: State<App>) -> Result<&'static str> {
-    if app.is_ready().await {
-        return Ok("ok\n");
-    }
-    Err(Error::new(
-        ErrorKind::Unavailable,
-        "the database is unavailable; known nodes still get their last answers",
-    ))
+    monitoring::require_ready(&app).await.map(|()| "ok\n")
 }
 
 /// Prometheus metrics

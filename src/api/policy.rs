@@ -1,5 +1,6 @@
 //! The policy.
 
+use axum::Extension;
 use axum::http::header::{CONTENT_TYPE, ETAG, IF_MATCH};
 use axum::http::{HeaderMap, HeaderName};
 use axum::response::{AppendHeaders, IntoResponse};
@@ -8,6 +9,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::engine::policy::{MAX_POLICY_BYTES, PolicyDocument};
 use crate::http::body::Payload;
+use crate::http::budget::Repeatable;
 use crate::http::extract::{AcceptsJson, Format, Query};
 use crate::http::reply::Formatted;
 use crate::http::routes::{Route, routes};
@@ -115,7 +117,7 @@ async fn plan(
     permit: Permit<Read>,
     Query(options): Query<PlanOptions>,
     body: PolicyPayload,
-) -> Result<(Tag, Redacted<Plan>)> {
+) -> Result<((Tag, Extension<Repeatable>), Redacted<Plan>)> {
     let (proposal, _memory) = match (options.version, body.is_empty()) {
         (Some(version), true) => (Proposal::Version(version), None),
         (Some(_), false) => return Err(Error::invalid("give a document or `version`, not both")),
@@ -125,7 +127,7 @@ async fn plan(
             .map(|(document, memory)| (Proposal::Document(document), Some(memory)))?,
     };
     let plan = plan::plan(&permit, proposal, options.list).await?;
-    Ok((tag(plan.base_version), plan))
+    Ok(((tag(plan.base_version), Extension(Repeatable)), plan))
 }
 
 /// List the policy's versions, newest first

@@ -1,11 +1,17 @@
 //! Imports and exports.
 
+use axum::body::Body;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use futures_util::stream;
+
 use crate::http::body::{Payload, read_report};
 use crate::http::extract::Query;
+use crate::http::reply::Formatted;
 use crate::http::routes::{Route, routes};
-use crate::service::nodes::changes::change_nodes;
+use crate::service::nodes::changes::change_fleet;
 use crate::service::transfer::facts::NamedFacts;
-use crate::service::transfer::{answers, facts, restore};
+use crate::service::transfer::{answers, export, facts, restore};
 use crate::service::{Administer, Error, Permit, Redacted, Result};
 use crate::wire::Reason;
 use crate::wire::nodes::changes::{ChangeReport, ChangeRequest};
@@ -77,17 +83,20 @@ async fn import_assignments(
     Query(why): Query<Reason>,
     body: Payload<MAX_EXPORT_MEBIBYTES>,
 ) -> Result<Redacted<ChangeReport>> {
-    let (mut request, _memory) = body.document::<ChangeRequest>().await?;
+    let (mut request, more, _memory) = body.fleet_document::<ChangeRequest>().await?;
     request.reason = request.reason.or(why.reason);
     let permit = (*permit).clone().permit()?;
-    change_nodes(&permit, request).await
+    change_fleet(&permit, request, &more).await
 }
 
 /// The policy, environment lists, pins and assignments, secrets included
 #[utoipa::path(get, path = "/api/v1/export", tag = "migration",
     responses((status = 200, description = "The export", body = Export)))]
-async fn export(permit: Permit<Administer>) -> Result<Redacted<Export>> {
-    restore::export(&permit).await
+async fn export(permit: Permit<Administer>) -> Result<Redacted<Formatted>> {
+    Ok(export::export(&permit).await?.map(|parts| {
+        let body = Body::from_stream(stream::iter(parts.into_iter().map(Ok::<_, Error>)));
+        Formatted(([(CONTENT_TYPE, "application/json")], body).into_response())
+    }))
 }
 
 /// Restore an export, all or nothing
@@ -98,8 +107,8 @@ async fn restore(
     Query(options): Query<RestoreOptions>,
     body: Payload<MAX_EXPORT_MEBIBYTES>,
 ) -> Result<Redacted<Restored>> {
-    let (export, _memory) = body.document().await?;
-    restore::restore(&permit, export, options).await
+    let (export, more, _memory) = body.fleet_document().await?;
+    restore::restore_fleet(&permit, export, &more, options).await
 }
 
 /// What Puppet would be told about these nodes now, secrets included; this is no check-in

@@ -66,11 +66,20 @@ impl Options {
         let (named, found) = self.nodes(client).await?;
         let all: Vec<&NodeName> = named.union(&found).collect();
         let (progress, mut done) = (Progress::start(), 0);
-        for chunk in all.chunks(NODES_AT_ONCE) {
+        let (mut rest, mut size) = (all.as_slice(), NODES_AT_ONCE);
+        while !rest.is_empty() {
+            let (chunk, later) = rest.split_at(size.min(rest.len()));
             let names = chunk.iter().copied().cloned().collect();
             let request =
                 Request::api(Method::POST, &["answers"])?.json(&AnswerRequest { names })?;
-            let Answers { items } = client.json(request.repeatable()).await?;
+            let Answers { items } = match client.json(request.repeatable()).await {
+                Err(error) if error.status() == Some(413) && size > 1 => {
+                    size /= 2;
+                    continue;
+                }
+                outcome => outcome?,
+            };
+            rest = later;
             let wanted = items
                 .into_iter()
                 .filter(|ours| ours.runs_puppet || named.contains(&ours.name));

@@ -28,13 +28,15 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let database = Database::attach(&database::load(args.database.into())?)?;
-    let contents = store::survey(&database.options()).await?.contents;
+    let config = database::load(args.database.into())?;
+    let database = Database::attach(&config)?;
+    let target = database.target(&config)?;
+    let contents = store::inventory(&target).await?.survey.contents;
     ensure!(
         contents == Contents::Holdfast,
         "this database holds nothing of holdfast's; check its URL"
     );
-    let service = Service::start(Store::open(database.options(), 1).await?).await?;
+    let service = Service::start(Store::connect(target, 1).await?).await?;
     let token = recover_admin(&service, &args.name).await?;
     if !args.save {
         let printed = match args.json.wanted {

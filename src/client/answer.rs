@@ -1,5 +1,6 @@
 //! Asks for a node's classification.
 
+use std::cmp::Reverse;
 use std::sync::atomic::Ordering;
 use std::time::SystemTime;
 
@@ -7,7 +8,7 @@ use super::replica::{Miss, Replica};
 use super::settings::CLASSIFY_TIMEOUT;
 use super::{Client, Error, Method, Request, Response};
 use crate::formats::saved_facts::SavedFacts;
-use crate::wire::nodes::classify::{FactReport, SOURCE_HEADER, STALE_HEADER};
+use crate::wire::nodes::classify::{FactReport, REVISION_HEADER, SOURCE_HEADER, STALE_HEADER};
 
 #[derive(Clone, Copy)]
 pub enum Ask<'a> {
@@ -53,17 +54,17 @@ impl Answer {
 }
 
 impl Client {
-    /// The first fresh answer of any replica, or else the first stale one.
+    /// The first fresh answer of any replica, or else the latest stale one.
     ///
     /// A report may reach several replicas: its timestamp marks the later copies as duplicates.
     pub async fn ask(&self, name: &str, ask: Ask<'_>) -> Result<Answer, Error> {
         let mut failures = Vec::new();
-        let mut stale = None;
+        let mut stale = Vec::new();
         for (index, replica) in self.in_order() {
             // Built for each attempt, because the report ages while a replica hangs.
             match self.attempt(replica, &request(name, ask)?).await {
-                Ok(answer) if answer.stale => stale = stale.or(Some(answer)),
-                Ok(answer) => {
+                Ok((answer, revision)) if answer.stale => stale.push((revision, answer)),
+                Ok((answer, _)) => {
                     self.preferred.store(index, Ordering::Relaxed);
                     return Ok(answer);
                 }
@@ -76,16 +77,33 @@ impl Client {
                 }
             }
         }
-        stale.ok_or(Error::Unreachable(failures))
+        let latest = stale
+            .into_iter()
+            .min_by_key(|(revision, _)| Reverse(*revision));
+        latest
+            .map(|(_, answer)| answer)
+            .ok_or(Error::Unreachable(failures))
     }
 
-    async fn attempt(&self, replica: &Replica, request: &Request) -> Result<Answer, Miss> {
+    /// Also gives the revision of a stale answer.
+    async fn attempt(
+        &self,
+        replica: &Replica,
+        request: &Request,
+    ) -> Result<(Answer, Option<i64>), Miss> {
         let response = replica
             .send(request, self.timeout.unwrap_or(CLASSIFY_TIMEOUT))
             .await?;
-        Answer::from_response(&response).ok_or_else(|| {
-            Miss::Unconfirmed(replica.failure("the reply is not a classification from holdfast"))
-        })
+        let revision = response
+            .header(REVISION_HEADER)
+            .and_then(|it| it.parse().ok());
+        Answer::from_response(&response)
+            .map(|answer| (answer, revision))
+            .ok_or_else(|| {
+                Miss::Unconfirmed(
+                    replica.failure("the reply is not a classification from holdfast"),
+                )
+            })
     }
 }
 

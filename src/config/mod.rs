@@ -2,6 +2,7 @@
 //!
 //! Nothing here shapes an answer: all of that lives in Postgres, so that replicas agree.
 
+pub(crate) mod database_url;
 mod names;
 mod places;
 mod sources;
@@ -21,21 +22,6 @@ pub use values::LogFormat;
 
 /// Leaves room below the private database's 100 connections.
 const LARGEST_PRIVATE_POOL: u32 = 80;
-/// What sqlx understands. It would log any other parameter with its value, and carry on without it.
-const URL_PARAMETERS: [&str; 12] = [
-    "application_name",
-    "dbname",
-    "host",
-    "hostaddr",
-    "options",
-    "password",
-    "port",
-    "sslcert",
-    "sslkey",
-    "sslmode",
-    "sslrootcert",
-    "user",
-];
 
 /// What the command line said.
 #[derive(Clone, Default)]
@@ -72,6 +58,7 @@ pub enum Database {
     },
     External {
         url: reqwest::Url,
+        /// Those of the first host.
         options: Box<PgConnectOptions>,
     },
 }
@@ -217,23 +204,12 @@ impl Database {
             return Ok(Self::Private { data_dir });
         };
         let wrong = |cause: &str| Error(format!("{origin} {cause}"));
-        let url = (reqwest::Url::parse(&text).ok())
-            .filter(|url| matches!(url.scheme(), "postgres" | "postgresql") && url.has_authority())
-            .filter(|url| !url.authority().rsplit('@').take(1).any(|host| host.contains(',')))
-            .ok_or_else(|| {
-                wrong("must read `postgres://USER:PASSWORD@HOST/DATABASE`, with one host and the password percent-encoded")
-            })?;
-        if let Some((name, _)) = url
-            .query_pairs()
-            .find(|(name, _)| !URL_PARAMETERS.contains(&&**name))
-        {
-            let name = name.escape_debug();
-            return Err(wrong(&format!(
-                "has the parameter `{name}`, which is not supported; remove it"
-            )));
-        }
-        let options: PgConnectOptions =
-            (text.parse()).map_err(|error| wrong(&format!("is not usable: {error}")))?;
+        let url = database_url::parse(&text).map_err(|cause| wrong(&cause))?;
+        let hosts = database_url::each_host(&url);
+        let options = hosts.iter().map(|host| host.as_str().parse());
+        let options = options.collect::<Result<Vec<PgConnectOptions>, _>>();
+        let options =
+            (options.map_err(|error| wrong(&format!("is not usable: {error}")))?).swap_remove(0);
         Ok(Self::External {
             url,
             options: Box::new(options),

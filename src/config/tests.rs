@@ -144,8 +144,8 @@ fn no_refusal_repeats_a_password() {
     for file in [
         "database_url = postgres://app:hunter2@db/x",
         "database_url = 'mysql://app:hunter2@db/x'",
-        "database_url = 'postgres://app:hunter2@one,two/x'",
-        "database_url = 'postgres://app:hunter2@one:5432,two:5432/x'",
+        "database_url = 'postgres://app:hunter2@one,two/x?target_session_attrs=standby'",
+        "database_url = 'postgres://app:hunter2@one:5432,two:port/x'",
         "database_url = 'postgres://app@db/x?sslpassword=hunter2'",
     ] {
         let said = refusal(file, &[]);

@@ -14,6 +14,7 @@ use crate::service::{Error, Permit, Read, Result, compute};
 
 /// Up to this many nodes, a page counts matches without being asked.
 const SMALL_FLEET: usize = 2000;
+const MAX_FIELDS: usize = 200_000;
 
 /// As an extractor, the query.
 pub struct Fields(Vec<(String, String)>);
@@ -88,6 +89,11 @@ impl<const IS_LARGE: bool> FromRequest<Console> for Form<IS_LARGE> {
             BodySize::Small
         };
         let (bytes, memory) = console.guards.read_body(request, size).await?;
+        if bytes.iter().filter(|byte| **byte == b'&').count() > MAX_FIELDS {
+            return Err(Error::too_large(
+                "the form has more than the limit of 200,000 fields",
+            ));
+        }
         Ok(Self(compute(move || Fields::decode(&bytes)).await?, memory))
     }
 }

@@ -14,7 +14,7 @@ use crate::engine::names::{EnvName, NodeName};
 use crate::service::nodes::changes::{change_node, change_nodes};
 use crate::service::{Error, Operate, Permit, Read, Redacted, Result, environments};
 use crate::wire::Paging;
-use crate::wire::nodes::changes::{Action, ChangeRequest, NewPin, NodeChange};
+use crate::wire::nodes::changes::{Action, ChangeRequest, MAX_NODES_A_CHANGE, NewPin, NodeChange};
 use crate::wording::words;
 
 const DURATIONS: [(&str, &str); 6] = [
@@ -112,7 +112,8 @@ fn request(fields: &Fields) -> Result<ChangeRequest> {
     let names = fields
         .all("name")
         .flat_map(str::split_whitespace)
-        .filter(|_| !is_by_rule);
+        .filter(|_| !is_by_rule)
+        .take(MAX_NODES_A_CHANGE + 1);
     let names = names
         .map(str::parse)
         .collect::<std::result::Result<Vec<NodeName>, _>>()?;

@@ -11,6 +11,7 @@ use cookie::{Cookie, SameSite};
 use super::fields::link;
 use super::frame;
 use super::state::{Console, HOME, SIGN_IN};
+use crate::http::Standing;
 use crate::service::access::sessions;
 use crate::service::{Caller, Error, ErrorKind, Permission, Permit, Result};
 
@@ -77,6 +78,7 @@ pub async fn recognise(
         );
         return Ok(Redirect::to(&target).into_response());
     };
+    Standing::confirm(request.extensions());
     request.extensions_mut().insert(caller.clone());
     let response = console.service.unless_outage(next.run(request)).await;
     Ok(frame::explain_refusal(

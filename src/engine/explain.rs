@@ -12,6 +12,7 @@ use super::names::EnvName;
 use super::node::Tool;
 use super::redact::{REDACTED, Sensitive};
 use super::rule::{Comparison, Truth};
+use super::weight;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -67,19 +68,36 @@ pub struct Explained {
     pub origins: Vec<Origin>,
 }
 
+/// Every comparison repeats its value. Past half of this, large values are given by their size; past all, comparisons are left out.
+const MAX_TRACE_WEIGHT: usize = 32 << 20;
+const SMALL_VALUE: usize = 256;
+
 struct Recorder<'a> {
     rules: &'a Rules,
     subject: &'a Subject<'a>,
     hidden: &'a Sensitive,
     comparisons: Vec<ComparisonTrace>,
     groups: BTreeMap<usize, GroupTrace>,
+    /// By slot: each value as it is shown, and its weight.
+    shown: BTreeMap<usize, (Value, usize)>,
+    weight: usize,
 }
 
 impl Recorder<'_> {
-    fn trace(&self, text: &str, slot: usize, holds: bool) -> Option<ComparisonTrace> {
+    fn trace(&mut self, text: &str, slot: usize, holds: bool) -> Option<ComparisonTrace> {
         let path = self.rules.policy.paths().get(slot)?;
-        let mut value = self.subject.value(path).cloned().unwrap_or_default();
-        self.hidden.hide_at(path, &mut value);
+        let (value, weight) = self.shown.entry(slot).or_insert_with(|| {
+            let mut value = self.subject.value(path).cloned().unwrap_or_default();
+            self.hidden.hide_at(path, &mut value);
+            let weight = weight::of(&value);
+            (value, weight)
+        });
+        if self.weight + *weight > MAX_TRACE_WEIGHT / 2 && *weight > SMALL_VALUE {
+            *value = weight::abridged(value, 0);
+            *weight = weight::of(value);
+        }
+        self.weight += *weight + size_of::<ComparisonTrace>() + text.len();
+        let value = (self.weight <= MAX_TRACE_WEIGHT).then(|| value.clone())?;
         let text = if self.hidden.covers(path) {
             format!("{path} {REDACTED}")
         } else {
@@ -96,11 +114,9 @@ impl Recorder<'_> {
 
 impl Observer for Recorder<'_> {
     fn compared(&mut self, comparison: Comparison<'_>) {
-        self.comparisons.extend(self.trace(
-            comparison.text,
-            comparison.slot,
-            comparison.truth == Truth::True,
-        ));
+        let holds = comparison.truth == Truth::True;
+        let trace = self.trace(comparison.text, comparison.slot, holds);
+        self.comparisons.extend(trace);
     }
 
     fn judged(&mut self, index: usize, by_rule: Truth, matched: bool) {
@@ -155,6 +171,8 @@ impl Rules {
             hidden,
             comparisons: Vec::new(),
             groups: BTreeMap::new(),
+            shown: BTreeMap::new(),
+            weight: 0,
         };
         let selection = self.select_observed(subject, &mut recorder);
         for (index, name) in &selection.environments {

@@ -10,6 +10,7 @@ pub mod explain;
 pub mod holds;
 pub mod names;
 pub mod node;
+pub(crate) mod oversized;
 pub mod policy;
 mod prune;
 pub mod redact;
@@ -17,6 +18,7 @@ pub mod rule;
 pub mod secrets;
 pub(crate) mod status;
 pub mod transitions;
+pub(crate) mod weight;
 pub(crate) mod words;
 
 #[cfg(test)]

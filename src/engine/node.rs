@@ -16,6 +16,9 @@ use super::status::Source;
 use super::words::words;
 
 pub const SILENT_AFTER: TimeDelta = TimeDelta::days(1);
+/// See [`super::weight`]. Every report of a node reads its assignment.
+pub(crate) const MAX_ASSIGNMENT_WEIGHT: usize = 16 << 20;
+pub(crate) const MAX_LABELS_WEIGHT: usize = 1 << 20;
 
 words! {
     /// Who asks about a node.
@@ -110,7 +113,7 @@ impl Assignment {
     }
 }
 
-/// A cause whose effect the node has not been served yet, with the result that identifies it.
+/// The cause of a change that has not been served yet, with the environment and the answer that it led to.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Pending {
     pub cause: Cause,

@@ -56,7 +56,7 @@ impl Sensitive {
     }
 
     /// `dotted` starts with a root such as `facts`, which a pattern may leave out.
-    fn covers_key(&self, dotted: &str, key: &str) -> bool {
+    pub(crate) fn covers_key(&self, dotted: &str, key: &str) -> bool {
         self.matches(key)
             || self.matches(dotted)
             || dotted

@@ -48,4 +48,6 @@ words! {
 impl WarningKind {
     /// The warning of a node that cannot be read, and so has no other.
     pub(crate) const UNREADABLE: &str = "unreadable";
+    /// The warning of a node with a fact that rules read, and that is too large to load.
+    pub(crate) const OVERSIZED: &str = "oversized";
 }

@@ -12,6 +12,7 @@ use super::names::{EnvName, NodeName};
 use super::node::{Node, Pin, Reported, Tool};
 use super::rule::{Path, Root};
 use super::status::Source;
+use super::weight;
 
 /// A larger value is described, not copied, so that one huge fact cannot swell events and records.
 const MAX_EVIDENCE_BYTES: usize = 1024;
@@ -38,13 +39,9 @@ pub struct Gathering {
 }
 
 fn evidence(value: Option<&Value>) -> Value {
-    let Some(value) = value else {
-        return Value::Null;
-    };
-    match value.to_string().len() {
-        0..=MAX_EVIDENCE_BYTES => value.clone(),
-        size => format!("(a value of {size} bytes)").into(),
-    }
+    value.map_or(Value::Null, |value| {
+        weight::abridged(value, MAX_EVIDENCE_BYTES)
+    })
 }
 
 impl Rules {
@@ -95,6 +92,10 @@ impl Rules {
         gathering: Gathering,
     ) {
         let selects = self.selected(selection).clone();
+        if self.oversized(&state.reported).is_some() && state.node.course.is_some() {
+            // What such a report selects is a guess, and is not served.
+            return;
+        }
         if state.node.is_overridden() {
             // The hold stays visible under the pin; the node is settled when the pin ends.
             state
@@ -108,8 +109,9 @@ impl Rules {
         let (_, earlier_selection) = before;
         let selected_before = self.selected(earlier_selection);
         let default = &self.policy.default_environment;
+        let was_guess = self.oversized(&before.0.reported).is_some();
         let mut course = match state.node.course.take() {
-            Some(course) if course.selected == *selected_before => course,
+            Some(course) if course.selected == *selected_before || was_guess => course,
             // The rules have moved the node since its last report.
             Some(_) => Course::settled_in(selected_before.clone()),
             None => Course::settled_in(gathering.collected_in.as_ref().unwrap_or(default).clone()),
@@ -136,7 +138,11 @@ impl Rules {
                 let served = state.node.served_environment(Tool::Puppet);
                 served.unwrap_or(&course.settled).clone()
             }
-            Some(course) if course.selected == *selected => course.current().clone(),
+            Some(course)
+                if course.selected == *selected || self.oversized(&state.reported).is_some() =>
+            {
+                course.current().clone()
+            }
             Some(_) => selected.clone(),
             None => {
                 let decision = self.decide_with(&state.subject(), Tool::Puppet, selection.clone());
@@ -195,7 +201,7 @@ impl Rules {
             .collect()
     }
 
-    /// The values behind the group that names the environment, as changes in which nothing changed.
+    /// The values behind the group that names the environment, with equal old and new values.
     pub fn deciding_values(
         &self,
         subject: &Subject<'_>,

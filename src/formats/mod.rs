@@ -2,6 +2,7 @@
 
 pub mod document;
 pub mod enc_output;
+pub(crate) mod excerpt;
 pub mod export;
 pub mod foreman;
 pub mod json;

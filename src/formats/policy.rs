@@ -3,6 +3,8 @@
 use super::{document, text};
 use crate::engine::policy::{Edition, MAX_POLICY_BYTES, Policy, PolicyDocument, PolicyError};
 
+const MAX_POLICY_WEIGHT: usize = 96 << 20;
+
 pub struct PolicyFile {
     /// As written, comments included, with plain line ends.
     pub text: String,
@@ -32,20 +34,52 @@ impl Error {
     }
 }
 
-pub fn read(bytes: &[u8]) -> Result<PolicyFile, Error> {
-    read_as(bytes, Edition::LATEST)
+/// A policy without the copy of its document.
+pub(crate) struct Compiled {
+    pub text: String,
+    pub policy: Policy,
+    /// The memory that it takes.
+    pub weight: usize,
 }
 
-pub(crate) fn read_as(bytes: &[u8], edition: Edition) -> Result<PolicyFile, Error> {
-    if bytes.len() > MAX_POLICY_BYTES {
-        return Err(Error::TooLarge);
-    }
-    let text = text::decode(bytes)?.into_owned();
-    let document: PolicyDocument = document::parse(&text)?;
-    let policy = Policy::compile_as(document.clone(), edition)?;
+/// Where a policy comes from.
+#[derive(Clone, Copy)]
+pub(crate) enum Origin {
+    New(Edition),
+    /// It was accepted once, so later limits do not apply to it.
+    Stored(Edition),
+}
+
+pub fn read(bytes: &[u8]) -> Result<PolicyFile, Error> {
+    let Compiled { text, policy, .. } = compile(bytes, Origin::New(Edition::LATEST))?;
+    let document = document::parse(&text)?;
     Ok(PolicyFile {
         text,
         document,
         policy,
     })
+}
+
+pub(crate) fn compile(bytes: &[u8], origin: Origin) -> Result<Compiled, Error> {
+    if bytes.len() > MAX_POLICY_BYTES {
+        return Err(Error::TooLarge);
+    }
+    let (edition, is_stored, limit) = match origin {
+        Origin::New(edition) => (edition, false, MAX_POLICY_WEIGHT),
+        Origin::Stored(edition) => (edition, true, usize::MAX),
+    };
+    let text = text::decode(bytes)?.into_owned();
+    let (document, weight) = document::parse_within(&text, limit)?;
+    let policy = Policy::compile_as(document, edition, is_stored)?;
+    let weight = weight + policy.compiled_bytes();
+    Ok(Compiled {
+        text,
+        policy,
+        weight,
+    })
+}
+
+/// Whether parsing the document could take much memory: it is long, or may have aliases.
+pub(crate) fn is_large(text: &str) -> bool {
+    text.len() > 64 << 10 || text.contains('&')
 }

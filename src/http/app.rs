@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::budget::Budget;
+use super::budget::Budgets;
 use super::logins::FailedLogins;
 use crate::config::Limits;
 use crate::service::Service;
@@ -11,7 +11,7 @@ use crate::service::Service;
 pub struct Shared {
     pub service: Arc<Service>,
     pub failed_logins: FailedLogins,
-    pub(super) bodies: Budget,
+    pub(super) budgets: Arc<Budgets>,
 }
 
 pub type App = Arc<Shared>;
@@ -21,7 +21,7 @@ impl Shared {
         Arc::new(Self {
             service,
             failed_logins: FailedLogins::default(),
-            bodies: Budget::new(limits),
+            budgets: Budgets::new(limits).into(),
         })
     }
 }

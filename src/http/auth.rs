@@ -4,7 +4,7 @@ use axum::extract::FromRequestParts;
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 
-use super::{App, Peer};
+use super::{App, Peer, Standing};
 use crate::service::access::permit::authenticate;
 use crate::service::{Error, Permission, Permit, Presented, Result};
 
@@ -34,7 +34,10 @@ impl<P: Permission> FromRequestParts<App> for Permit<P> {
         let peer = parts.extensions.get::<Peer>();
         let presented = presented(parts, peer);
         match authenticate(app, presented).await {
-            Ok(caller) => caller.permit(),
+            Ok(caller) => {
+                Standing::confirm(&parts.extensions);
+                caller.permit()
+            }
             Err(error) if matches!(presented, Presented::Token(_)) => {
                 Err(app.failed_logins.count(peer, error))
             }

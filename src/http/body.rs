@@ -1,6 +1,8 @@
 //! Reads request bodies within limits on their size, their time, and the memory of all of them together.
 
+use std::borrow::Cow;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -13,14 +15,21 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::App;
+use super::budget::Budgets;
 use super::extract::Query;
+use super::routes::Lane;
+use crate::formats::document::deferred::{self, Deferred};
 use crate::formats::{document, json, text};
-use crate::service::{Error, ErrorKind, Result};
+use crate::service::{Error, ErrorKind, Result, compute};
 use crate::wire::Reason;
-use crate::wire::nodes::classify::{MAX_REPORT_BYTES, MAX_REPORT_DEPTH};
+use crate::wire::nodes::classify::{MAX_REPORT_BYTES, MAX_REPORT_DEPTH, TRUSTED_TOO_LARGE};
 
 /// Smaller bodies are bounded by the number of requests alone, so that huge reports cannot starve ordinary ones.
 const SMALL_BODY: usize = 256 << 10;
+/// A body is copied as it is decoded and parsed.
+const COPIES: usize = 3;
+/// The nodes of a heavier JSON document are parsed one at a time.
+const DEFER_WEIGHT: usize = 16 << 20;
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// A whole body of at most `MEBIBYTES`.
@@ -28,13 +37,14 @@ pub struct Payload<const MEBIBYTES: usize> {
     bytes: Bytes,
     claims_json: bool,
     memory: Reservation,
+    budgets: Arc<Budgets>,
 }
 
 pub type ReportPayload = Payload<{ MAX_REPORT_BYTES >> 20 }>;
 
 /// A body's share of the memory budget. Keep it until the request is answered.
 pub struct Reservation {
-    _share: Option<OwnedSemaphorePermit>,
+    shares: Vec<OwnedSemaphorePermit>,
 }
 
 impl<const MEBIBYTES: usize> FromRequest<App> for Payload<MEBIBYTES> {
@@ -52,6 +62,10 @@ impl<const MEBIBYTES: usize> FromRequest<App> for Payload<MEBIBYTES> {
             .get(CONTENT_TYPE)
             .and_then(|kind| kind.to_str().ok())
             .is_some_and(|kind| kind.contains("json"));
+        let budget = match request.extensions().get() {
+            Some(Lane::Reports | Lane::Uploads) => &app.budgets.reports,
+            _ => &app.budgets.documents,
+        };
         let mut body = request.into_body();
         let declared = body
             .size_hint()
@@ -65,14 +79,17 @@ impl<const MEBIBYTES: usize> FromRequest<App> for Payload<MEBIBYTES> {
             let mut memory = None;
             loop {
                 if memory.is_none() && declared.unwrap_or(bytes.len()) > SMALL_BODY {
-                    memory = Some(app.bodies.reserve(declared.unwrap_or(limit)).await?);
+                    memory = Some(budget.reserve(declared.unwrap_or(limit) * COPIES).await?);
                     bytes.reserve_exact(declared.unwrap_or(0));
                 }
                 let Some(frame) = body.frame().await else {
                     return Ok(Self {
                         bytes: bytes.into(),
                         claims_json,
-                        memory: Reservation { _share: memory },
+                        memory: Reservation {
+                            shares: Vec::from_iter(memory),
+                        },
+                        budgets: app.budgets.clone(),
                     });
                 };
                 let data = frame
@@ -85,14 +102,14 @@ impl<const MEBIBYTES: usize> FromRequest<App> for Payload<MEBIBYTES> {
                 bytes.extend_from_slice(&data);
             }
         };
-        tokio::time::timeout(app.bodies.timeout, reading)
+        tokio::time::timeout(app.budgets.body_timeout, reading)
             .await
             .map_err(|_| {
                 Error::new(
                     ErrorKind::TooSlow,
                     format!(
                         "the body took longer than the limit `body_timeout` of {:?}",
-                        app.bodies.timeout
+                        app.budgets.body_timeout
                     ),
                 )
             })?
@@ -100,7 +117,9 @@ impl<const MEBIBYTES: usize> FromRequest<App> for Payload<MEBIBYTES> {
 }
 
 fn unreadable(error: serde_json::Error) -> Error {
-    if error.is_data() {
+    if error.to_string().starts_with(TRUSTED_TOO_LARGE) {
+        Error::too_large(TRUSTED_TOO_LARGE)
+    } else if error.is_data() {
         Error::invalid(error)
     } else {
         Error::malformed(format!("the body is not JSON: {error}"))
@@ -143,17 +162,49 @@ impl<const MEBIBYTES: usize> Payload<MEBIBYTES> {
 
     /// A person's JSON or YAML.
     pub async fn document<T: DeserializeOwned + Send + 'static>(self) -> Result<(T, Reservation)> {
+        let (document, _, memory) = self.read_document(false).await?;
+        Ok((document, memory))
+    }
+
+    /// As [`Self::document`]. If it is large, its `each` or `nodes` come apart from it, and are not parsed yet.
+    pub(crate) async fn fleet_document<T: DeserializeOwned + Send + 'static>(
+        self,
+    ) -> Result<(T, Vec<Deferred>, Reservation)> {
+        self.read_document(true).await
+    }
+
+    async fn read_document<T: DeserializeOwned + Send + 'static>(
+        self,
+        may_defer: bool,
+    ) -> Result<(T, Vec<Deferred>, Reservation)> {
+        let (budgets, limit) = (self.budgets.clone(), (MEBIBYTES * 4).clamp(16, 96) << 20);
         let (bytes, memory) = self.checked().await?;
-        Self {
-            bytes,
-            memory,
-            claims_json: false,
+        let measuring = compute(move || {
+            let mut text = match text::decode(&bytes).map_err(Error::malformed)? {
+                Cow::Borrowed(text) => bytes.slice_ref(text.as_bytes()),
+                Cow::Owned(text) => text.into(),
+            };
+            let weigh = |text: &Bytes| document::most_weight(&String::from_utf8_lossy(text));
+            let (mut weight, mut deferred) = (weigh(&text), Vec::new());
+            if may_defer
+                && weight > DEFER_WEIGHT
+                && document::is_json(&String::from_utf8_lossy(&text))
+            {
+                let (rest, entries) = deferred::split(&text).map_err(Error::invalid)?;
+                (text, deferred) = (rest.into(), entries);
+                weight = weigh(&text);
+            }
+            Ok::<_, Error>((text, deferred, weight.min(limit), memory))
+        });
+        let (text, deferred, weight, mut memory) = measuring.await??;
+        if weight > SMALL_BODY {
+            memory.shares.push(budgets.trees.reserve(2 * weight).await?);
         }
-        .parse(|bytes| {
-            document::parse(&text::decode(&bytes).map_err(Error::malformed)?)
-                .map_err(Error::invalid)
-        })
-        .await
+        let parsing = compute(move || {
+            let parsed = document::parse_within(&String::from_utf8_lossy(&text), limit);
+            Ok((parsed.map_err(Error::invalid)?.0, deferred, memory))
+        });
+        parsing.await?
     }
 
     /// A machine's JSON object, in which text that Postgres cannot hold is mended, not refused.

@@ -17,6 +17,7 @@ use tower::ServiceExt;
 
 use super::routes::{Lane, Lanes};
 use super::{App, Peer, body, problem};
+use crate::metrics::Metrics;
 use crate::service::{Error, ErrorKind};
 use crate::wire::nodes::classify::SOURCE_HEADER;
 
@@ -31,7 +32,8 @@ pub struct Gate {
     routes: Router,
     lanes: Lanes,
     workers: Workers,
-    in_flight: Semaphore,
+    /// By [`Lane::share`].
+    in_flight: [Semaphore; 3],
     /// Counts up from a random start, which is unique enough across replicas and costs no system call.
     next_id: AtomicU64,
 }
@@ -50,6 +52,29 @@ struct Arrival<'a> {
     method: Method,
     uri: Uri,
     lane: Lane,
+    metrics: &'a Metrics,
+    is_answered: bool,
+}
+
+/// The listener drops a request whose caller has closed the connection.
+impl Drop for Arrival<'_> {
+    fn drop(&mut self) {
+        if !self.is_answered {
+            self.metrics.abandoned(self.lane.kind());
+            let request_id = self.id.to_str().ok().map(clipped);
+            let peer = tracing::field::display(self.peer.address.ip());
+            let (method, path) = (self.method.as_str(), clipped(self.uri.path()));
+            let micros = u64::try_from(self.at.elapsed().as_micros()).unwrap_or(u64::MAX);
+            tracing::warn!(
+                request_id,
+                peer,
+                method,
+                path,
+                micros,
+                "request abandoned by its caller"
+            );
+        }
+    }
 }
 
 impl Gate {
@@ -65,25 +90,31 @@ impl Gate {
             routes,
             lanes,
             workers,
-            in_flight: Semaphore::new(max_requests),
+            in_flight: [(); 3].map(|()| Semaphore::new(max_requests)),
             next_id: AtomicU64::new(rand::random::<u64>() >> 1),
         }
     }
 
     pub async fn answer(&self, mut request: Request, peer: &Peer) -> Response {
         let given_id = request.headers().get(REQUEST_ID).cloned();
-        let arrival = Arrival {
+        let mut arrival = Arrival {
             at: Instant::now(),
             id: given_id.unwrap_or_else(|| self.next_id.fetch_add(1, Ordering::Relaxed).into()),
             peer,
             method: request.method().clone(),
             uri: request.uri().clone(),
             lane: self.lanes.of(request.method(), request.uri().path()),
+            metrics: &self.app.service.metrics,
+            is_answered: false,
         };
         request.extensions_mut().insert(peer.clone());
         let request = body::drained_if_unread(request);
-        let slot = self.in_flight.try_acquire();
-        let mut response = if slot.is_ok() || arrival.lane == Lane::Monitoring {
+        let slot = arrival
+            .lane
+            .share()
+            .map(|share| self.in_flight[share].try_acquire())
+            .transpose();
+        let mut response = if slot.is_ok() {
             self.route(arrival.lane, request).await
         } else {
             let detail = "there are more requests in flight than the limit `max_requests`";
@@ -92,9 +123,10 @@ impl Gate {
                 .into_response()
         };
         drop(slot);
+        arrival.is_answered = true;
         self.record(&arrival, &response);
         let headers = response.headers_mut();
-        headers.insert(REQUEST_ID, arrival.id);
+        headers.insert(REQUEST_ID, arrival.id.clone());
         headers
             .entry(CACHE_CONTROL)
             .or_insert(HeaderValue::from_static("no-store"));
@@ -102,7 +134,16 @@ impl Gate {
         response
     }
 
-    async fn route(&self, lane: Lane, request: Request) -> Response {
+    /// Whether the request is a health check or a scrape.
+    pub(crate) fn is_monitoring(&self, method: &Method, path: &str) -> bool {
+        self.lanes.of(method, path) == Lane::Monitoring
+    }
+
+    async fn route(&self, lane: Lane, mut request: Request) -> Response {
+        let is_safe = request.method().is_safe();
+        if lane != Lane::Answers {
+            request.extensions_mut().insert(lane);
+        }
         let routed = self.routes.clone().oneshot(request);
         let outcome = match lane {
             Lane::Answers | Lane::Static | Lane::Monitoring => {
@@ -125,6 +166,9 @@ impl Gate {
             }
         };
         match outcome {
+            Some(Ok(response)) if matches!(lane, Lane::Administration | Lane::Pages) => {
+                Box::pin(self.app.budgets.hold_reply(response, is_safe)).await
+            }
             Some(Ok(response)) => response,
             None => Error::internal("a handler panicked").into_response(),
         }

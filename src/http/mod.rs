@@ -3,7 +3,7 @@
 mod app;
 mod auth;
 pub mod body;
-mod budget;
+pub mod budget;
 pub mod extract;
 mod gate;
 mod logins;
@@ -14,4 +14,4 @@ pub mod routes;
 
 pub use app::{App, Shared};
 pub use gate::{Gate, Workers};
-pub use peer::Peer;
+pub use peer::{Peer, Standing};

@@ -2,6 +2,9 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use axum::http::Extensions;
 
 /// A request extension, present on every request that came through the listener.
 #[derive(Clone, Debug)]
@@ -11,4 +14,20 @@ pub struct Peer {
     pub certname: Option<Arc<str>>,
     /// Whether the connection uses TLS.
     pub secure: bool,
+}
+
+/// A request extension: whether any request on this connection has shown a valid credential.
+#[derive(Clone, Default)]
+pub struct Standing(Arc<AtomicBool>);
+
+impl Standing {
+    pub fn confirm(request: &Extensions) {
+        if let Some(standing) = request.get::<Self>() {
+            standing.0.store(true, Ordering::Relaxed);
+        }
+    }
+
+    pub fn is_confirmed(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
 }

@@ -18,15 +18,25 @@ pub enum Lane {
     Uploads,
     /// On threads of its own. A request ends with 503 when the database goes away under it.
     Administration,
-    /// The console, and addresses without a route, on the same threads.
+    /// The console, and addresses without a route, on the threads of administration.
     Pages,
-    /// Needs no database, and is quick.
+    /// Quick, and works in an outage.
     Static,
     /// Exempt from `max_requests`: an overloaded replica that failed its health checks would be restarted.
     Monitoring,
 }
 
 impl Lane {
+    /// Each of three kinds of caller has `max_requests` of its own: compilers and masters, the API, and browsers.
+    pub(super) fn share(self) -> Option<usize> {
+        match self {
+            Self::Answers | Self::Reports | Self::Uploads => Some(0),
+            Self::Administration | Self::Static => Some(1),
+            Self::Pages => Some(2),
+            Self::Monitoring => None,
+        }
+    }
+
     /// The label `kind` in metrics.
     pub(super) fn kind(self) -> &'static str {
         match self {

@@ -3,6 +3,7 @@
 use super::facts::Clock;
 use super::intake::{Intake, Offered, Origin};
 use super::mirror::CachedAnswer;
+use super::mirror::follower::IDLE_INTERVAL;
 use super::serving::{Prepared, serve};
 use super::transaction::Locked;
 use super::{Error, IncomingFacts, Kernel, Result, Transaction, View};
@@ -106,7 +107,8 @@ impl Question<'_> {
         asker: &str,
     ) -> Result<Reply> {
         let (tool, facts, cache) = (self.tool, self.report.as_ref(), &kernel.mirror.answers);
-        let (mut transaction, Locked { stored, text }) = Transaction::on_node(kernel, name).await?;
+        let (mut transaction, Locked { stored, text }) =
+            Transaction::on_node(kernel, Pool::Classification, name).await?;
         self.check_spelling(&stored.state)?;
         let now = transaction.now;
         let stamp = transaction.rules.stamp;
@@ -149,6 +151,15 @@ impl Question<'_> {
                 if self.dry_run || (outcome == Some(ReportOutcome::Forgotten) && !edit.existed) {
                     return Ok(reply(answer));
                 }
+                if prepared.is_guess(&edit.rules, &edit.state) {
+                    transaction.save(edit, text.as_deref())?;
+                    transaction.commit().await?;
+                    let last = cache.last(name, tool).ok_or_else(Error::outage)?;
+                    return Ok(Reply {
+                        is_stale: true,
+                        ..reply(last)
+                    });
+                }
                 let machine = edit.state.node.machine.as_ref();
                 let destroyed_at = machine.and_then(|it| it.destroyed_at);
                 let clock = Clock {
@@ -181,6 +192,19 @@ impl Question<'_> {
         // The next request of a destroyed node must come here, to be flagged.
         if !node.is_destroyed() {
             cache.confirm(name, tool, version, stamp);
+        }
+        if has_moved {
+            // Other replicas read the move meanwhile, so that none serves the old environment if the database then fails.
+            tokio::time::sleep(IDLE_INTERVAL * 3 / 2).await;
+            // After a reconnection, even this replica learns of the move only from the database.
+            while cache
+                .last(name, tool)
+                .is_some_and(|last| last.revision < version.1)
+            {
+                if !kernel.mirror.sync().await.is_up {
+                    return Err(Error::outage());
+                }
+            }
         }
         Ok(reply(answer))
     }

@@ -28,7 +28,7 @@ pub(crate) struct NodeEdit {
     pub existed: bool,
     pub forgotten_at: Option<DateTime<Utc>>,
     pub(super) original: Snapshot,
-    /// The node then looks blank, and can only be forgotten.
+    /// The record could not be decoded, so the state is blank, and only `forget` is allowed.
     pub(super) is_unreadable: bool,
     pub(super) is_forgotten: bool,
     /// The events and the history of this edit.
@@ -64,7 +64,7 @@ pub(super) fn new_event(
     })
 }
 
-/// The parts of a record that answers depend on. The pattern is complete, so that a new field must be judged here.
+/// The parts of a record that answers depend on. The pattern names every field of `Node`, so that a new one must be judged here.
 fn answer_inputs(node: &Node) -> impl PartialEq {
     let Node {
         pin,

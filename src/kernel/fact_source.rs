@@ -25,6 +25,18 @@ pub(crate) struct Fallback {
     failed_at: Mutex<Option<Instant>>,
 }
 
+/// Notes the outcome when it is dropped, so that a look-up which is given up counts as a failure.
+struct Attempt<'a> {
+    failed_at: &'a Mutex<Option<Instant>>,
+    has_failed: bool,
+}
+
+impl Drop for Attempt<'_> {
+    fn drop(&mut self) {
+        *self.failed_at.lock() = self.has_failed.then(Instant::now);
+    }
+}
+
 impl Fallback {
     pub fn new(source: impl FactSource) -> Self {
         Self {
@@ -40,8 +52,12 @@ impl Fallback {
             Some(at) => *at = Instant::now(),
             None => {}
         }
+        let mut attempt = Attempt {
+            failed_at: &self.failed_at,
+            has_failed: true,
+        };
         let found = self.source.facts_of(name).await;
-        *self.failed_at.lock() = found.is_err().then(Instant::now);
+        attempt.has_failed = found.is_err();
         found.unwrap_or_else(|error| {
             tracing::warn!(node = %name, error, "no answer from PuppetDB, which is left alone for 30 seconds");
             None

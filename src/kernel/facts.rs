@@ -8,8 +8,9 @@ use super::{Error, Result};
 use crate::engine::content::Data;
 use crate::engine::names::EnvName;
 use crate::engine::node::{ReportStamp, Tool};
+use crate::engine::weight;
 use crate::store::StoredNode;
-use crate::wire::nodes::classify::{FactReport, GrainReport, ReportOutcome};
+use crate::wire::nodes::classify::{FactReport, GrainReport, ReportOutcome, TRUSTED_TOO_LARGE};
 use crate::wire::transfer::ImportedReport;
 
 const MAX_TRUSTED_BYTES: usize = 64 << 10;
@@ -22,7 +23,8 @@ const MAX_AGE_SECONDS: f64 = 3e9;
 pub struct IncomingFacts {
     /// A JSON object that is not empty.
     pub(crate) values: Option<Box<RawValue>>,
-    pub(super) trusted: Option<Value>,
+    /// As JSON, since a batch of a thousand trees could be large.
+    trusted: Option<String>,
     age: TimeDelta,
     timestamp: Option<String>,
     pub(crate) collected_in: Option<EnvName>,
@@ -45,7 +47,7 @@ impl TryFrom<FactReport> for IncomingFacts {
         }
         Ok(Self {
             values: object("facts", report.facts)?,
-            trusted: trusted(report.trusted)?,
+            trusted: trusted(report.trusted)?.map(|tree| tree.to_string()),
             age: age(report.age)?,
             timestamp: report.timestamp.filter(|text| !text.is_empty()),
             collected_in: report.collected_in,
@@ -83,9 +85,9 @@ fn trusted(trusted: Option<Value>) -> Result<Option<Value>> {
     match trusted {
         None => Ok(None),
         Some(Value::Object(map)) if map.is_empty() => Ok(None),
-        Some(value) if value.to_string().len() > MAX_TRUSTED_BYTES => Err(Error::too_large(
-            "`trusted` is larger than the limit of 64 KiB",
-        )),
+        Some(value) if value.to_string().len() > MAX_TRUSTED_BYTES => {
+            Err(Error::too_large(TRUSTED_TOO_LARGE))
+        }
         Some(value @ Value::Object(_)) => Ok(Some(
             Data::try_from(value)
                 .map_err(|message| Error::invalid(format!("`trusted`: {message}")))?
@@ -113,6 +115,20 @@ impl IncomingFacts {
             timestamp: line.timestamp,
             ..FactReport::default()
         })
+    }
+
+    pub(super) fn trusted(&self) -> Option<Value> {
+        serde_json::from_str(self.trusted.as_ref()?).ok()
+    }
+
+    /// The memory that it could take, if rules read all of it.
+    pub(super) fn weight(&self) -> usize {
+        let values = self.values.as_deref().map(RawValue::get);
+        values
+            .into_iter()
+            .chain(self.trusted.as_deref())
+            .map(weight::of_text)
+            .sum()
     }
 
     pub(crate) fn stamp(&self, arrived: DateTime<Utc>) -> ReportStamp {

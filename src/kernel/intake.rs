@@ -6,6 +6,7 @@ use chrono::{DateTime, Utc};
 use serde_json::Value;
 
 use super::facts::Clock;
+use super::memory::{BATCH_WEIGHT, Pace};
 use super::{IncomingFacts, Kernel, NodeEdit, Result, Transaction};
 use crate::engine::cause::Signature;
 use crate::engine::names::NodeName;
@@ -21,7 +22,7 @@ pub(crate) enum Origin<'a> {
     Agent(Tool, &'a str),
     /// Foreman's script, which asks for the answer in a later request, if at all.
     Upload,
-    /// Gathered in no run that is going on, and recorded under this name for the source.
+    /// Imported outside a Puppet run. The text names the source in the event.
     Import(Option<String>),
 }
 
@@ -51,43 +52,55 @@ impl Intake<'_> {
         }
     }
 
-    /// Stores facts that come without a request for an answer. An unreadable node keeps no other's out.
+    /// Stores facts that come without a request for an answer. An unreadable node fails alone.
     pub async fn store(
         &self,
         kernel: &Kernel,
         pool: Pool,
         facts: &BTreeMap<&NodeName, &IncomingFacts>,
     ) -> Result<BTreeMap<NodeName, Result<Receipt>>> {
-        let mut transaction = Transaction::for_nodes(kernel, pool, facts.len()).await?;
-        let (mut nodes, mut texts, mut receipts) = (Vec::new(), Vec::new(), BTreeMap::new());
         let names = Vec::from_iter(facts.keys().copied().cloned());
-        for row in transaction.lock(&names).await? {
-            let name: NodeName = row.name()?.try_into()?;
-            match row.decode(&transaction.rules.projection) {
-                Ok(stored) => {
-                    nodes.push((stored, facts.get(&name).copied()));
-                    texts.push(row.record);
+        let mut transaction = Transaction::for_nodes(kernel, pool, &names, self.dry_run).await?;
+        let (mut receipts, mut updated) = (BTreeMap::new(), Vec::new());
+        let (mut rest, mut pace) = (names.as_slice(), Pace::new());
+        while !rest.is_empty() {
+            let mut room = BATCH_WEIGHT * 4;
+            let fitting = pace.front(rest).iter().take_while(|name| {
+                let weight = facts.get(name).map_or(0, |facts| facts.weight());
+                let fits = room > 0;
+                room = room.saturating_sub(weight);
+                fits
+            });
+            let rows = transaction.lock(&rest[..fitting.count()]).await?;
+            let (mut nodes, mut texts, batch) = (Vec::new(), Vec::new(), rest);
+            rest = &rest[rows.len()..];
+            pace.took(rows.len());
+            for (row, name) in rows.into_iter().zip(batch) {
+                match row.decode(&transaction.rules.projection) {
+                    Ok(stored) => {
+                        nodes.push((stored, facts.get(name).copied()));
+                        texts.push(row.record);
+                    }
+                    Err(error) => drop(receipts.insert(name.clone(), Err(error.into()))),
                 }
-                Err(error) => drop(receipts.insert(name, Err(error.into()))),
             }
-        }
-        // Read after the locks: facts stored during the wait would seem to be from the future, and be replaced.
-        (_, transaction.now) = transaction.connection.rules_stamp().await?;
-        let mut updated = Vec::new();
-        let offered = self.offer(&mut transaction, nodes).await?;
-        for (offered, text) in offered.into_iter().zip(texts) {
-            let (name, moves) = (offered.edit.state.name.clone(), offered.moves);
-            if offered.is_updated {
-                transaction.save(offered.edit, text.as_deref())?;
-                updated.push(name.clone());
+            // Read after the locks: facts stored during the wait would seem to be from the future, and be replaced.
+            (_, transaction.now) = transaction.connection.rules_stamp().await?;
+            let offered = self.offer(&mut transaction, nodes).await?;
+            for (offered, text) in offered.into_iter().zip(texts) {
+                let (name, moves) = (offered.edit.state.name.clone(), offered.moves);
+                if offered.is_updated {
+                    transaction.save(offered.edit, text.as_deref())?;
+                    updated.push(name.clone());
+                }
+                let receipt = Receipt {
+                    outcome: offered.outcome,
+                    error: None,
+                    moves,
+                };
+                receipts.insert(name, Ok(receipt));
+                transaction.write_if_full().await?;
             }
-            let receipt = Receipt {
-                outcome: offered.outcome,
-                error: None,
-                moves,
-            };
-            receipts.insert(name, Ok(receipt));
-            tokio::task::consume_budget().await;
         }
         if let (Origin::Import(origin), [first, others @ ..]) = (&self.origin, updated.as_slice()) {
             let node = others.is_empty().then(|| first.clone());
@@ -98,9 +111,7 @@ impl Intake<'_> {
             let event = EventData::FactsImported(replaced(None, Some(batch)));
             transaction.record(&event, &self.by, node)?;
         }
-        if !self.dry_run {
-            transaction.commit().await?;
-        }
+        transaction.commit().await?;
         Ok(receipts)
     }
 
@@ -124,10 +135,12 @@ impl Intake<'_> {
             .filter_map(|((stored, facts), _)| {
                 Some((&stored.state.name, (*facts)?.values.as_ref()?.get()))
             });
+        let is_rehearsed = transaction.is_dry_run();
+        transaction.has_written |= outcomes.contains(&Some(ReportOutcome::Stored));
         let (connection, projection) = (&mut transaction.connection, &rules.projection);
         let mut new_values = match Vec::from_iter(accepted).as_slice() {
             // For one node, the statement that stores its facts also gives the old ones.
-            [(name, json)] if nodes.len() == 1 => {
+            [(name, json)] if nodes.len() == 1 && !is_rehearsed => {
                 let (old, new) = connection
                     .replace_facts(name, tool, json, projection)
                     .await?;
@@ -137,7 +150,7 @@ impl Intake<'_> {
             }
             accepted => {
                 connection
-                    .import_facts(accepted, projection, self.dry_run)
+                    .import_facts(accepted, projection, is_rehearsed)
                     .await?
             }
         };
@@ -190,11 +203,14 @@ impl Intake<'_> {
             ReportOutcome::Older => old.is_none() && matches!(self.origin, Origin::Import(_)),
             ReportOutcome::Forgotten => false,
         };
-        if !counts || facts.trusted.is_none() || facts.trusted == *old {
+        let new = facts
+            .trusted()
+            .filter(|new| counts && old.as_ref() != Some(new));
+        if new.is_none() {
             return Ok(false);
         }
         let before = edit.snapshot();
-        edit.state.node.trusted.clone_from(&facts.trusted);
+        edit.state.node.trusted = new;
         edit.reclassify(&before);
         edit.conclude(&before, "trusted", &self.by).map(|()| true)
     }

@@ -4,8 +4,8 @@
 
 use std::time::Duration;
 
-use super::{Error, Kernel, Result, Transaction};
-use crate::store::{Lock, Pool};
+use super::{Kernel, Result, Transaction, pruning};
+use crate::store::Pool;
 
 const LEASE: Duration = Duration::from_secs(6);
 const RENEW_INTERVAL: Duration = Duration::from_secs(2);
@@ -16,7 +16,7 @@ const EXPIRIES_AT_ONCE: usize = 1000;
 pub(crate) enum Job {
     /// Puts the ends of pins on record. Answers do not wait for it: any request treats an expired pin as gone.
     Expiry,
-    /// Deletes what a recorded pruning covers.
+    /// Deletes old events, and all that only they needed.
     Pruning,
 }
 
@@ -26,32 +26,33 @@ impl Job {
     pub fn kind(self) -> &'static str {
         match self {
             Self::Expiry => "expiry",
-            Self::Pruning => "pruning",
+            Self::Pruning => pruning::JOB,
         }
     }
 
     /// Runs the job if it is queued and no other replica has the lease.
     pub async fn try_run(self, kernel: &Kernel) -> Result<()> {
         let (kind, holder) = (self.kind(), rand::random());
-        let lease =
-            async || Ok::<_, Error>(kernel.read().await?.lease_job(kind, holder, LEASE).await?);
+        let lease = || kernel.write(async move |it| it.lease_job(kind, holder, LEASE).await);
         let Some(requests) = lease().await? else {
             return Ok(());
         };
         let keep_lease = async {
             loop {
                 tokio::time::sleep(RENEW_INTERVAL).await;
-                if lease().await?.is_none() {
+                // After a failure the lease may still be ours, and the next renewal tells.
+                if let Ok(None) = lease().await {
                     return Ok(());
                 }
             }
         };
         tokio::select! {
-            done = self.work(kernel) => done?,
+            done = kernel.health.unless_blocked(Box::pin(self.work(kernel))) => done?,
             lost = keep_lease => return lost,
         }
-        let mut connection = kernel.read().await?;
-        Ok(connection.finish_job(kind, holder, requests).await?)
+        kernel
+            .write(async move |it| it.finish_job(kind, holder, requests).await)
+            .await
     }
 
     /// Returns once the job is done, here or on another replica.
@@ -68,33 +69,30 @@ impl Job {
     async fn work(self, kernel: &Kernel) -> Result<()> {
         match self {
             Self::Expiry => expire_pins(kernel).await,
-            Self::Pruning => prune(kernel).await,
+            Self::Pruning => pruning::run(kernel).await,
         }
     }
 }
 
 async fn expire_pins(kernel: &Kernel) -> Result<()> {
-    let due = kernel
+    let mut due = kernel
         .read()
         .await?
         .nodes_with_expired_pins(usize::MAX)
         .await?;
+    due.sort_unstable();
     for names in due.chunks(EXPIRIES_AT_ONCE) {
         let mut transaction =
-            Transaction::for_nodes(kernel, Pool::Administration, names.len()).await?;
+            Transaction::for_nodes(kernel, Pool::Administration, names, false).await?;
         // Opening a node ends its expired pin.
-        transaction.edit(names, |_| Ok(())).await?;
+        for (name, outcome) in transaction.edit(names, |_| Ok(())).await? {
+            if let Err(error) = outcome {
+                tracing::error!(%error, "cannot record the end of a pin");
+                transaction.connection.skip_expiry(&name).await?;
+                transaction.has_written = true;
+            }
+        }
         transaction.commit().await?;
     }
     Ok(())
-}
-
-async fn prune(kernel: &Kernel) -> Result<()> {
-    kernel.read().await?.delete_pruned().await?;
-    let mut connection = kernel
-        .store
-        .begin(Pool::Administration, Lock::Rules)
-        .await?;
-    connection.delete_unused_answers().await?;
-    Ok(connection.commit().await?)
 }

@@ -1,13 +1,18 @@
 //! The policy in force, compiled once for each change.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use chrono::{DateTime, Utc};
 use parking_lot::RwLock;
 
-use super::{Error, Result, compute};
+use super::{Error, Result, compute, memory};
+use crate::engine::cause::Signature;
 use crate::engine::classify::Rules;
+use crate::engine::policy::{Policy, PolicyDocument};
 use crate::engine::rule::Path;
 use crate::formats;
+use crate::formats::policy::Origin;
 use crate::store::{Connection, Projection, StoredPolicy};
 
 /// The policy in force, with the lists of deployed environments.
@@ -28,6 +33,31 @@ impl std::ops::Deref for ActiveRules {
 }
 
 impl ActiveRules {
+    /// For a transaction that judges no node, and must work even if the policy in force cannot be compiled.
+    pub(super) fn none(now: DateTime<Utc>) -> Result<Self> {
+        let policy = Policy::compile(PolicyDocument::default()).map_err(Error::internal)?;
+        let (actor, reason) = (String::new(), None);
+        let signature = Signature {
+            actor,
+            at: now,
+            reason,
+        };
+        Ok(Self {
+            stamp: 0,
+            stored: StoredPolicy {
+                version: 0,
+                document: String::new(),
+                signature,
+                sensitive: Vec::new(),
+            },
+            rules: Rules {
+                policy,
+                deployed: Default::default(),
+            },
+            projection: Projection::default(),
+        })
+    }
+
     /// The facts and grains that the policy reads, and those on further paths.
     pub fn projection_with(&self, more: &[Path]) -> Projection {
         Projection::of(self.policy.paths().iter().chain(more))
@@ -38,11 +68,21 @@ impl ActiveRules {
 pub struct RulesCache {
     latest: RwLock<Option<Arc<ActiveRules>>>,
     compiling: Arc<tokio::sync::Mutex<()>>,
+    time_spent: RwLock<Duration>,
 }
 
 impl RulesCache {
     pub fn get(&self, stamp: i64) -> Option<Arc<ActiveRules>> {
         self.latest.read().clone().filter(|it| it.stamp == stamp)
+    }
+
+    /// Sleeps for `time`, in which the time spent on compiling does not count.
+    pub async fn sleep_beside_compiling(&self, time: Duration) {
+        let before = *self.time_spent.read();
+        tokio::time::sleep(time).await;
+        drop(self.compiling.lock().await);
+        let lost = *self.time_spent.read() - before;
+        tokio::time::sleep(lost.min(time)).await;
     }
 
     /// The rules with this stamp, or newer ones.
@@ -59,17 +99,18 @@ impl RulesCache {
         // The mutex covers only the compiling. Held over a query, it would never be released if the database hung.
         let (cache, guard) = (self.clone(), self.compiling.clone().lock_owned().await);
         compute(move || {
-            let _guard = guard;
+            let (_guard, began) = (guard, Instant::now());
             if let Some(rules) = cache.get(stamp) {
                 return Ok(rules);
             }
-            let policy = formats::policy::read_as(stored.document.as_bytes(), edition)
-                .map_err(|error| {
-                    Error::internal(format!(
-                        "policy version {version} does not compile: {error}"
-                    ))
-                })?
-                .policy;
+            let policy =
+                formats::policy::compile(stored.document.as_bytes(), Origin::Stored(edition))
+                    .map_err(|error| {
+                        Error::internal(format!(
+                            "policy version {version} does not compile: {error}"
+                        ))
+                    })?
+                    .policy;
             let projection = Projection::of(policy.paths());
             let rules = Rules { policy, deployed };
             let active = Arc::new(ActiveRules {
@@ -79,6 +120,8 @@ impl RulesCache {
                 projection,
             });
             *cache.latest.write() = Some(active.clone());
+            memory::give_back();
+            *cache.time_spent.write() += began.elapsed();
             Ok(active)
         })
         .await?

@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 
+use super::memory::{BATCH_WEIGHT, Pace};
 use super::{ActiveRules, Error, Kernel, Result, compute};
 use crate::engine::names::NodeName;
 use crate::store::{NodeRow, Projection, StoredNode};
-
-const NODES_AT_ONCE: usize = 250;
 
 /// A node, or the name of one whose record this release cannot read.
 pub(crate) type Scanned = std::result::Result<StoredNode, NodeName>;
@@ -32,18 +31,14 @@ impl Scan<'_> {
     ) -> Result<T> {
         let mut visitor = (sum, visit);
         let projection = Arc::new(self.projection);
-        let fetch = async |after: Option<String>| {
-            let Some(after) = after else {
-                return Ok::<_, Error>(Vec::new());
-            };
-            let mut connection = kernel.read().await?;
-            Ok(connection
-                .nodes_after(&after, NODES_AT_ONCE, &projection)
-                .await?)
+        let (_turn, mut pace) = (kernel.memory.read().await, Pace::new());
+        let fetch = async |after: &str, count| {
+            let (mut connection, most) = (kernel.read().await?, (count, BATCH_WEIGHT));
+            Ok::<_, Error>(connection.rows_after(after, most, &projection).await?)
         };
-        let mut rows = fetch(Some(self.after.to_owned())).await?;
-        while !rows.is_empty() {
-            let after = rows.get(NODES_AT_ONCE - 1).map(NodeRow::name).transpose()?;
+        let mut rows = fetch(self.after, pace.count()).await?;
+        while let Some(after) = rows.last().map(NodeRow::name).transpose()? {
+            pace.took(rows.len());
             let (projection, rules) = (projection.clone(), self.rules.clone());
             let check_ins = kernel.check_ins.clone();
             let visiting = compute(move || {
@@ -59,7 +54,7 @@ impl Scan<'_> {
                 }
                 Ok((visitor, false))
             });
-            let (visited, next) = tokio::join!(visiting, fetch(after));
+            let (visited, next) = tokio::join!(visiting, fetch(&after, pace.count()));
             let is_done;
             (visitor, is_done) = visited??;
             rows = if is_done { Vec::new() } else { next? };
@@ -68,14 +63,30 @@ impl Scan<'_> {
     }
 }
 
-/// Those of the nodes that have a row, in order of name.
+/// Has `visit` see each node until it returns false. An unknown one is blank. `names` must be sorted and distinct.
 pub(crate) async fn named(
     kernel: &Kernel,
-    names: &[NodeName],
+    mut names: &[NodeName],
     projection: &Projection,
-) -> Result<Vec<Scanned>> {
-    let rows = kernel.read().await?.rows_named(names, projection).await?;
-    rows.iter().map(|row| decode(row, projection)).collect()
+    mut visit: impl FnMut(Scanned) -> Result<bool>,
+) -> Result<()> {
+    let (_turn, mut pace) = (kernel.memory.read().await, Pace::new());
+    while !names.is_empty() {
+        let mut connection = kernel.read().await?;
+        let rows = connection
+            .rows_named(pace.front(names), BATCH_WEIGHT, projection)
+            .await?;
+        drop(connection);
+        pace.took(rows.len());
+        names = &names[rows.len()..];
+        for row in rows {
+            if !visit(decode(&row, projection)?)? {
+                return Ok(());
+            }
+            tokio::task::consume_budget().await;
+        }
+    }
+    Ok(())
 }
 
 fn decode(row: &NodeRow, projection: &Projection) -> Result<Scanned> {

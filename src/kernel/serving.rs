@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::mirror::{AnswerCache, CachedAnswer};
 use super::sizes::answer_too_large;
 use super::{ActiveRules, Error, NodeEdit, Result};
-use crate::engine::answer::{MAX_ANSWER_CHARACTERS, differences};
+use crate::engine::answer::{MAX_ANSWER_CHARACTERS, MAX_CHANGES_WEIGHT, abridge, differences};
 use crate::engine::answer_id::{AnswerId, groups_id};
 use crate::engine::cause::{Cause, Signature};
 use crate::engine::classify::{Decision, Rules};
@@ -62,6 +62,7 @@ impl Prepared {
             cached: CachedAnswer {
                 answer: packed,
                 source,
+                revision: 0,
             },
             decision,
             answer,
@@ -69,6 +70,16 @@ impl Prepared {
             id,
             groups,
         })
+    }
+
+    /// Whether the node would change its groups while a fact that rules read is too large to load.
+    pub fn is_guess(&self, rules: &Rules, state: &NodeState) -> bool {
+        let served = state
+            .node
+            .served(self.decision.tool)
+            .filter(|it| it.source != Source::Provisional);
+        rules.oversized(&state.reported).is_some()
+            && served.is_some_and(|it| it.groups != groups_id(&self.groups))
     }
 
     /// Whether the node's record already has this answer, for these reasons.
@@ -187,6 +198,8 @@ fn record_answer(
     } else {
         ours
     };
+    let mut changes = old_answer.map_or(Vec::new(), |old| differences(old, &prepared.answer));
+    abridge(&mut changes, MAX_CHANGES_WEIGHT);
     let answer = NewAnswer {
         cause: cause.kind.clone(),
         caused_at: cause.by.at,
@@ -195,9 +208,7 @@ fn record_answer(
         group: winner.group.clone(),
         served_to: to.actor.clone(),
         facts: cause.facts.clone(),
-        changes: old_answer
-            .map(|old| differences(old, &prepared.answer))
-            .unwrap_or_default(),
+        changes,
     };
     let event = match is_move {
         true => EventData::NodeMoved(answer),

@@ -1,28 +1,36 @@
 //! What one replica holds.
 
 use std::sync::{Arc, OnceLock, Weak};
+use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Utc};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::check_ins::CheckIns;
 use super::fact_source::{FactSource, Fallback};
+use super::health::{Health, Monitor};
+use super::memory::Memory;
 use super::mirror::{Mirror, follower};
 use super::rules::{ActiveRules, RulesCache};
 use super::{Error, Result};
 use crate::engine::names::NodeName;
 use crate::metrics::Metrics;
+use crate::store;
 use crate::store::{Connection, Pool, Projection, Store, StoredNode};
 
 pub struct Kernel {
     pub(crate) store: Arc<Store>,
     pub(crate) mirror: Arc<Mirror>,
     pub(super) rules: Arc<RulesCache>,
+    pub(crate) health: Arc<Health>,
+    pub(crate) memory: Memory,
+    /// Changes of many nodes take turns here, and not on database connections.
+    pub(super) bulk: tokio::sync::Mutex<()>,
     pub(crate) check_ins: CheckIns,
     pub(crate) fallback: OnceLock<Fallback>,
     pub metrics: Metrics,
     pub(crate) this: Weak<Self>,
-    _follower: AbortOnDropHandle<()>,
+    _tasks: [AbortOnDropHandle<()>; 2],
 }
 
 impl Kernel {
@@ -30,6 +38,15 @@ impl Kernel {
     pub async fn start(store: Store) -> Result<Arc<Self>> {
         let store = Arc::new(store);
         let (mirror, follower) = follower::start(store.clone()).await?;
+        let health = Arc::<Health>::default();
+        let mut monitor = Monitor {
+            store: store.clone(),
+            mirror: mirror.clone(),
+            health: health.clone(),
+            connection: None,
+            pools_replaced: Instant::now(),
+        };
+        monitor.check(false).await;
         Ok(Arc::new_cyclic(|this| Self {
             store,
             mirror,
@@ -38,7 +55,13 @@ impl Kernel {
             fallback: OnceLock::new(),
             metrics: Metrics::default(),
             this: this.clone(),
-            _follower: follower,
+            health,
+            memory: Memory::default(),
+            bulk: tokio::sync::Mutex::default(),
+            _tasks: [
+                follower,
+                AbortOnDropHandle::new(tokio::spawn(monitor.run())),
+            ],
         }))
     }
 
@@ -46,9 +69,34 @@ impl Kernel {
         self.fallback.get_or_init(|| Fallback::new(source));
     }
 
-    /// Whether the database answers now.
+    /// Whether the database can be read and written now.
     pub async fn is_ready(&self) -> bool {
-        self.mirror.sync().await.is_up
+        self.mirror.sync().await.is_up && self.health.fault().is_none()
+    }
+
+    /// Runs work on the database, and gives up after `time`. Compiling a new policy does not count against it.
+    pub(crate) async fn within<T>(
+        &self,
+        time: Duration,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        tokio::select! {
+            biased;
+            done = self.unless_outage(work) => done?,
+            () = self.rules.sleep_beside_compiling(time) => {
+                self.health.doubt();
+                Err(Error { detail: "the database is unavailable: it is too slow".to_owned(), ..Error::outage() })
+            }
+        }
+    }
+
+    /// For a write outside a [`super::Transaction`], which might otherwise wait for ever for a standby.
+    pub(crate) async fn write<T>(
+        &self,
+        work: impl AsyncFnOnce(&mut Connection) -> store::Result<T>,
+    ) -> Result<T> {
+        let writing = async { Ok(work(&mut self.read().await?).await?) };
+        self.health.unless_blocked(Box::pin(writing)).await
     }
 
     /// Runs `work`, but gives up as soon as the database is found to be down, since a hung connection never would.
@@ -67,6 +115,14 @@ impl Kernel {
 
     pub(crate) async fn connect(&self, pool: Pool) -> Result<Connection> {
         Ok(self.store.read(pool).await?)
+    }
+
+    /// A connection that sees the database as of one moment, with the rules of that moment. It locks nothing.
+    pub(crate) async fn snapshot(&self) -> Result<(Connection, Arc<ActiveRules>)> {
+        let mut connection = self.store.snapshot().await?;
+        let (stamp, _) = connection.rules_stamp().await?;
+        let rules = self.rules.load(&mut connection, stamp).await?;
+        Ok((connection, rules))
     }
 
     /// The node, or a blank one.

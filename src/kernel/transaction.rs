@@ -1,29 +1,62 @@
-//! The one way to write. It locks nodes, has them edited, works out what replicas must hear, and commits.
+//! The only way to change nodes, rules and credentials. It locks nodes, has them edited, works out what replicas must
+//! hear, and commits.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Utc};
+use tokio::sync::MutexGuard;
 
 use super::edit::new_event;
+use super::memory::{BATCH_WEIGHT, Pace};
 use super::{ActiveRules, Error, Kernel, NodeEdit, Result};
 use crate::engine::cause::Signature;
 use crate::engine::names::NodeName;
 use crate::store::{Batch, Connection, Lock, NodeRow, Pool, StoredNode, record};
 use crate::wire::events::kinds::{EventData, EventKind};
 
-const NODES_AT_ONCE: usize = 200;
+const LOCK_TIMEOUT: Duration = Duration::from_secs(25);
+/// Between tries for a node that is locked, the pause grows up to this.
+const LONGEST_PAUSE: Duration = Duration::from_millis(200);
+/// Between tries for the lock on all nodes, since each try holds up reports for a moment.
+const EXCLUSION_PAUSE: Duration = Duration::from_millis(400);
 
-/// Dropping it takes everything back.
+/// Dropping it rolls back.
 pub(crate) struct Transaction<'a> {
-    pub(super) kernel: &'a Kernel,
+    kernel: &'a Kernel,
     /// For reading, and for writes other than to nodes. Each of those needs its event.
     pub connection: Connection,
-    /// What nodes are judged by. The lock keeps them in force, unless it is [`Lock::Nothing`].
+    /// What nodes are judged by. The lock keeps them in force.
     pub rules: Arc<ActiveRules>,
     pub now: DateTime<Utc>,
+    reach: Reach<'a>,
     batch: Batch,
     forgotten: Vec<NodeName>,
     must_publish: bool,
+    /// Whether there is something to commit even without a record or an event.
+    pub(super) has_written: bool,
+    review: Option<HoldReview>,
+    event_counts: BTreeMap<&'static str, u64>,
+}
+
+enum Reach<'a> {
+    /// Locks nothing and writes nothing (promise 8).
+    DryRun,
+    /// One node, or none.
+    Narrow,
+    /// Any nodes, and the rules. It writes as it goes, under revisions that it has reserved.
+    Bulk {
+        _turn: MutexGuard<'a, ()>,
+        reserved: Vec<i64>,
+    },
+}
+
+/// The holds that a new policy may end.
+struct HoldReview {
+    previous: Arc<ActiveRules>,
+    by: Signature,
+    done: BTreeSet<NodeName>,
 }
 
 /// A locked node, ready to be opened.
@@ -33,59 +66,129 @@ pub(super) struct Locked {
     pub text: Option<String>,
 }
 
+fn stayed_locked(what: &str) -> Error {
+    let detail = format!(
+        "{what} stayed locked by another transaction for 25 seconds, so nothing was changed"
+    );
+    Error {
+        detail,
+        ..Error::outage()
+    }
+    .remedy("try again; `pg_stat_activity` shows who holds locks")
+}
+
 impl<'a> Transaction<'a> {
-    pub async fn begin(kernel: &'a Kernel, pool: Pool, lock: Lock) -> Result<Self> {
-        let mut connection = kernel.store.begin(pool, lock).await?;
+    /// For changing the rules or any number of nodes. One such transaction runs at a time.
+    pub async fn bulk(kernel: &'a Kernel, dry_run: bool) -> Result<Self> {
+        let (mut connection, reach) = if dry_run {
+            (kernel.read().await?, Reach::DryRun)
+        } else {
+            let _turn = kernel.bulk.lock().await;
+            let mut connection = Self::connect(kernel, Pool::Administration, Lock::Nodes).await?;
+            let reserved = connection.reserve_revisions().await?;
+            (connection, Reach::Bulk { _turn, reserved })
+        };
         let (stamp, now) = connection.rules_stamp().await?;
-        Self::new(kernel, connection, stamp, now).await
+        let rules = kernel.rules.load(&mut connection, stamp).await?;
+        Ok(Self::new(kernel, connection, rules, now, reach))
     }
 
-    /// Begins with the lock for changing this many nodes.
-    pub async fn for_nodes(kernel: &'a Kernel, pool: Pool, count: usize) -> Result<Self> {
-        let lock = if count > 1 { Lock::Nodes } else { Lock::Node };
-        Self::begin(kernel, pool, lock).await
+    /// For changing these nodes.
+    pub async fn for_nodes(
+        kernel: &'a Kernel,
+        pool: Pool,
+        names: &[NodeName],
+        dry_run: bool,
+    ) -> Result<Self> {
+        match names {
+            [name] if !dry_run => Ok(Self::lock_one(kernel, pool, name).await?.0),
+            _ => Self::bulk(kernel, dry_run).await,
+        }
+    }
+
+    /// For a change that concerns neither nodes nor rules.
+    pub async fn without_rules(kernel: &'a Kernel, lock: Lock) -> Result<Self> {
+        let mut connection = Self::connect(kernel, Pool::Administration, lock).await?;
+        let (_, now) = connection.rules_stamp().await?;
+        let rules = ActiveRules::none(now)?.into();
+        Ok(Self::new(kernel, connection, rules, now, Reach::Narrow))
     }
 
     /// Begins and locks one node, in the fewest round trips. Its facts are not loaded.
-    pub(super) async fn on_node(kernel: &'a Kernel, name: &NodeName) -> Result<(Self, Locked)> {
-        let mut connection = kernel.store.begin(Pool::Classification, Lock::Node).await?;
-        let (row, now, stamp) = connection.lock_row(name).await?;
+    pub(super) async fn on_node(
+        kernel: &'a Kernel,
+        pool: Pool,
+        name: &NodeName,
+    ) -> Result<(Self, Locked)> {
+        let (transaction, row) = Self::lock_one(kernel, pool, name).await?;
         let (stored, text) = (row.decode_record()?, row.record);
-        Ok((
-            Self::new(kernel, connection, stamp, now).await?,
-            Locked { stored, text },
-        ))
+        Ok((transaction, Locked { stored, text }))
     }
 
-    async fn new(
+    /// While it waits for the node, it holds no connection and no lock that other nodes need.
+    async fn lock_one(kernel: &'a Kernel, pool: Pool, name: &NodeName) -> Result<(Self, NodeRow)> {
+        let began = Instant::now();
+        while began.elapsed() < LOCK_TIMEOUT {
+            let mut connection = Self::connect(kernel, pool, Lock::Node).await?;
+            if let Some((row, now, stamp)) = connection.lock_row(name).await? {
+                let rules = kernel.rules.load(&mut connection, stamp).await?;
+                return Ok((
+                    Self::new(kernel, connection, rules, now, Reach::Narrow),
+                    row,
+                ));
+            }
+            drop(connection);
+            tokio::time::sleep(began.elapsed().mul_f32(rand::random()).min(LONGEST_PAUSE)).await;
+        }
+        Err(stayed_locked(&format!("`{name}`")))
+    }
+
+    async fn connect(kernel: &Kernel, pool: Pool, lock: Lock) -> Result<Connection> {
+        let beginning = async { Ok(kernel.store.begin(pool, lock).await?) };
+        kernel.health.unless_blocked(Box::pin(beginning)).await
+    }
+
+    fn new(
         kernel: &'a Kernel,
-        mut connection: Connection,
-        stamp: i64,
+        connection: Connection,
+        rules: Arc<ActiveRules>,
         now: DateTime<Utc>,
-    ) -> Result<Self> {
-        Ok(Self {
+        reach: Reach<'a>,
+    ) -> Self {
+        Self {
             kernel,
-            rules: kernel.rules.load(&mut connection, stamp).await?,
             connection,
+            rules,
             now,
+            reach,
             batch: Batch::default(),
             forgotten: Vec::new(),
             must_publish: false,
-        })
+            has_written: false,
+            review: None,
+            event_counts: BTreeMap::new(),
+        }
     }
 
-    /// Locks the nodes, and has `step` edit each in order of name. The edit of a step that fails is dropped.
+    pub fn is_dry_run(&self) -> bool {
+        matches!(self.reach, Reach::DryRun)
+    }
+
+    /// Locks the nodes, and has `step` edit each. The edit of a step that fails is dropped. `names` must be sorted and distinct.
     pub async fn edit<T>(
         &mut self,
-        names: &[NodeName],
+        mut names: &[NodeName],
         mut step: impl FnMut(&mut NodeEdit) -> Result<T>,
     ) -> Result<Vec<(NodeName, Result<T>)>> {
-        let mut outcomes = Vec::with_capacity(names.len());
-        for chunk in names.chunks(NODES_AT_ONCE) {
-            for row in self.lock(chunk).await? {
-                outcomes.push((row.name()?.try_into()?, self.edit_row(&row, &mut step)));
-                tokio::task::consume_budget().await;
+        let (mut outcomes, mut pace) = (Vec::with_capacity(names.len()), Pace::new());
+        while !names.is_empty() {
+            let rows = self.lock(pace.front(names)).await?;
+            pace.took(rows.len());
+            for (row, name) in rows.iter().zip(names) {
+                outcomes.push((name.clone(), self.edit_row(row, &mut step)));
+                self.write_if_full().await?;
             }
+            names = &names[rows.len()..];
         }
         Ok(outcomes)
     }
@@ -108,12 +211,16 @@ impl<'a> Transaction<'a> {
         }
     }
 
-    /// The nodes' rows, with this transaction's earlier edits.
+    /// The rows of as many of the nodes as fit a batch, with this transaction's earlier edits.
     pub(super) async fn lock(&mut self, names: &[NodeName]) -> Result<Vec<NodeRow>> {
-        let mut rows = self
+        if matches!(self.reach, Reach::Bulk { .. }) {
+            self.connection.lock_rows(names).await?;
+        }
+        // A second statement, whose snapshot has what the lock's previous holder wrote.
+        let reading = self
             .connection
-            .lock_rows(names, &self.rules.projection)
-            .await?;
+            .rows_named(names, BATCH_WEIGHT, &self.rules.projection);
+        let mut rows = reading.await?;
         for row in &mut rows {
             if let Some(staged) = self.batch.staged(&row.name()?) {
                 row.record.clone_from(staged);
@@ -156,6 +263,32 @@ impl<'a> Transaction<'a> {
         Ok(self.batch.record(new_event(event, by, node)?)?)
     }
 
+    /// Ends the holds that the rules which replace `previous` concern, and returns their nodes. The commit sees to later holds.
+    pub async fn review_holds(
+        &mut self,
+        previous: Arc<ActiveRules>,
+        by: &Signature,
+    ) -> Result<Vec<NodeName>> {
+        let (by, done) = (by.clone(), BTreeSet::new());
+        self.review = Some(HoldReview { previous, by, done });
+        self.review_new_holds().await
+    }
+
+    async fn review_new_holds(&mut self) -> Result<Vec<NodeName>> {
+        let Some(mut review) = self.review.take() else {
+            return Ok(Vec::new());
+        };
+        let mut held = self.connection.held_nodes().await?;
+        held.retain(|name| review.done.insert(name.clone()));
+        let step = |edit: &mut NodeEdit| edit.review_hold(&review.previous, &review.by);
+        let outcomes = self.edit(&held, step).await?.into_iter();
+        self.review = Some(review);
+        // A node that is unreadable stays held.
+        Ok(outcomes
+            .filter_map(|(name, ended)| matches!(ended, Ok(true)).then_some(name))
+            .collect())
+    }
+
     /// Refuses a feature whose data a connected replica could not read (promise 7).
     pub async fn require_format(&mut self, format: i64, feature: &str) -> Result<()> {
         if self.connection.oldest_format().await? >= format {
@@ -167,24 +300,88 @@ impl<'a> Transaction<'a> {
         Err(Error::conflict(detail).remedy("upgrade or stop every replica, then try again"))
     }
 
-    /// Writes nothing if nothing changed. Returns the highest new revision if replicas were told.
-    pub async fn commit(mut self) -> Result<Option<i64>> {
-        if !self.must_publish {
-            if !self.batch.is_empty() {
-                self.connection.commit_records(&self.batch).await?;
+    /// Waits until no node's transaction runs, and keeps new ones out. What follows must be brief.
+    pub(super) async fn exclude_nodes(&mut self) -> Result<()> {
+        let began = Instant::now();
+        while !self.connection.try_exclude_nodes().await? {
+            if began.elapsed() > LOCK_TIMEOUT {
+                return Err(stayed_locked("a node"));
             }
-            return Ok(None);
+            tokio::time::sleep(EXCLUSION_PAUSE).await;
         }
-        if !self.forgotten.is_empty() {
-            self.connection.delete_facts(&self.forgotten).await?;
+        Ok(())
+    }
+
+    /// Keeps the memory of a change of many nodes from growing with their number.
+    pub(super) async fn write_if_full(&mut self) -> Result<()> {
+        tokio::task::consume_budget().await;
+        if self.batch.bytes() > BATCH_WEIGHT / 2 && !matches!(self.reach, Reach::Narrow) {
+            self.write(false).await?;
         }
-        let revision = self.connection.publish(&self.batch).await?;
+        Ok(())
+    }
+
+    /// Only the last write replaces the stamps. Returns the new revision of a single node.
+    async fn write(&mut self, is_last: bool) -> Result<i64> {
+        let (mut batch, forgotten) = (
+            std::mem::take(&mut self.batch),
+            std::mem::take(&mut self.forgotten),
+        );
+        if !is_last {
+            std::mem::swap(&mut batch.rules_changed, &mut self.batch.rules_changed);
+            std::mem::swap(&mut batch.access_changed, &mut self.batch.access_changed);
+        }
+        let reserved = match &self.reach {
+            Reach::DryRun => return Ok(0),
+            Reach::Narrow => None,
+            Reach::Bulk { reserved, .. } => Some(reserved.as_slice()),
+        };
+        if !forgotten.is_empty() {
+            self.connection.delete_facts(&forgotten).await?;
+        }
+        for kind in batch.event_kinds() {
+            *self.event_counts.entry(kind).or_default() += 1;
+        }
+        Ok(self.connection.write(&batch, reserved).await?)
+    }
+
+    /// Writes nothing if nothing changed. If replicas were told, returns the new revision of a single node.
+    pub async fn commit(self) -> Result<Option<i64>> {
+        let health = &self.kernel.health;
+        health.unless_blocked(Box::pin(self.finish())).await
+    }
+
+    async fn finish(mut self) -> Result<Option<i64>> {
+        let is_idle = !self.must_publish && !self.has_written && self.batch.is_empty();
+        match self.reach {
+            Reach::DryRun => return Ok(None),
+            _ if is_idle => return Ok(None),
+            Reach::Narrow if !self.must_publish => {
+                return Ok(self
+                    .connection
+                    .commit_records(&self.batch)
+                    .await
+                    .map(|()| None)?);
+            }
+            _ => {}
+        }
+        if self.batch.rules_changed {
+            // The bulk is written first, so that reports wait only for the last statements.
+            self.write(false).await?;
+            self.exclude_nodes().await?;
+            self.review_new_holds().await?;
+        }
+        let revision = self.write(true).await?;
+        if let Reach::Bulk { reserved, .. } = &self.reach {
+            self.connection.raise_stripes(reserved).await?;
+        }
+        self.connection.commit().await?;
         let metrics = &self.kernel.metrics;
-        for kind in self.batch.event_kinds() {
-            metrics.recorded(kind);
+        for (kind, count) in self.event_counts {
+            (0..count).for_each(|_| metrics.recorded(kind));
             metrics
                 .holds
-                .inc_by((kind == EventKind::NodeHeld.as_str()).into());
+                .inc_by(count * u64::from(kind == EventKind::NodeHeld.as_str()));
         }
         Ok(Some(revision))
     }

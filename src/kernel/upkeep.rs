@@ -1,14 +1,13 @@
 //! What every replica does once a second: it saves what it has gathered, and looks for jobs.
 
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use tokio_util::sync::CancellationToken;
 
 use super::jobs::Job;
-use super::{Kernel, Result, View};
-use crate::store::{self, Pool};
+use super::{Kernel, Result, View, memory, pruning};
+use crate::store::Pool;
 
 const INTERVAL: Duration = Duration::from_secs(1);
 const SWEEP_EVERY: u64 = 10;
@@ -31,25 +30,27 @@ async fn repeat<F: Future<Output = Result<()>>>(kernel: &Kernel, work: impl Fn(u
     for tick in 1.. {
         tokio::time::sleep(INTERVAL).await;
         let view = kernel.mirror.sync().await;
-        if view.is_up {
+        if view.is_up && !kernel.health.is_blocked() {
             attempt(kernel, work(tick, view)).await;
         }
     }
 }
 
 async fn attempt(kernel: &Kernel, work: impl Future<Output = Result<()>>) {
-    if let Err(error) = kernel.unless_outage(work).await.flatten() {
+    if let Err(error) = kernel
+        .unless_outage(kernel.health.unless_blocked(Box::pin(work)))
+        .await
+        .flatten()
+    {
         tracing::warn!(%error, "background work failed");
     }
 }
 
 async fn keep_up(kernel: &Kernel, tick: u64, view: View) -> Result<()> {
-    if let Err(error @ store::Error::Unsuitable(_)) = kernel.store.check_pooler().await {
-        kernel.mirror.must_reconnect.store(true, Ordering::Relaxed);
-        return Err(error.into());
-    }
     if tick.is_multiple_of(SWEEP_EVERY) {
         kernel.mirror.answers.sweep();
+        memory::give_back();
+        kernel.read().await?.end_frozen_connections().await?;
     }
     kernel.check_ins.save(&kernel.store).await?;
     save_credential_uses(kernel).await?;
@@ -61,13 +62,16 @@ async fn keep_up(kernel: &Kernel, tick: u64, view: View) -> Result<()> {
     if !connection.nodes_with_expired_pins(1).await?.is_empty() {
         connection.queue_job(Job::Expiry.kind()).await?;
     }
-    Ok(())
+    drop(connection);
+    pruning::follow_retention(kernel).await
 }
 
 pub(crate) async fn save_credential_uses(kernel: &Kernel) -> Result<()> {
     let uses = kernel.mirror.principals.read().take_uses();
     for (id, at) in uses {
-        kernel.read().await?.save_last_use(id, at).await?;
+        kernel
+            .write(async move |it| it.save_last_use(id, at).await)
+            .await?;
     }
     Ok(())
 }

@@ -4,6 +4,7 @@ use sqlx::postgres::PgConnectOptions;
 
 use crate::config::{self, Config};
 use crate::embedded::{self, Postgres};
+use crate::store::{self, Target};
 
 /// Keep it for as long as its connections are in use.
 pub enum Database {
@@ -32,6 +33,15 @@ impl Database {
         }
     }
 
+    /// All the hosts that `config` names.
+    pub(crate) fn target(&self, config: &Config) -> store::Result<Target> {
+        match &config.database {
+            config::Database::External { url, .. } => Target::from_url(url),
+            config::Database::Private { .. } => Ok(self.options().into()),
+        }
+    }
+
+    /// Those of the first host.
     pub fn options(&self) -> PgConnectOptions {
         match self {
             Self::Private(postgres) => postgres.options(),

@@ -15,18 +15,18 @@ use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
-use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::seats::Seats;
 use crate::config::Limits;
-use crate::http::{Gate, Peer};
+use crate::http::{Gate, Peer, Standing};
 use crate::service::{Error, ErrorKind};
 use crate::tls::Acceptor;
 
 const BACKLOG: u32 = 4096;
 const LARGEST_HEADERS: usize = 64 << 10;
-/// This many connections beyond the limit are told so; any more are just closed.
+/// This many excess connections get a refusal, or an answer to a health check. Further ones replace the oldest.
 const REFUSALS_AT_ONCE: usize = 128;
 /// After running out of file descriptors.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
@@ -68,23 +68,25 @@ pub struct Listener {
 impl Listener {
     /// Serves until `shutdown`, then returns when the requests in flight have been answered.
     pub async fn serve(self, gate: Gate, shutdown: CancellationToken) {
-        let admission = |gate: Option<Gate>, slots| {
+        let gate = Arc::new(gate);
+        let admission = |is_excess: bool, seats| {
             let mut http = http1::Builder::new();
             http.timer(TokioTimer::new())
                 .header_read_timeout(self.limits.header_timeout)
                 .max_header_size(LARGEST_HEADERS)
-                .keep_alive(gate.is_some());
+                .keep_alive(!is_excess);
             Arc::new(Admission {
-                gate,
-                slots: Arc::new(Semaphore::new(slots)),
+                gate: gate.clone(),
+                is_excess,
+                seats: Seats::new(seats),
                 http,
                 tls: self.tls.clone(),
                 limits: self.limits.clone(),
             })
         };
         let admissions = [
-            admission(Some(gate), self.limits.max_connections),
-            admission(None, REFUSALS_AT_ONCE),
+            admission(false, self.limits.max_connections),
+            admission(true, REFUSALS_AT_ONCE),
         ];
         let connections = TaskTracker::new();
         while let Some(accepted) = shutdown.run_until_cancelled(self.socket.accept()).await {
@@ -97,18 +99,17 @@ impl Listener {
                     continue;
                 }
             };
-            let admitted = (admissions.iter()).find_map(|admission| {
-                Some((
-                    Arc::clone(&admission.slots).try_acquire_owned().ok()?,
-                    Arc::clone(admission),
-                ))
-            });
-            if let Some((slot, admission)) = admitted {
+            let admitted = admissions
+                .iter()
+                .find_map(|it| Some((it.seats.take()?, it.clone())));
+            if let Some((seat, admission)) = admitted {
                 // A token of its own keeps connections from contending for one lock at every poll.
                 let shutdown = shutdown.child_token();
                 connections.spawn(async move {
-                    admission.connect(stream, address, shutdown).await;
-                    drop(slot);
+                    let connecting = admission.connect(stream, address, &seat.standing, shutdown);
+                    if seat.lost.run_until_cancelled(connecting).await.is_none() {
+                        tracing::warn!(%address, "closed a connection without a credential, to stay within `limits.max_connections`");
+                    }
                 });
             }
         }
@@ -120,16 +121,22 @@ impl Listener {
 
 /// How a limited number of connections is treated: served, or refused.
 struct Admission {
-    /// Without one, every request is refused.
-    gate: Option<Gate>,
-    slots: Arc<Semaphore>,
+    gate: Arc<Gate>,
+    is_excess: bool,
+    seats: Arc<Seats>,
     http: http1::Builder,
     tls: Option<Arc<Acceptor>>,
     limits: Limits,
 }
 
 impl Admission {
-    async fn connect(&self, stream: TcpStream, address: SocketAddr, shutdown: CancellationToken) {
+    async fn connect(
+        &self,
+        stream: TcpStream,
+        address: SocketAddr,
+        standing: &Standing,
+        shutdown: CancellationToken,
+    ) {
         let _ = stream.set_nodelay(true);
         // Ends a connection whose caller has stopped reading.
         #[cfg(target_os = "linux")]
@@ -141,11 +148,11 @@ impl Admission {
             secure: self.tls.is_some(),
         };
         let Some(tls) = &self.tls else {
-            return self.converse(stream, peer, shutdown).await;
+            return self.converse(stream, peer, standing, shutdown).await;
         };
         let handshake = tokio::time::timeout(self.limits.header_timeout, tls.accept(stream));
         match shutdown.run_until_cancelled(handshake).await {
-            Some(Ok(Ok((stream, None)))) => self.converse(stream, peer, shutdown).await,
+            Some(Ok(Ok((stream, None)))) => self.converse(stream, peer, standing, shutdown).await,
             Some(Ok(Ok((stream, Some(mut caller))))) => {
                 peer.certname = caller.certname.clone();
                 let certname = caller.certname.clone();
@@ -155,7 +162,7 @@ impl Admission {
                         let certname = certname.as_deref();
                         tracing::warn!(%address, certname, %error, "closed a connection whose certificate is no longer good");
                     }
-                    () = self.converse(stream, peer, shutdown) => {}
+                    () = self.converse(stream, peer, standing, shutdown) => {}
                 }
             }
             // Other errors are not logged, since load balancers' checks connect and leave.
@@ -175,14 +182,22 @@ impl Admission {
         &self,
         stream: impl AsyncRead + AsyncWrite + Unpin,
         peer: Peer,
+        standing: &Standing,
         shutdown: CancellationToken,
     ) {
         let (address, peer) = (peer.address, &peer);
-        let service = hyper::service::service_fn(|request: Request<Incoming>| async move {
-            Ok::<_, Infallible>(match &self.gate {
-                Some(gate) => gate.answer(request.map(Body::new), peer).await,
-                None => too_many_connections(),
-            })
+        let service = hyper::service::service_fn(|mut request: Request<Incoming>| async move {
+            if self.is_excess
+                && !self
+                    .gate
+                    .is_monitoring(request.method(), request.uri().path())
+            {
+                return Ok::<_, Infallible>(too_many_connections());
+            }
+            if !standing.is_confirmed() {
+                request.extensions_mut().insert(standing.clone());
+            }
+            Ok(self.gate.answer(request.map(Body::new), peer).await)
         });
         let mut connection = pin!(self.http.serve_connection(TokioIo::new(stream), service));
         let outcome = match shutdown.run_until_cancelled(connection.as_mut()).await {

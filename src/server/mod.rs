@@ -7,6 +7,7 @@ mod listener;
 mod logs;
 mod process;
 mod puppetdb;
+mod seats;
 mod threads;
 pub mod token_file;
 
@@ -23,8 +24,8 @@ use tokio_util::sync::CancellationToken;
 use crate::config::{self, Config};
 use crate::http::Workers;
 use crate::kernel::upkeep;
-use crate::service::Service;
 use crate::service::access::credentials;
+use crate::service::{ErrorKind, Service};
 use crate::store::Store;
 use crate::{api, console, tls};
 
@@ -77,10 +78,14 @@ async fn serve(
         service = start_service(config, database) => service?,
         () = signals.next() => return Ok(()),
     };
-    if let Some(token) =
-        credentials::bootstrap_admin(&service, config.admin_token.as_deref()).await?
-    {
-        save_first_token(&token);
+    let bootstrap = first_token(service.clone(), config.admin_token.clone());
+    let mut bootstrap = workers.administration.spawn(bootstrap);
+    // On a database that takes no writes, it goes on trying while the last answers are served.
+    if service.is_ready().await {
+        tokio::select! {
+            outcome = &mut bootstrap => outcome??,
+            () = signals.next() => return Ok(()),
+        }
     }
     let (stop_requests, stop_work) = (CancellationToken::new(), CancellationToken::new());
     let mut work = workers.administration.spawn({
@@ -130,12 +135,26 @@ async fn start_service(config: &Config, database: &Database) -> Result<Arc<Servi
         .as_ref()
         .map(puppetdb::connect)
         .transpose()?;
-    let store = Store::open(database.options(), config.pool_size).await?;
+    let store = Store::connect(database.target(config)?, config.pool_size).await?;
     let service = Service::start(store).await?;
     if let Some(puppetdb) = puppetdb {
         service.look_up_facts_in(puppetdb);
     }
     Ok(service)
+}
+
+async fn first_token(service: Arc<Service>, supplied: Option<String>) -> Result<()> {
+    loop {
+        match credentials::bootstrap_admin(&service, supplied.as_deref()).await {
+            Err(error) if error.kind == ErrorKind::Unavailable => {
+                tokio::time::sleep(Duration::from_secs(1)).await
+            }
+            outcome => {
+                outcome?.inspect(|token| save_first_token(token));
+                return Ok(());
+            }
+        }
+    }
 }
 
 fn cannot_listen(config: &Config) -> String {

@@ -83,6 +83,20 @@ pub fn page<T>(mut items: Vec<T>, size: usize, cursor_of: impl Fn(&T) -> String)
     }
 }
 
+/// As [`page`], for items that were read until `room` for them was used up.
+pub fn page_within<T>(
+    items: Vec<T>,
+    size: usize,
+    room: usize,
+    cursor_of: impl Fn(&T) -> String,
+) -> Page<T> {
+    let mut page = page(items, size, &cursor_of);
+    page.next = page
+        .next
+        .or(page.items.last().filter(|_| room == 0).map(cursor_of));
+    page
+}
+
 /// One page of a short list that is in order of name.
 pub fn page_by_name<T>(
     items: impl Iterator<Item = T>,

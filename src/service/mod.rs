@@ -19,17 +19,16 @@ pub(crate) use access::redact::{NoSecrets, Redact, Redacted};
 pub use nodes::overview::{Moves, Overview, PIN_ENDS_SOON, PIN_IS_OLD};
 pub use policy::apply::Proposal;
 pub use policy::versions::PolicyText;
-
-pub(crate) use crate::kernel::IncomingFacts;
-pub use crate::kernel::answering::{Question, Reply};
-pub use crate::kernel::{
-    Error, ErrorKind, FactSource, Kernel as Service, PackedAnswer, Result, compute,
-};
-pub use crate::store::CredentialKind;
-
 // Paths of the first release.
 #[doc(hidden)]
 pub use {
     crate::kernel::IncomingFacts as Report, nodes::overview::NodeSample as Few,
     transfer::facts::NamedFacts as NamedReport,
 };
+
+pub use crate::kernel::answering::{Question, Reply};
+pub use crate::kernel::{
+    Error, ErrorKind, FactSource, Kernel as Service, PackedAnswer, Result, compute,
+};
+pub(crate) use crate::kernel::{IncomingFacts, compute_in};
+pub use crate::store::CredentialKind;

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::{Error, Monitor, NoSecrets, Permit, Redacted, Result};
+use super::{Error, ErrorKind, Monitor, NoSecrets, Permit, Redacted, Result};
+use crate::kernel::Kernel;
 use crate::store::Pool;
 
 /// A scrape must not hang on a busy pool.
@@ -14,7 +15,9 @@ impl NoSecrets for MetricsText {}
 
 pub(crate) async fn metrics(permit: &Permit<Monitor>) -> Result<Redacted<MetricsText>> {
     let metrics = &permit.kernel.metrics;
-    metrics.database_up.set(permit.view.is_up.into());
+    let is_writable = permit.view.is_up && permit.kernel.health.fault().is_none();
+    metrics.database_up.set(is_writable.into());
+    metrics.database_readable.set(permit.view.is_up.into());
     for (pool, name) in [
         (Pool::Classification, "classification"),
         (Pool::Administration, "administration"),
@@ -35,4 +38,14 @@ pub(crate) async fn metrics(permit: &Permit<Monitor>) -> Result<Redacted<Metrics
         let _ = tokio::time::timeout(COUNT_TIMEOUT, counting).await;
     }
     Ok(MetricsText(metrics.encode().map_err(Error::internal)?).into())
+}
+
+pub(crate) async fn require_ready(kernel: &Kernel) -> Result<()> {
+    let state = match kernel.mirror.sync().await.is_up {
+        true if kernel.health.fault().is_none() => return Ok(()),
+        true => "unavailable for writes",
+        false => "unavailable",
+    };
+    let detail = format!("the database is {state}; known nodes still get their last answers");
+    Err(Error::new(ErrorKind::Unavailable, detail))
 }

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 use chrono::{DateTime, Utc};
 use sqlx::{query, query_scalar};
 
+use super::answers::LARGE_ANSWER;
 use super::connection::column;
-use super::{Connection, Result, record};
+use super::{Connection, Error, Result, record};
 use crate::engine::answer_id::AnswerId;
 use crate::engine::names::{EnvName, NodeName};
 use crate::engine::node::{Node, Tool};
@@ -59,6 +60,8 @@ pub struct Batch {
     events: Vec<EventWrite>,
     history: Vec<HistoryWrite>,
     answers: HashMap<AnswerId, String>,
+    /// Roughly the memory that it takes.
+    bytes: usize,
     pub rules_changed: bool,
     pub access_changed: bool,
 }
@@ -70,6 +73,7 @@ impl Batch {
         let chosen = pin
             .map(|pin| &pin.environment)
             .or(node.assigned_environment());
+        self.bytes += size_of::<NodeWrite>() + record.as_ref().map_or(0, String::len);
         let write = NodeWrite {
             record,
             pinned_at: pin.map(|pin| pin.created_at),
@@ -103,9 +107,14 @@ impl Batch {
 
     /// Takes over another batch's events and history.
     pub(crate) fn append(&mut self, other: Self) {
+        self.bytes += other.bytes;
         self.events.extend(other.events);
         self.history.extend(other.history);
         self.answers.extend(other.answers);
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -113,11 +122,13 @@ impl Batch {
     }
 
     pub fn record(&mut self, event: NewEvent) -> Result<()> {
+        let detail = serde_json::to_string(&event.detail)?;
+        self.bytes += size_of::<EventWrite>() + detail.len();
         self.events.push(EventWrite {
             kind: event.kind,
             actor: event.actor,
             node: event.node,
-            detail: serde_json::to_string(&event.detail)?,
+            detail,
             from: event.detail.from,
             to: event.detail.to,
         });
@@ -153,8 +164,43 @@ impl Connection {
     /// Writes the batch so that every replica sees it before its next answer, and commits.
     /// For a batch of one node, returns that node's new revision.
     pub async fn publish(mut self, batch: &Batch) -> Result<i64> {
+        let revision = self.write(batch, None).await?;
+        self.commit().await?;
+        Ok(revision)
+    }
+
+    /// Revisions far ahead of each stripe's. A long transaction writes its nodes with these, and raises the stripes
+    /// only as it commits, so that it holds up no other writer. Needs the lock of [`super::Lock::Nodes`].
+    pub(crate) async fn reserve_revisions(&mut self) -> Result<Vec<i64>> {
+        let query = query_scalar!(
+            r#"SELECT revision + 1000000 AS "revision!" FROM stripes ORDER BY stripe"#
+        );
+        Ok(query.fetch_all(self.raw()).await?)
+    }
+
+    pub(crate) async fn raise_stripes(&mut self, reserved: &[i64]) -> Result<()> {
+        let query = query!(
+            "UPDATE stripes SET revision = ($1::bigint[])[stripe + 1] WHERE revision < ($1::bigint[])[stripe + 1]",
+            reserved
+        );
+        if query.execute(self.raw()).await?.rows_affected() != reserved.len() as u64 {
+            return Err(Error::Unavailable(
+                "too many other writes overtook this one".to_owned(),
+            ));
+        }
+        Ok(())
+    }
+
+    /// Without `reserved` revisions, it raises the nodes' stripes, and so holds them until the commit.
+    pub(crate) async fn write(&mut self, batch: &Batch, reserved: Option<&[i64]>) -> Result<i64> {
         let nodes = Vec::from_iter(batch.nodes.values());
-        let answers = Vec::from_iter(&batch.answers);
+        let mut answers = Vec::from_iter(&batch.answers);
+        let is_large = |(_, json): &mut (_, &String)| json.len() > LARGE_ANSWER;
+        if answers.iter_mut().any(is_large) && self.oldest_format().await? >= 2 {
+            for (id, json) in answers.extract_if(.., is_large) {
+                self.keep_in_parts(*id, json).await?;
+            }
+        }
         let (events, history) = (&batch.events, &batch.history);
         // One statement, to hold its locks briefly. Every part reads from `moment`, so no event gets its id
         // before the shared lock is granted, which `Connection::events` relies on.
@@ -167,12 +213,12 @@ impl Connection {
                 FROM moment WHERE $1 OR $2
             ), bump AS (
                 UPDATE stripes SET revision = revision + 1 FROM moment
-                WHERE stripe IN (SELECT stripe FROM nodes WHERE name = ANY($3::text[])) RETURNING stripe, revision
+                WHERE $28::bigint[] IS NULL AND stripe IN (SELECT stripe FROM nodes WHERE name = ANY($3::text[])) RETURNING stripe, revision
             ), saved AS (
                 INSERT INTO nodes AS n (name, record, pinned, pin_expires_at, held, chosen_environment, revision, forgotten_at,
                     pinned_at, main_tool, served_environment, served_source, lacks_facts, destroyed, seen_at)
                 SELECT w.name, w.record::json, w.pinned, w.expires, w.held, w.chosen,
-                    (SELECT revision FROM bump WHERE stripe = (SELECT stripe FROM nodes WHERE name = w.name)),
+                    (SELECT coalesce($28[stripe + 1], (SELECT revision FROM bump WHERE bump.stripe = nodes.stripe)) FROM nodes WHERE name = w.name),
                     CASE WHEN w.record IS NULL THEN moment.at END,
                     w.pinned_at, w.tool, w.served, w.source, w.lacks_facts, w.destroyed, w.seen_at
                 FROM moment, unnest($3::text[], $4::text[], $5::bool[], $6::timestamptz[], $7::bool[], $8::text[],
@@ -224,10 +270,9 @@ impl Connection {
             column(history, |it| &it.placement) as _,
             column(&answers, |(id, _)| id.0) as _,
             column(&answers, |(_, json)| *json) as _,
+            reserved,
         );
-        let revision = query.fetch_one(self.raw()).await?;
-        self.commit().await?;
-        Ok(revision)
+        Ok(query.fetch_one(self.raw()).await?)
     }
 
     /// Writes only the batch's records, without telling replicas, and commits. Routine reports thus never queue for a stripe.

@@ -1,12 +1,15 @@
 //! A connection, whose methods in the other files are the queries.
 
 use std::str::FromStr;
+use std::time::Duration;
 
+use futures_util::{Stream, TryStreamExt};
 use serde::de::DeserializeOwned;
 use sqlx::pool::PoolConnection;
-use sqlx::{PgConnection, Postgres, Transaction};
+use sqlx::{Executor, PgConnection, Postgres, Transaction};
 
-use super::Result;
+use super::error::{LOCK_TIMEOUT, unless_code};
+use super::{Error, Result};
 
 /// What a transaction keeps others from doing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -55,6 +58,16 @@ impl Connection {
         Ok(())
     }
 
+    /// Tries for a moment to take the lock that keeps out every node's transaction. It never waits long, because they would all queue behind it.
+    pub(crate) async fn try_exclude_nodes(&mut self) -> Result<bool> {
+        let attempt = "SAVEPOINT excluding; SET LOCAL lock_timeout = '100ms'; SELECT pg_advisory_xact_lock(8144, 1); SET LOCAL lock_timeout = '1s'";
+        let is_held = unless_code(LOCK_TIMEOUT, self.raw().execute(attempt).await)?.is_some();
+        if !is_held {
+            self.raw().execute("ROLLBACK TO excluding").await?;
+        }
+        Ok(is_held)
+    }
+
     pub(super) fn raw(&mut self) -> &mut PgConnection {
         match &mut self.0 {
             Handle::Pooled(connection) => connection,
@@ -62,6 +75,41 @@ impl Connection {
             Handle::Dedicated(connection) => connection,
         }
     }
+}
+
+/// Gives up on a database that sends nothing for so long that there is just time to answer stale within 2 s.
+pub(super) async fn next_unless_silent<T>(
+    rows: &mut (impl Stream<Item = sqlx::Result<T>> + Unpin),
+) -> Result<Option<T>> {
+    let next = tokio::time::timeout(Duration::from_millis(1500), rows.try_next());
+    Ok(next.await.map_err(|_| Error::Silent)??)
+}
+
+/// Collects rows, however long that takes, as long as they keep coming.
+pub(super) async fn unless_silent<T>(
+    mut rows: impl Stream<Item = sqlx::Result<T>> + Unpin,
+) -> Result<Vec<T>> {
+    let mut collected = Vec::new();
+    while let Some(row) = next_unless_silent(&mut rows).await? {
+        collected.push(row);
+    }
+    Ok(collected)
+}
+
+/// Collects rows until their weight has used up `room`, so at least one. The rest are read and dropped.
+pub(super) async fn take_within<T>(
+    mut rows: impl Stream<Item = sqlx::Result<T>> + Unpin,
+    room: &mut usize,
+    weight: impl Fn(&T) -> usize,
+) -> Result<Vec<T>> {
+    let mut taken = Vec::new();
+    while *room > 0
+        && let Some(row) = rows.try_next().await?
+    {
+        *room = room.saturating_sub(weight(&row));
+        taken.push(row);
+    }
+    Ok(taken)
 }
 
 /// A page size as SQL takes it.

@@ -2,6 +2,8 @@
 
 use crate::engine::names::NameError;
 
+pub(super) const LOCK_TIMEOUT: &str = "55P03";
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, thiserror::Error)]
@@ -67,6 +69,14 @@ impl From<NameError> for Error {
 }
 
 impl Error {
+    /// The message without the words that the database is unavailable.
+    pub(crate) fn cause(&self) -> String {
+        match self {
+            Self::Unavailable(cause) => cause.clone(),
+            other => other.to_string(),
+        }
+    }
+
     /// Names the node whose row could not be read.
     pub(super) fn about(self, node: &str) -> Self {
         match self {
@@ -80,4 +90,12 @@ impl Error {
 pub(super) fn readable<T>(row: Result<T>) -> Option<T> {
     row.inspect_err(|error| tracing::error!(%error, "skipped a row"))
         .ok()
+}
+
+/// The outcome of a statement, or nothing if it failed with this SQLSTATE.
+pub(super) fn unless_code<T>(code: &str, outcome: sqlx::Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(sqlx::Error::Database(error)) if error.code().as_deref() == Some(code) => Ok(None),
+        other => Ok(Some(other?)),
+    }
 }

@@ -1,15 +1,20 @@
-//! Reading and pruning the audit trail. Events are written with their change, in `commit`.
+//! Reading the audit trail. Events are written with their change, in `commit`.
+
+use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Utc};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use sqlx::postgres::PgRow;
-use sqlx::{QueryBuilder, Row, query, query_scalar};
+use sqlx::{QueryBuilder, Row, query_scalar};
 
-use super::connection::limit;
-use super::{Connection, Result};
+use super::connection::{limit, take_within};
+use super::{Connection, Error, Result};
 use crate::engine::names::{EnvName, NodeName};
+use crate::engine::weight;
 use crate::wire::events::{Event, EventDetail, Order};
+
+const WRITER_TIMEOUT: Duration = Duration::from_secs(25);
 
 #[derive(Debug, Default)]
 pub struct EventQuery<'a> {
@@ -51,12 +56,39 @@ fn decode(row: &PgRow) -> Result<Event> {
 }
 
 impl Connection {
-    /// Waits for the writers that have taken ids, so that no event can later appear among those returned.
-    pub async fn events(&mut self, query: &EventQuery<'_>) -> Result<Vec<Event>> {
-        let last = query_scalar!(
-            "SELECT pg_sequence_last_value('events_id_seq') FROM pg_advisory_xact_lock(8144, 3)"
-        );
-        let last = last.fetch_one(self.raw()).await?;
+    /// The highest id, once every writer that has taken one up to it has finished. No event can later appear below it.
+    /// Writers hold a shared lock. Waiting for that lock would make new writers queue, so this watches it instead.
+    pub(crate) async fn last_settled_event(&mut self) -> Result<i64> {
+        let last = query_scalar!("SELECT pg_sequence_last_value('events_id_seq')");
+        let (last, mut writers) = (last.fetch_one(self.raw()).await?, None::<Vec<String>>);
+        let began = Instant::now();
+        while began.elapsed() < WRITER_TIMEOUT {
+            let holders = query_scalar!(
+                r#"SELECT virtualtransaction AS "writer!" FROM pg_locks WHERE locktype = 'advisory' AND classid = 8144 AND objid = 3
+                AND granted AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+                AND pid <> pg_backend_pid() AND ($1::text[] IS NULL OR virtualtransaction = ANY($1))"#,
+                writers.as_deref()
+            );
+            if writers
+                .insert(holders.fetch_all(self.raw()).await?)
+                .is_empty()
+            {
+                return Ok(last.unwrap_or(0));
+            }
+            tokio::time::sleep(began.elapsed().min(Duration::from_millis(100))).await;
+        }
+        Err(Error::Unavailable(
+            "a change that has written events has not committed yet".to_owned(),
+        ))
+    }
+
+    /// The events up to the id `last`, until their weight has used up `room`.
+    pub(crate) async fn events_within(
+        &mut self,
+        query: &EventQuery<'_>,
+        last: i64,
+        room: &mut usize,
+    ) -> Result<Vec<Event>> {
         let mut sql = QueryBuilder::new(
             "SELECT id, at, kind, actor, node, policy_version, detail::text FROM events WHERE id <= ",
         );
@@ -94,56 +126,8 @@ impl Connection {
             sql.push(beyond).push_bind(id);
         }
         sql.push(ordering).push_bind(limit(query.count));
-        sql.build()
-            .fetch_all(self.raw())
-            .await?
-            .iter()
-            .map(decode)
-            .collect()
-    }
-
-    pub async fn count_events_before(&mut self, before: DateTime<Utc>) -> Result<i64> {
-        let query = query_scalar!(
-            r#"SELECT count(*) AS "count!" FROM events WHERE at < $1"#,
-            before
-        );
-        Ok(query.fetch_one(self.raw()).await?)
-    }
-
-    /// The time before which events and history may have been deleted.
-    pub async fn pruned_before(&mut self) -> Result<Option<DateTime<Utc>>> {
-        let query = query_scalar!("SELECT pruned_before FROM head");
-        Ok(query.fetch_one(self.raw()).await?)
-    }
-
-    /// Lets [`Self::delete_pruned`] delete what is older than `before`. It commits with the event that records the pruning.
-    pub async fn allow_pruning(&mut self, before: DateTime<Utc>) -> Result<()> {
-        let query = query!(
-            "UPDATE head SET pruned_before = greatest(pruned_before, $1)",
-            before
-        );
-        query.execute(self.raw()).await?;
-        Ok(())
-    }
-
-    /// Deletes the pruned events, and the history that was superseded by then.
-    pub async fn delete_pruned(&mut self) -> Result<()> {
-        let query = query!(
-            "WITH deleted AS (DELETE FROM events WHERE at < (SELECT pruned_before FROM head))
-            DELETE FROM history old WHERE EXISTS (
-                SELECT FROM history newer WHERE newer.node = old.node AND newer.tool = old.tool AND newer.id > old.id
-                AND newer.since < (SELECT pruned_before FROM head))"
-        );
-        query.execute(self.raw()).await?;
-        Ok(())
-    }
-
-    /// Needs [`super::Lock::Rules`], so that no node takes up an answer while it is deleted.
-    pub async fn delete_unused_answers(&mut self) -> Result<()> {
-        let query = query!(
-            "DELETE FROM answers WHERE NOT EXISTS (SELECT FROM history WHERE answer = answers.id)"
-        );
-        query.execute(self.raw()).await?;
-        Ok(())
+        let weigh = |row: &PgRow| weight::of_text(row.try_get(6).unwrap_or_default());
+        let rows = take_within(sql.build().fetch(self.raw()), room, weigh).await?;
+        rows.iter().map(decode).collect()
     }
 }

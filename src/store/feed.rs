@@ -1,21 +1,16 @@
 //! What a replica reads to keep its memory current.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use futures_util::{Stream, TryStreamExt};
 use sqlx::query;
 
-use super::connection::{column, limit};
+use super::connection::{limit, unless_silent};
 use super::error::readable;
 use super::{Connection, Error, Result, record};
-use crate::engine::answer_id::AnswerId;
 use crate::engine::names::NodeName;
 use crate::engine::node::Node;
 
-/// A database that sends nothing for this long counts as down, which leaves time to answer stale within 2 s.
-const SILENCE: Duration = Duration::from_millis(1500);
 /// Requests wait for a whole read, so a large change is read in several.
 const NODES_A_STRIPE: usize = 16;
 
@@ -56,44 +51,41 @@ pub struct ChangedNode {
     pub node: Node,
 }
 
-/// Collects rows, however long that takes, as long as they keep coming.
-pub(super) async fn unless_silent<T>(
-    mut rows: impl Stream<Item = sqlx::Result<T>> + Unpin,
-) -> Result<Vec<T>> {
-    let mut collected = Vec::new();
-    loop {
-        match tokio::time::timeout(SILENCE, rows.try_next())
-            .await
-            .map_err(|_| Error::Silent)??
-        {
-            Some(row) => collected.push(row),
-            None => return Ok(collected),
-        }
-    }
+/// The head, with what else decides how a replica follows it.
+pub(crate) struct FeedState {
+    pub head: Head,
+    pub is_standby: bool,
+    /// Rises when nodes' rows are deleted.
+    pub generation: i64,
 }
 
 impl Connection {
-    pub async fn head(&mut self) -> Result<Head> {
+    pub(crate) async fn feed_state(&mut self) -> Result<FeedState> {
         let query = query!(
             r#"SELECT (SELECT sum(revision) FROM stripes)::bigint AS "revision!", rules_stamp, access_stamp,
-                clock_timestamp() AS "now!", pg_is_in_recovery() AS "is_standby!" FROM head"#
+                clock_timestamp() AS "now!", pg_is_in_recovery() AS "is_standby!", generation FROM head, retention"#
         );
-        let cause = match unless_silent(query.fetch(self.raw())).await?.pop() {
-            None => "the table `head` is empty",
-            Some(row) if row.is_standby => "the server is a standby, whose data may be outdated",
-            Some(row) => {
-                return Ok(Head {
-                    revision: row.revision,
-                    rules_stamp: row.rules_stamp,
-                    access_stamp: row.access_stamp,
-                    now: row.now,
-                });
-            }
+        let row = unless_silent(query.fetch(self.raw())).await?.pop();
+        let row = row.ok_or_else(|| Error::Unavailable("the table `head` is empty".to_owned()))?;
+        let head = Head {
+            revision: row.revision,
+            rules_stamp: row.rules_stamp,
+            access_stamp: row.access_stamp,
+            now: row.now,
         };
-        Err(Error::Unavailable(cause.to_owned()))
+        Ok(FeedState {
+            head,
+            is_standby: row.is_standby,
+            generation: row.generation,
+        })
     }
 
-    pub async fn changed_nodes(&mut self, after: &FeedCursor) -> Result<Vec<ChangedNode>> {
+    /// `trim` sees each record as it arrives, and can drop what would take too much memory.
+    pub(crate) async fn changes(
+        &mut self,
+        after: &FeedCursor,
+        trim: fn(&mut Node),
+    ) -> Result<Vec<ChangedNode>> {
         let (revisions, names): (Vec<_>, Vec<_>) = after.0.values().cloned().unzip();
         let query = query!(
             "SELECT n.name, n.revision, n.record::text, s.stripe FROM stripes s
@@ -108,27 +100,19 @@ impl Connection {
             &names,
             limit(NODES_A_STRIPE)
         );
-        let rows = unless_silent(query.fetch(self.raw())).await?.into_iter();
-        rows.map(|row| {
+        let query = query.map(|row| {
             let decode = |text| record::decode(text).map_err(|error| error.about(&row.name));
             let node = row.record.as_deref().map(decode).and_then(readable);
+            let mut node = node.unwrap_or_default();
+            trim(&mut node);
             Ok(ChangedNode {
                 stripe: row.stripe,
                 name: row.name.parse()?,
                 revision: row.revision,
-                node: node.unwrap_or_default(),
+                node,
             })
-        })
-        .collect()
-    }
-
-    /// The JSON of each answer that is still kept.
-    pub async fn answers(&mut self, ids: &[AnswerId]) -> Result<Vec<(AnswerId, String)>> {
-        let query = query!(
-            r#"SELECT id AS "id: [u8; 16]", body::text AS "body!" FROM answers WHERE id = ANY($1)"#,
-            column(ids, |id| id.0) as _
-        );
-        let query = query.map(|row| (AnswerId(row.id), row.body));
-        unless_silent(query.fetch(self.raw())).await
+        });
+        let rows = unless_silent(query.fetch(self.raw())).await?;
+        rows.into_iter().collect()
     }
 }

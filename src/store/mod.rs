@@ -1,6 +1,7 @@
 //! All SQL. A [`Store`] hands out [`Connection`]s, whose methods are the queries.
 
 mod access;
+mod answers;
 mod commit;
 mod connect;
 mod connection;
@@ -8,28 +9,35 @@ mod environments;
 mod error;
 mod events;
 mod feed;
+mod health;
 mod jobs;
 mod nodes;
 mod policy;
-mod pooler;
 mod pools;
+mod pruning;
 mod survey;
 mod transfer;
 mod upgrades;
 
 pub use access::{CredentialKind, SecretKind, StoredCredential};
 pub use commit::{Batch, NewEvent};
+pub(crate) use connect::schema::latest_version;
+pub(crate) use connect::{Target, authorities_file};
 pub(crate) use connection::Connection;
 pub use connection::Lock;
 pub use error::{Error, Result};
 pub use events::EventQuery;
+pub(crate) use feed::FeedState;
 pub use feed::{ChangedNode, FeedCursor, Head};
 pub(crate) use nodes::record;
 pub use nodes::{CheckIn, Cohort, MoveCount, NodeRow, Projection, StoredNode, Trouble};
 pub use policy::{NewPolicy, StoredPolicy};
 pub(crate) use pools::Pool;
 pub use pools::Store;
+pub(crate) use pruning::Pruning;
 pub use survey::{Contents, Survey, survey};
+pub(crate) use survey::{Inventory, inventory, is_ours};
+pub(crate) use transfer::decode_choices;
 // Paths of the first release.
 #[doc(hidden)]
 pub use {connection::Connection as Session, nodes::LockedNode, pools::Pool as Lane};

@@ -18,7 +18,9 @@ use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
 use x509_parser::prelude::{CertificateRevocationList, FromDer, X509Certificate};
 
-use super::{Error, load_certs, load_crls, load_key, provider};
+use super::identity::certified;
+use super::revocations::Revocations;
+use super::{Error, load_certs, load_crls, provider};
 
 const POLL: Duration = Duration::from_secs(1);
 /// How often an open connection's certificate is checked for expiry.
@@ -45,10 +47,17 @@ pub struct ClientTrust {
     pub refuse_expired_crl: bool,
 }
 
+/// How client certificates are judged.
+struct Trust {
+    verifier: Arc<dyn ClientCertVerifier>,
+    /// Lists that the verifier cannot read, and that are thus checked after the handshake.
+    old_lists: Option<Revocations>,
+}
+
 /// One load of the files. Each has its own session cache, so none resumes across a reload.
 struct Loaded {
     identity: Arc<CertifiedKey>,
-    verifier: Arc<dyn ClientCertVerifier>,
+    trust: Arc<Trust>,
     config: Arc<ServerConfig>,
 }
 
@@ -62,7 +71,7 @@ pub struct Acceptor {
 impl Acceptor {
     pub fn load(files: ServerFiles) -> Result<Self, Error> {
         let first_fingerprint = files.fingerprint();
-        let loaded = files.combine(files.identity()?, files.verifier()?)?;
+        let loaded = files.combine(files.identity()?, files.trust()?)?;
         files.warn_of_expiry();
         Ok(Self {
             files,
@@ -87,10 +96,16 @@ impl Acceptor {
             certname: chain.first().and_then(|cert| common_name(cert)),
             chain: chain.to_vec(),
             loaded,
+            refuses_expired_lists: self
+                .files
+                .clients
+                .as_ref()
+                .is_some_and(|it| it.refuse_expired_crl),
         };
         // Resumption skips the check, and the files may have changed during a slow handshake.
         if session.handshake_kind() == Some(HandshakeKind::Resumed)
             || caller.loaded.has_changed().unwrap_or(true)
+            || caller.loaded.borrow().trust.old_lists.is_some()
         {
             caller.verify().map_err(io::Error::other)?;
         }
@@ -124,17 +139,17 @@ impl Acceptor {
 
     /// The server's key and the clients' authorities load separately, so that a broken key cannot delay a revocation.
     fn reload(&self) {
-        let (identity, verifier) = (self.files.identity(), self.files.verifier());
-        let complete = identity.is_ok() && verifier.is_ok();
+        let (identity, trust) = (self.files.identity(), self.files.trust());
+        let complete = identity.is_ok() && trust.is_ok();
         let keep = |error: &Error| tracing::error!(%error, "keeping the earlier TLS files");
-        let (identity, verifier) = {
+        let (identity, trust) = {
             let old = self.loaded.borrow();
             (
                 (identity.inspect_err(keep)).unwrap_or_else(|_| Arc::clone(&old.identity)),
-                (verifier.inspect_err(keep)).unwrap_or_else(|_| Arc::clone(&old.verifier)),
+                (trust.inspect_err(keep)).unwrap_or_else(|_| Arc::clone(&old.trust)),
             )
         };
-        if let Ok(loaded) = self.files.combine(identity, verifier).inspect_err(keep) {
+        if let Ok(loaded) = self.files.combine(identity, trust).inspect_err(keep) {
             self.loaded.send_replace(loaded);
             if complete {
                 tracing::info!("reloaded the TLS files");
@@ -149,6 +164,7 @@ pub struct Caller {
     pub certname: Option<Arc<str>>,
     chain: Vec<CertificateDer<'static>>,
     loaded: watch::Receiver<Loaded>,
+    refuses_expired_lists: bool,
 }
 
 impl Caller {
@@ -165,12 +181,16 @@ impl Caller {
     }
 
     fn verify(&self) -> Result<(), rustls::Error> {
-        let verifier = Arc::clone(&self.loaded.borrow().verifier);
+        let (trust, now) = (Arc::clone(&self.loaded.borrow().trust), UnixTime::now());
         let (cert, issuers) =
             (self.chain.split_first()).ok_or(rustls::Error::NoCertificatesPresented)?;
-        verifier
-            .verify_client_cert(cert, issuers, UnixTime::now())
-            .map(drop)
+        trust.verifier.verify_client_cert(cert, issuers, now)?;
+        if let Some(lists) = &trust.old_lists {
+            lists.check(&self.chain)?;
+            let time = now.as_secs().cast_signed() * i64::from(self.refuses_expired_lists);
+            lists.require_list(cert, time)?;
+        }
+        Ok(())
     }
 }
 
@@ -190,22 +210,16 @@ impl ServerFiles {
             let issuer = intermediate(cert, &clients.ca);
             chain.extend(issuer);
         }
-        match CertifiedKey::from_der(chain, load_key(&self.key)?, &provider()) {
-            Ok(identity) => Ok(Arc::new(identity)),
-            Err(rustls::Error::InconsistentKeys(_)) => Err(Error::KeyMismatch {
-                cert: self.cert.clone(),
-                key: self.key.clone(),
-            }),
-            Err(error @ rustls::Error::InvalidCertificate(_)) => {
-                Err(Error::invalid(&self.cert, error))
-            }
-            Err(error) => Err(Error::invalid(&self.key, error)),
-        }
+        certified(chain, &self.cert, &self.key).map(Arc::new)
     }
 
-    fn verifier(&self) -> Result<Arc<dyn ClientCertVerifier>, Error> {
+    fn trust(&self) -> Result<Arc<Trust>, Error> {
+        let mut trust = Trust {
+            verifier: WebPkiClientVerifier::no_client_auth(),
+            old_lists: None,
+        };
         let Some(clients) = &self.clients else {
-            return Ok(WebPkiClientVerifier::no_client_auth());
+            return Ok(Arc::new(trust));
         };
         let mut roots = RootCertStore::empty();
         for cert in load_certs(&clients.ca)? {
@@ -214,30 +228,33 @@ impl ServerFiles {
         let mut builder = WebPkiClientVerifier::builder_with_provider(roots.into(), provider())
             .allow_unauthenticated();
         if let Some(crl) = &clients.crl {
-            builder = builder.with_crls(load_crls(crl)?);
+            let lists = load_crls(crl)?;
+            match Revocations::parse(crl, &lists)? {
+                parsed if parsed.are_modern() => builder = builder.with_crls(lists),
+                parsed => trust.old_lists = Some(parsed),
+            }
         }
         if clients.refuse_expired_crl {
             builder = builder.enforce_revocation_expiration();
         }
         let blamed = clients.crl.as_ref().unwrap_or(&clients.ca);
-        (builder.build()).map_err(|error| Error::invalid(blamed, error))
+        let unusable =
+            |error| Error::invalid(blamed, format!("{error}; have the CA issue it again"));
+        trust.verifier = builder.build().map_err(unusable)?;
+        Ok(Arc::new(trust))
     }
 
-    fn combine(
-        &self,
-        identity: Arc<CertifiedKey>,
-        verifier: Arc<dyn ClientCertVerifier>,
-    ) -> Result<Loaded, Error> {
+    fn combine(&self, identity: Arc<CertifiedKey>, trust: Arc<Trust>) -> Result<Loaded, Error> {
         let mut config = ServerConfig::builder_with_provider(provider())
             .with_safe_default_protocol_versions()
             .map_err(|error| Error::invalid(&self.cert, error))?
-            .with_client_cert_verifier(Arc::clone(&verifier))
+            .with_client_cert_verifier(Arc::clone(&trust.verifier))
             .with_cert_resolver(Arc::new(SingleCertAndKey::from(Arc::clone(&identity))));
         config.alpn_protocols = vec![b"http/1.1".to_vec(), b"http/1.0".to_vec()];
         config.session_storage = ServerSessionMemoryCache::new(RESUMABLE_SESSIONS);
         Ok(Loaded {
             identity,
-            verifier,
+            trust,
             config: Arc::new(config),
         })
     }

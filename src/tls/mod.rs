@@ -1,8 +1,11 @@
-//! Certificates: reading PEM files, finding a Puppet host's own, and accepting TLS connections.
+//! Certificates: reading PEM files, finding a Puppet host's own, and both sides of TLS.
 
 mod acceptor;
 mod host;
+mod identity;
 mod pem;
+mod revocations;
+mod verifier;
 
 use std::io;
 use std::path::PathBuf;
@@ -10,8 +13,10 @@ use std::sync::Arc;
 
 pub use acceptor::{Acceptor, Caller, ClientTrust, ServerFiles};
 pub use host::HostFiles;
+pub(crate) use identity::client_config;
 pub use pem::{load_certs, load_crls, load_key};
 use rustls::crypto::CryptoProvider;
+pub(crate) use verifier::ServerVerifier;
 
 /// Why certificates could not be used.
 #[derive(Debug, thiserror::Error)]

@@ -10,7 +10,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
 
-use super::nodes::classify::ReportOutcome;
+use super::nodes::classify::{ReportOutcome, small_trusted};
 use crate::engine::cause::Signature;
 use crate::engine::content::Data;
 use crate::engine::names::{EnvName, NodeName, Title};
@@ -31,6 +31,7 @@ pub struct ImportedReport {
     pub facts: Box<RawValue>,
     /// Data from the node's certificate.
     #[schema(value_type = Option<Object>)]
+    #[serde(default, deserialize_with = "small_trusted")]
     pub trusted: Option<Value>,
     /// Seconds since the facts were gathered, by the sender's clock.
     #[schema(minimum = 0)]

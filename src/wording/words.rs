@@ -139,7 +139,8 @@ pub fn difference(difference: &Difference) -> String {
     match (&difference.old, &difference.new) {
         (Some(old), Some(new)) => format!("~ {}: {} -> {}", item(named), value(old), value(new)),
         (None, Some(new)) => format!("+ {}", item_with_value(named, new)),
-        (_, None) => format!("- {}", item(named)),
+        (Some(_), None) => format!("- {}", item(named)),
+        (None, None) => named.name.clone(),
     }
 }
 

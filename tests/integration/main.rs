@@ -12,6 +12,7 @@ mod harness;
 mod api;
 mod cli;
 mod console;
+mod fuzzed;
 mod layers;
 mod manual;
 mod operations;

@@ -5,7 +5,7 @@ use sqlx::{Connection, PgConnection};
 
 use crate::api::TIERS;
 use crate::console::Visitor;
-use crate::harness::{Database, Server, block_on, eventually, holdfast, run};
+use crate::harness::{Database, Server, block_on, eventually, run};
 
 fn record(server: &Server, name: &str) -> Value {
     let sql = format!("SELECT record FROM nodes WHERE name = '{name}'");
@@ -253,6 +253,7 @@ fn later_words_in_other_tables_hide_nothing_else() {
 fn a_policy_version_is_read_only_in_its_own_edition() {
     let mut server = Server::with_policy(TIERS);
     server.apply("groups: []");
+    server.ask("known").ok();
     let editions = || {
         server
             .database
@@ -273,15 +274,13 @@ fn a_policy_version_is_read_only_in_its_own_edition() {
         .database
         .sql("UPDATE policies SET edition = 2")
         .unwrap();
-    let mut serve = holdfast(&server.path(""));
-    serve.args([
-        "serve",
-        "--listen",
-        "127.0.0.1:0",
-        "--database-url",
-        &server.database.url(),
-    ]);
-    run(&mut serve).fails(1, "policy version 2 is in edition 2");
+    server.restart();
+    server
+        .ask("new")
+        .refused(500, "policy version 2 is in edition 2");
+    server
+        .ask("known")
+        .refused(500, "policy version 2 is in edition 2");
 }
 
 #[test]

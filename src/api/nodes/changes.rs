@@ -6,7 +6,7 @@ use crate::engine::names::NodeName;
 use crate::http::body::Payload;
 use crate::http::extract::{Path, Query};
 use crate::http::routes::{Route, routes};
-use crate::service::nodes::changes::{change_node, change_nodes};
+use crate::service::nodes::changes::{change_fleet, change_node};
 use crate::service::{Administer, Error, Operate, Permit, Redacted, Result};
 use crate::wire::Reason;
 use crate::wire::nodes::changes::{
@@ -115,7 +115,7 @@ async fn change_many(
     Query(why): Query<Reason>,
     body: Payload<32>,
 ) -> Result<Redacted<ChangeReport>> {
-    let (mut request, _memory) = body.document::<ChangeRequest>().await?;
+    let (mut request, more, _memory) = body.fleet_document::<ChangeRequest>().await?;
     request.reason = request.reason.or(why.reason);
-    change_nodes(&permit, request).await
+    change_fleet(&permit, request, &more).await
 }

@@ -18,8 +18,8 @@ use crate::http::routes::{Route, routes};
 use crate::service::nodes::{classify, salt, show, uploads};
 use crate::service::{Ask, Error, IncomingFacts, Permit, Question, Redacted, Reply, Result};
 use crate::wire::nodes::classify::{
-    Checks, FactReport, GrainReport, MinionAnswer, NodeAnswer, REPORT_HEADER, SOURCE_HEADER,
-    STALE_HEADER, SaltEvent, SaltEventReceipt,
+    Checks, FactReport, GrainReport, MinionAnswer, NodeAnswer, REPORT_HEADER, REVISION_HEADER,
+    SOURCE_HEADER, STALE_HEADER, SaltEvent, SaltEventReceipt,
 };
 use crate::wire::transfer::{ForemanUpload, Receipt};
 
@@ -92,6 +92,9 @@ fn respond(reply: &Reply, format: Format, text: String) -> Formatted {
     if let Some(outcome) = reply.report {
         set(HeaderName::from_static(REPORT_HEADER), outcome.as_str());
     }
+    if reply.is_stale {
+        headers.insert(REVISION_HEADER, reply.known.revision.into());
+    }
     Formatted(response)
 }
 
@@ -122,7 +125,8 @@ fn respond_to_minion(reply: &Reply, format: Option<MinionFormat>) -> Result<Form
 #[utoipa::path(get, path = "/node/{name}", tag = "classifier", params(("name" = NodeName, Path), NodeOptions), responses(
     (status = 200, description = "The answer", content((NodeAnswer = "application/yaml"), (NodeAnswer = "application/json")), headers(
         ("Holdfast-Source" = String, description = "What named the environment"),
-        ("Holdfast-Stale" = String, description = "`true` if the database is down and this is the last answer served")))))]
+        ("Holdfast-Stale" = String, description = "`true` if this is the last answer served, as in a database outage"),
+        ("Holdfast-Revision" = i64, description = "With a stale answer. Of several replicas' stale answers, the one with the highest is the latest")))))]
 async fn get_node(
     permit: Permit<Ask>,
     Path(name): Path<String>,
@@ -137,7 +141,7 @@ async fn get_node(
 #[utoipa::path(post, path = "/node/{name}", tag = "classifier", params(("name" = NodeName, Path), NodeOptions), request_body = FactReport, responses(
     (status = 200, description = "The answer, as for GET", content((NodeAnswer = "application/yaml"), (NodeAnswer = "application/json")), headers(
         ("Holdfast-Source" = String, description = "What named the environment"),
-        ("Holdfast-Stale" = String, description = "`true` if the database is down; the report was then not stored"),
+        ("Holdfast-Stale" = String, description = "`true` if this is the last answer served; the report may then not have been stored"),
         ("Holdfast-Report" = String, description = "`stored`, or why it was ignored: `older`, `duplicate`, `empty` or `forgotten`")))))]
 async fn post_node(
     permit: Permit<Ask>,

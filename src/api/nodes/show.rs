@@ -4,6 +4,7 @@ use crate::engine::names::NodeName;
 use crate::engine::node::Assignment;
 use crate::http::extract::{Path, Query};
 use crate::http::routes::{Route, routes};
+use crate::service::nodes::facts::{self, FactsText};
 use crate::service::nodes::{history, search, show};
 use crate::service::{Error, Permit, Read, Redacted, Result};
 use crate::wire::Page;
@@ -43,8 +44,8 @@ async fn node(permit: Permit<Read>, Path(name): Path<String>) -> Result<Redacted
 /// Read a node's cached facts, grains and trusted data
 #[utoipa::path(get, path = "/api/v1/nodes/{name}/facts", tag = "nodes", params(("name" = NodeName, Path)),
     responses((status = 200, description = "What the node last reported", body = Facts)))]
-async fn facts(permit: Permit<Read>, Path(name): Path<String>) -> Result<Redacted<Facts>> {
-    show::facts(&permit, &name).await
+async fn facts(permit: Permit<Read>, Path(name): Path<String>) -> Result<Redacted<FactsText>> {
+    facts::as_text(&permit, &name).await
 }
 
 /// Explain what a node would get now

@@ -2,6 +2,7 @@
 
 mod kinds;
 mod prune;
+mod retention;
 
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
@@ -72,11 +73,15 @@ pub struct Args {
 enum Command {
     /// Delete old events; the pruning is itself recorded
     Prune(prune::Args),
+    /// Show or set how long events are kept
+    Retention(retention::Args),
 }
 
 pub async fn run(mut args: Args, client: &Client) -> anyhow::Result<()> {
-    if let Some(Command::Prune(args)) = args.command.take() {
-        return prune::run(args, client).await;
+    match args.command.take() {
+        Some(Command::Prune(args)) => return prune::run(args, client).await,
+        Some(Command::Retention(args)) => return retention::run(args, client).await,
+        None => {}
     }
     let format = args.layout.format();
     let doubts = args.kind.iter().filter_map(|kind| kinds::doubt(kind));

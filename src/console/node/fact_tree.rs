@@ -10,7 +10,7 @@ use crate::console::frame::Frame;
 use crate::console::parts::{Number, When, printable};
 use crate::engine::redact::REDACTED;
 use crate::engine::rule::{Path, Root, Step, Usage};
-use crate::service::nodes::show;
+use crate::service::nodes::{facts, show};
 use crate::service::{Permit, Read, Result, compute};
 
 /// Past this many rows, branches become links to a page of their own.
@@ -224,7 +224,7 @@ struct Page<'a> {
 
 pub async fn facts(permit: Permit<Read>, Named(name): Named, fields: Fields) -> Result<Response> {
     let node = show::node(&permit, name.as_str()).await?;
-    let facts = show::facts(&permit, name.as_str()).await?.into_inner();
+    let facts = facts::as_trees(&permit, name.as_str()).await?.into_inner();
     let branch = fields
         .given("path")
         .map(|path| Path::parse(&path, Usage::Policy))

@@ -11,8 +11,9 @@ use crate::console::parts::{Env, Number, Pager, printable};
 use crate::engine::names::EnvName;
 use crate::engine::policy::{GroupDocument, PolicyDocument};
 use crate::formats::document;
+use crate::formats::policy::is_large;
 use crate::service::policy::{plan, versions};
-use crate::service::{Error, Permit, Proposal, Read, Redacted, Result, compute};
+use crate::service::{Error, Permit, Proposal, Read, Redacted, Result, compute_in};
 use crate::wire::policy::Plan;
 use crate::wording::words;
 
@@ -87,13 +88,15 @@ fn flatten<'a>(
 pub async fn groups(permit: Permit<Read>, fields: Fields) -> Result<Response> {
     let policy = versions::show(&permit, None, false).await?;
     let version = policy.version;
-    let document = compute(move || document::parse::<PolicyDocument>(&policy.text))
-        .await?
-        .map_err(Error::internal)?;
     let mut plan: Option<Redacted<Plan>> = None;
     if fields.may_count(&permit).await? {
         plan = Some(plan::plan(&permit, Proposal::Version(version), None).await?);
     }
+    let turn = permit.heavy_turn(is_large(&policy.text)).await;
+    let parsing = compute_in(&turn, move || {
+        document::parse::<PolicyDocument>(&policy.text)
+    });
+    let document = parsing.await?.map_err(Error::internal)?;
     let count = |index: usize| {
         let plan = plan.as_ref()?;
         let count = plan.groups.get(index)?.count;

@@ -7,6 +7,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::engine::redact::Sensitive;
+use crate::engine::weight;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -24,6 +25,9 @@ pub struct Item {
     /// A class parameter reads `class::parameter`, and a state `environment:state`.
     pub name: String,
 }
+
+/// What the differences of one node may weigh in an event, a plan or the reply to a change.
+pub(crate) const MAX_CHANGES_WEIGHT: usize = 64 << 10;
 
 /// An answer's items with their values; classes and states have the value `true`.
 pub fn items(answer: &Value) -> BTreeMap<Item, &Value> {
@@ -107,6 +111,30 @@ pub fn differences(old: &Value, new: &Value) -> Vec<Difference> {
             new: value(&new, item),
         })
         .collect()
+}
+
+/// Bounds a list of differences that is kept for each of many nodes, and returns its weight.
+pub(crate) fn abridge(changes: &mut Vec<Difference>, most_weight: usize) -> usize {
+    const MOST_VALUE_BYTES: usize = 4096;
+    let (total, mut used) = (changes.len(), 0);
+    changes.retain_mut(|change| {
+        if used >= most_weight {
+            return false;
+        }
+        used += size_of::<Difference>() + change.item.name.len();
+        for value in change.old.iter_mut().chain(&mut change.new) {
+            *value = weight::abridged(value, MOST_VALUE_BYTES);
+            used += weight::of(value);
+        }
+        true
+    });
+    if let more @ 1.. = total - changes.len() {
+        let (kind, name) = (ItemKind::Parameter, format!("({more} more changes)"));
+        let (item, old, new) = (Item { kind, name }, None, None);
+        changes.push(Difference { item, old, new });
+    }
+    changes.shrink_to_fit();
+    used
 }
 
 impl Item {

@@ -5,6 +5,7 @@ mod items;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use items::{Difference, Item, ItemKind, differences, items, present, respell_floats};
+pub(crate) use items::{MAX_CHANGES_WEIGHT, abridge};
 use serde_json::{Map, Value, json};
 
 use super::classify::{Decision, Rules, Subject};

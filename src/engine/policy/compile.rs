@@ -1,11 +1,17 @@
 //! Checks a policy document and flattens its groups.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+
+use serde_json::Value;
 
 use super::{Edition, Group, GroupDocument, MAX_GROUP_DEPTH, MAX_GROUPS, Policy, PolicyDocument};
 use crate::engine::names::{EnvName, quoted};
-use crate::engine::redact::{REDACTED_COPY, Sensitive, has_redactions};
+use crate::engine::redact::{REDACTED, REDACTED_COPY, Sensitive, has_redactions};
 use crate::engine::rule::{Path, Rule, RuleError, Symbols, Usage};
+use crate::engine::weight;
+
+/// One node may get them all, and each request about it makes a copy.
+const MAX_VALUES_WEIGHT: usize = 40 << 20;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{place}: {message}")]
@@ -19,12 +25,13 @@ pub struct PolicyError {
 
 impl Policy {
     pub fn compile(document: PolicyDocument) -> Result<Self, PolicyError> {
-        Self::compile_as(document, Edition::LATEST)
+        Self::compile_as(document, Edition::LATEST, false)
     }
 
     pub(crate) fn compile_as(
         document: PolicyDocument,
         edition: Edition,
+        is_stored: bool,
     ) -> Result<Self, PolicyError> {
         let refuse = |place: &str, message: String| PolicyError {
             place: place.to_owned(),
@@ -51,8 +58,18 @@ impl Policy {
                 "a pattern is empty or holds NUL".to_owned(),
             ));
         }
-        let mut compiler = Compiler::default();
+        let mut compiler = Compiler {
+            symbols: Symbols::for_policy(is_stored),
+            ..Compiler::default()
+        };
         compiler.add_all(document.groups, None, 0, "")?;
+        let all_values = compiler.groups.iter().flat_map(|it| values(&it.written));
+        let weight: usize = all_values.map(weight::of).sum();
+        if !is_stored && weight > MAX_VALUES_WEIGHT {
+            let message =
+                "once parsed, the parameters' values would be larger than the limit of 40 MiB";
+            return Err(refuse("groups", message.to_owned()));
+        }
         Ok(Self {
             default_environment: document
                 .default_environment
@@ -68,8 +85,50 @@ impl Policy {
     }
 }
 
+impl Policy {
+    /// Gives each group whose rule reads a sensitive path the rule that it has in `current`, if that one does too.
+    /// What follows from this policy then says nothing of whether a guess at a hidden rule was right.
+    pub(crate) fn keep_hidden_rules(&mut self, current: &Self) -> Result<(), RuleError> {
+        let is_hidden = |symbols: &Symbols, group: &Group| {
+            let mut slots = group.rule.iter().flat_map(Rule::slots);
+            slots.any(|slot| {
+                (symbols.paths().get(*slot)).is_some_and(|it| current.sensitive.covers(it))
+            })
+        };
+        let hidden = current
+            .groups
+            .iter()
+            .filter(|it| is_hidden(&current.symbols, it));
+        let hidden = HashMap::<_, _>::from_iter(hidden.map(|it| (it.name(), &it.written.rule)));
+        for group in &mut self.groups {
+            if is_hidden(&self.symbols, group) {
+                let text = hidden.get(group.name()).copied().and_then(Option::as_deref);
+                // A text that no rule has, so that the group counts as one with a new rule on a sensitive path.
+                group.written.rule = Some(text.unwrap_or(REDACTED).to_owned());
+                if let Some(text) = text {
+                    group.rule = Some(Rule::parse(text, Usage::Policy, &mut self.symbols)?);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
 fn count(groups: &[GroupDocument]) -> usize {
     groups.iter().map(|group| 1 + count(&group.groups)).sum()
+}
+
+fn values(group: &GroupDocument) -> impl Iterator<Item = &Value> {
+    let of_classes = group.classes.0.values().flat_map(|it| it.values());
+    group
+        .parameters
+        .values()
+        .chain(of_classes)
+        .map(|data| &data.0)
+}
+
+fn is_redacted(group: &GroupDocument) -> bool {
+    group.rule.as_deref() == Some(REDACTED) || values(group).any(has_redactions)
 }
 
 #[derive(Default)]
@@ -123,7 +182,7 @@ impl Compiler {
             .is_some_and(|percent| !(0.0..=100.0).contains(&percent))
         {
             Some("`percent` must be from 0 to 100")
-        } else if has_redactions(&serde_json::json!(written)) {
+        } else if is_redacted(&written) {
             Some(REDACTED_COPY)
         } else if written.environment.is_some() && written.environment_from.is_some() {
             Some("give `environment` or `environment_from`, not both")

@@ -79,6 +79,11 @@ impl Group {
 }
 
 impl Policy {
+    /// The memory that its rules take.
+    pub(crate) fn compiled_bytes(&self) -> usize {
+        self.symbols.compiled_bytes()
+    }
+
     pub fn groups(&self) -> &[Group] {
         &self.groups
     }

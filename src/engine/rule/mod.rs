@@ -5,6 +5,7 @@ mod eval;
 mod lexer;
 mod parser;
 mod path;
+mod patterns;
 mod symbols;
 #[cfg(test)]
 mod tests;

@@ -12,6 +12,7 @@ use super::{
 };
 use crate::engine::names::{closest, quoted};
 use crate::engine::status::{Source, Status, WarningKind};
+use crate::engine::weight;
 
 /// No report is deeper, so a longer path could never match.
 const MAX_PATH_STEPS: usize = 100;
@@ -134,6 +135,8 @@ impl Parser<'_> {
             ));
         }
         if self.cursor.keyword("not") {
+            let size = size_of::<Expression>();
+            (self.symbols.spend(size)).map_err(|message| Fault::at(start, message))?;
             return Ok(Expression::Not(Box::new(self.term(depth + 1)?)));
         }
         if self.cursor.symbol("(") {
@@ -147,6 +150,14 @@ impl Parser<'_> {
         let path = path(&mut self.cursor, self.usage)?;
         let root = path.root;
         let test = self.test(root)?;
+        let values = if let Test::In(values) = &test {
+            values.len()
+        } else {
+            0
+        };
+        // Vectors keep spare room, and a path is stored twice.
+        let size = 2 * (size_of::<Expression>() + (path.steps.len() + values) * weight::ITEM);
+        (self.symbols.spend(size)).map_err(|message| Fault::at(start, message))?;
         let slot = self.symbols.slot(path);
         self.slots.push(slot);
         Ok(Expression::Test {
@@ -355,7 +366,7 @@ fn fixed_values(root: Root) -> Option<Vec<&'static str>> {
         Root::Warning => Some(
             [
                 &WarningKind::ALL.map(WarningKind::as_str)[..],
-                &[WarningKind::UNREADABLE],
+                &[WarningKind::OVERSIZED, WarningKind::UNREADABLE],
             ]
             .concat(),
         ),

@@ -5,21 +5,54 @@ use std::sync::Arc;
 
 use regex_automata::meta::Regex;
 
-use super::Path;
+use super::{Path, patterns};
 
-const MAX_REGEX_BYTES: usize = 4 << 20;
-const MAX_TOTAL_REGEX_BYTES: usize = 256 << 20;
-const REGEX_CACHE_BYTES: usize = 256 << 10;
+/// For all rules together, with their regexes.
+const MAX_COMPILED_BYTES: usize = 96 << 20;
+const MAX_SEARCH_BYTES: usize = 16 << 20;
 
 #[derive(Debug, Default, Clone)]
 pub struct Symbols {
     paths: Vec<Path>,
     slots: HashMap<Path, usize>,
     regexes: HashMap<String, Arc<Regex>>,
-    regex_bytes: usize,
+    compiled_bytes: usize,
+    /// A stored policy was accepted once, so later limits do not apply to it.
+    is_stored: bool,
+    is_search: bool,
 }
 
 impl Symbols {
+    pub(crate) fn for_policy(is_stored: bool) -> Self {
+        Self {
+            is_stored,
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn for_search() -> Self {
+        Self {
+            is_search: true,
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn compiled_bytes(&self) -> usize {
+        self.compiled_bytes
+    }
+
+    /// Counts memory that a rule takes.
+    pub(super) fn spend(&mut self, bytes: usize) -> Result<(), String> {
+        self.compiled_bytes += bytes;
+        if self.compiled_bytes > MAX_SEARCH_BYTES && self.is_search {
+            return Err("the search compiles to more than the limit of 16 MiB".to_owned());
+        }
+        if self.compiled_bytes > MAX_COMPILED_BYTES && !self.is_stored {
+            return Err(r"the rules together compile to more than the limit of 96 MiB; in a regex, `[a-z0-9_]` is far smaller than `\w`".to_owned());
+        }
+        Ok(())
+    }
+
     /// Every path, in slot order.
     pub fn paths(&self) -> &[Path] {
         &self.paths
@@ -36,23 +69,11 @@ impl Symbols {
         if let Some(known) = self.regexes.get(pattern) {
             return Ok(known.clone());
         }
-        let config = Regex::config()
-            .which_captures(regex_automata::nfa::thompson::WhichCaptures::Implicit)
-            .nfa_size_limit(Some(MAX_REGEX_BYTES))
-            .hybrid_cache_capacity(REGEX_CACHE_BYTES)
-            .onepass(false);
-        let regex = Regex::builder().configure(config).build(pattern).map_err(|error| match error.syntax_error() {
-            Some(syntax) => {
-                let report = syntax.to_string();
-                format!("invalid regex: {}", report.lines().last().unwrap_or_default().trim_start_matches("error: "))
-            }
-            None => "the regex compiles to more than the limit of 4 MiB; use smaller repetition counts".to_owned(),
-        })?;
-        self.regex_bytes += regex.memory_usage();
-        if self.regex_bytes > MAX_TOTAL_REGEX_BYTES {
-            return Err(r"the regexes together compile to more than the limit of 256 MiB; `[a-z0-9_]` is far smaller than `\w`".to_owned());
+        if !self.is_stored {
+            patterns::check(pattern)?;
         }
-        let regex = Arc::new(regex);
+        let regex = patterns::compile(pattern)?;
+        self.spend(regex.memory_usage() + pattern.len())?;
         self.regexes.insert(pattern.to_owned(), regex.clone());
         Ok(regex)
     }

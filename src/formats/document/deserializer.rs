@@ -30,6 +30,8 @@ impl de::Error for Error {
     }
 
     fn unknown_field(key: &str, known: &'static [&'static str]) -> Self {
+        // Comparing takes memory in proportion to the key's length times the name's.
+        let key = &key[..key.floor_char_boundary(80)];
         let closest = known
             .iter()
             .min_by_key(|name| strsim::damerau_levenshtein(key, name));

@@ -61,7 +61,9 @@ impl<'a> Builder<'a> {
             Some(Token::OpenBrace) => {
                 return Node::map(position, self.children(depth + 1)?, Author::Person).map(Some);
             }
-            Some(Token::OpenBracket) => Content::List(self.children(depth + 1)?.into()),
+            Some(Token::OpenBracket) => {
+                return Ok(Some(Node::list(position, self.children(depth + 1)?)));
+            }
             Some(Token::String(text)) => Content::Scalar(text, Style::Text),
             Some(Token::Number(digits)) => Content::Scalar(digits.into(), Style::Literal),
             Some(Token::CloseBrace | Token::CloseBracket) | None => return Ok(None),

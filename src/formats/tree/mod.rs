@@ -11,14 +11,12 @@ use std::fmt;
 use std::rc::Rc;
 
 pub use json::{from_json, without_position};
-pub use yaml::from_yaml;
+pub use yaml::{from_yaml, from_yaml_within};
 
 use crate::wording::text::one_line;
 
 /// Below serde_json's 128, so that what is accepted can be stored and read again.
 const MAX_DEPTH: usize = 120;
-/// What a value costs in memory beside its text, roughly.
-const NODE_WEIGHT: usize = 32;
 
 /// What is wrong with a document, and where. Lines and columns count from 1.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -86,8 +84,8 @@ pub struct Node<'a> {
 #[derive(Clone)]
 pub enum Content<'a> {
     Scalar(Cow<'a, str>, Style),
-    List(Rc<[Node<'a>]>),
-    Map(Rc<[(Node<'a>, Node<'a>)]>),
+    List(Rc<Vec<Node<'a>>>),
+    Map(Rc<Vec<(Node<'a>, Node<'a>)>>),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -112,6 +110,12 @@ pub enum Author {
 }
 
 impl<'a> Node<'a> {
+    fn list(position: Position, mut items: Vec<Self>) -> Self {
+        items.shrink_to_fit();
+        let content = Content::List(items.into());
+        Self { position, content }
+    }
+
     pub fn text(&self) -> Option<&str> {
         match &self.content {
             Content::Scalar(text, _) => Some(text),
@@ -175,4 +179,11 @@ fn check_depth(depth: usize, position: Position) -> Result<(), Error> {
         .at(position));
     }
     Ok(())
+}
+
+pub(super) fn too_heavy(limit: usize) -> Error {
+    let limit = limit >> 20;
+    Error::new(format!(
+        "once parsed, the document would be larger than the limit of {limit} MiB; use fewer maps, values and aliases"
+    ))
 }

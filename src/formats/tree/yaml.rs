@@ -4,11 +4,28 @@ use std::collections::HashMap;
 
 use serde_saphyr::granit_parser::{Event, Marker, Options, Parser, ScalarStyle, StrInput, Tag};
 
-use super::{Author, Content, Error, NODE_WEIGHT, Node, Position, Style, check_depth};
+use super::{Author, Content, Error, Node, Position, Style, check_depth, too_heavy};
+use crate::engine::weight;
 
 const MAX_ALIAS_MIB: usize = 64;
+const NODE_SIZE: usize = 32;
+const TOKEN_BYTES: usize = 128;
 
 pub fn from_yaml(text: &str, author: Author) -> Result<Node<'_>, Error> {
+    from_yaml_within(text, author, usize::MAX).map(|(root, _)| root)
+}
+
+/// Also returns the document's weight, with its aliases expanded, which may be at most `limit`.
+pub fn from_yaml_within(
+    text: &str,
+    author: Author,
+    limit: usize,
+) -> Result<(Node<'_>, usize), Error> {
+    // The parser can hold all the tokens of a collection in brackets before it gives the first.
+    let marks = text.bytes().filter(|byte| b",:[]{}".contains(byte));
+    if marks.count() > limit / TOKEN_BYTES {
+        return Err(too_heavy(limit));
+    }
     let mut options = Options::default();
     options.set_emit_comments(false);
     let parser = Parser::new_from_str_with_options(text, options);
@@ -16,7 +33,9 @@ pub fn from_yaml(text: &str, author: Author) -> Result<Node<'_>, Error> {
         parser,
         author,
         anchors: HashMap::new(),
-        aliased_weight: 0,
+        aliased_size: 0,
+        weight: 0,
+        limit,
     };
     let Some(root) = builder.node(0)? else {
         return Err(Error::new("the document is empty"));
@@ -27,13 +46,16 @@ pub fn from_yaml(text: &str, author: Author) -> Result<Node<'_>, Error> {
             return Err(node.error("a second document starts here; keep one in each file"));
         }
     }
-    Ok(root.node)
+    Ok((root.node, builder.weight))
 }
 
 /// A node with its size once aliases are expanded.
 #[derive(Clone)]
 struct Measured<'a> {
     node: Node<'a>,
+    /// As the limit on aliases counts it, which stored policies must keep passing.
+    size: usize,
+    /// See [`weight`].
     weight: usize,
     height: usize,
 }
@@ -42,7 +64,9 @@ struct Builder<'a> {
     parser: Parser<'a, StrInput<'a>>,
     author: Author,
     anchors: HashMap<usize, Measured<'a>>,
-    aliased_weight: usize,
+    aliased_size: usize,
+    weight: usize,
+    limit: usize,
 }
 
 impl<'a> Builder<'a> {
@@ -57,11 +81,13 @@ impl<'a> Builder<'a> {
             let tagged = self
                 .tagged_style(event.tag())
                 .map_err(|error| error.at(position))?;
-            let measured = match event {
+            let weight_before = self.weight;
+            let mut measured = match event {
                 Event::Scalar { value, style, .. } => {
                     let omitted = matches!(style, ScalarStyle::Plain { implicit: true, .. });
                     let value = if omitted { "".into() } else { value };
-                    let weight = NODE_WEIGHT + value.len();
+                    let size = NODE_SIZE + value.len();
+                    self.weight += weight::ITEM + value.len();
                     let written = if matches!(style, ScalarStyle::Plain { .. }) {
                         Style::Plain
                     } else {
@@ -70,7 +96,8 @@ impl<'a> Builder<'a> {
                     let content = Content::Scalar(value, tagged.unwrap_or(written));
                     Measured {
                         node: Node { position, content },
-                        weight,
+                        size,
+                        weight: 0,
                         height: 0,
                     }
                 }
@@ -80,7 +107,12 @@ impl<'a> Builder<'a> {
                 Event::SequenceEnd { .. } | Event::MappingEnd { .. } => return Ok(None),
                 _ => continue,
             };
+            measured.weight = self.weight - weight_before;
+            if self.weight > self.limit {
+                return Err(too_heavy(self.limit).at(position));
+            }
             if let Some(anchor) = anchor {
+                self.weight += 2 * size_of::<Measured<'_>>();
                 self.anchors.insert(anchor, measured.clone());
             }
             return Ok(Some(measured));
@@ -95,23 +127,21 @@ impl<'a> Builder<'a> {
         depth: usize,
     ) -> Result<Measured<'a>, Error> {
         check_depth(depth, position)?;
-        let (mut children, mut weight, mut height) = (Vec::new(), NODE_WEIGHT, 1);
+        let (mut children, mut size, mut height) = (Vec::new(), NODE_SIZE, 1);
         while let Some(child) = self.node(depth)? {
-            weight += child.weight;
+            size += child.size;
             height = height.max(child.height + 1);
             children.push(child.node);
         }
-        let node = if is_map {
-            Node::map(position, children, self.author)?
-        } else {
-            Node {
-                position,
-                content: Content::List(children.into()),
-            }
+        self.weight += weight::ITEM + usize::from(is_map && !children.is_empty()) * weight::MAP;
+        let node = match is_map {
+            true => Node::map(position, children, self.author)?,
+            false => Node::list(position, children),
         };
         Ok(Measured {
             node,
-            weight,
+            size,
+            weight: 0,
             height,
         })
     }
@@ -128,8 +158,9 @@ impl<'a> Builder<'a> {
             );
         };
         check_depth(depth + target.height, position)?;
-        self.aliased_weight += target.weight;
-        if self.aliased_weight > MAX_ALIAS_MIB << 20 {
+        self.weight += target.weight;
+        self.aliased_size += target.size;
+        if self.aliased_size > MAX_ALIAS_MIB << 20 {
             let message = format!(
                 "aliases expand to more than {MAX_ALIAS_MIB} MiB; use fewer or smaller ones"
             );

@@ -19,6 +19,8 @@ pub type Version = (u64, i64);
 pub struct CachedAnswer {
     pub answer: PackedAnswer,
     pub source: Source,
+    /// Of the node's record. Of two replicas' stale answers, the one with the higher revision is the later.
+    pub(crate) revision: i64,
 }
 
 struct Slot {
@@ -113,7 +115,7 @@ impl AnswerCache {
         missing.is_empty().then_some(found)
     }
 
-    /// Takes in a record, unless one as new is known.
+    /// Stores the record, unless the cached one is at least as new.
     pub fn update(&self, name: &NodeName, node: &Node, version: Version) {
         let slot = |tool| {
             let served = node.served(tool)?;
@@ -121,6 +123,7 @@ impl AnswerCache {
                 cached: CachedAnswer {
                     answer: self.packer.lock().get(&served.answer)?,
                     source: served.source,
+                    revision: version.1,
                 },
                 checked_under: None,
             })

@@ -11,10 +11,13 @@ use tokio_util::task::AbortOnDropHandle;
 use super::principals::Principals;
 use super::sync::{Mirror, Round};
 use super::view::View;
-use crate::store::{Connection, Error, FeedCursor, Head, Store};
+use crate::engine::node::Node;
+use crate::store::{Connection, Error, FeedCursor, FeedState, Head, Store};
 
 /// With no requests, the mirror still follows this closely, to be fresh when an outage begins.
-const IDLE_INTERVAL: Duration = Duration::from_millis(200);
+pub const IDLE_INTERVAL: Duration = Duration::from_millis(50);
+/// In an outage without requests, the pause between attempts to connect.
+const IDLE_RETRY_PAUSE: Duration = Duration::from_millis(250);
 /// In an outage, requests cause attempts to connect no more often than this.
 const RETRY_PAUSE: Duration = Duration::from_millis(20);
 /// For replacing a connection that failed at once; requests are waiting meanwhile.
@@ -31,6 +34,7 @@ struct Follower {
     revision: Option<i64>,
     cursor: FeedCursor,
     access_stamp: Option<i64>,
+    generation: i64,
     /// Why the last round failed. Each new cause is logged.
     fault: Option<String>,
 }
@@ -48,22 +52,30 @@ pub(crate) async fn start(
         revision: None,
         cursor: FeedCursor::default(),
         access_stamp: None,
+        generation: 0,
         fault: None,
     };
-    while !follower.round().await?.is_caught_up {}
+    while follower
+        .round()
+        .await
+        .map(|view| view.is_up && !view.is_caught_up)?
+    {}
     Ok((mirror, AbortOnDropHandle::new(tokio::spawn(follower.run()))))
 }
 
 impl Follower {
     async fn run(mut self) {
         loop {
-            match self.round().await {
-                Ok(view) if !view.is_caught_up => continue,
-                Ok(_) => {}
-                Err(_) => tokio::time::sleep(RETRY_PAUSE).await,
-            }
-            // Without a request, the next round begins after the idle interval.
-            let _ = tokio::time::timeout(IDLE_INTERVAL, self.mirror.round_wanted.notified()).await;
+            let idle = match self.round().await {
+                Ok(view) if view.is_up && !view.is_caught_up => continue,
+                Ok(view) if view.is_up => IDLE_INTERVAL,
+                _ => {
+                    tokio::time::sleep(RETRY_PAUSE).await;
+                    IDLE_RETRY_PAUSE
+                }
+            };
+            // A request begins the next round sooner.
+            let _ = tokio::time::timeout(idle, self.mirror.round_wanted.notified()).await;
             self.let_requests_join().await;
         }
     }
@@ -93,7 +105,11 @@ impl Follower {
             Err(_) => round.view.is_up = false,
         }
         self.mirror.last_round.send_replace(round);
-        let fault = outcome.as_ref().err().map(Error::to_string);
+        let fault = match &outcome {
+            Ok(view) => (!view.is_up)
+                .then(|| "the server is a standby, whose data may be outdated".to_owned()),
+            Err(error) => Some(error.to_string()),
+        };
         match &fault {
             same if *same == self.fault => {}
             Some(error) => {
@@ -111,7 +127,7 @@ impl Follower {
     async fn read(&mut self, was_up: bool) -> Result<View, Error> {
         let is_doubted = self.mirror.must_reconnect.swap(false, Ordering::Relaxed);
         if let Some(connection) = self.connection.take().filter(|_| !is_doubted) {
-            match self.follow(connection).await {
+            match self.follow(connection, false).await {
                 Err(error) if !matches!(error, Error::Silent) => {
                     tracing::warn!(%error, "reconnecting to the database")
                 }
@@ -126,9 +142,7 @@ impl Follower {
         let connection = tokio::time::timeout(timeout, self.store.dedicated())
             .await
             .map_err(|_| Error::Silent)??;
-        self.store.replace_pools();
-        self.start_over();
-        self.follow(connection).await
+        self.follow(connection, true).await
     }
 
     /// After a failover or a restore, revisions may stand for other changes, so every node is read again.
@@ -137,29 +151,42 @@ impl Follower {
         (self.revision, self.cursor, self.access_stamp) = (None, FeedCursor::default(), None);
     }
 
-    /// Keeps the connection only if all goes well.
-    async fn follow(&mut self, mut connection: Connection) -> Result<View, Error> {
-        let head = connection.head().await?;
-        if self.revision > Some(head.revision) {
-            self.start_over();
+    /// Keeps the connection only if all goes well, and it leads to the primary.
+    async fn follow(&mut self, mut connection: Connection, is_new: bool) -> Result<View, Error> {
+        let FeedState {
+            head,
+            is_standby,
+            generation,
+        } = connection.feed_state().await?;
+        if !is_standby {
+            if is_new {
+                self.store.replace_pools();
+            }
+            let has_lost_rows = std::mem::replace(&mut self.generation, generation) != generation;
+            if is_new || has_lost_rows || self.revision > Some(head.revision) {
+                self.start_over();
+            }
         }
-        if self.access_stamp != Some(head.access_stamp) {
-            let principals = Principals::new(
-                connection.credentials().await?,
-                &self.mirror.principals.read(),
-            );
+        // A standby that lags would bring back revoked credentials. Of nodes, only newer revisions are taken anyway.
+        if self.access_stamp != Some(head.access_stamp) && !(is_standby && self.epoch > 0) {
+            let credentials = connection.credentials().await?;
+            let principals = Principals::new(credentials, &self.mirror.principals.read());
             *self.mirror.principals.write() = principals;
             self.access_stamp = Some(head.access_stamp);
         }
-        let is_caught_up = self.revision == Some(head.revision)
+        let mut is_caught_up = self.revision >= Some(head.revision)
             || self.apply_changes(&mut connection, head).await?;
-        self.connection = Some(connection);
+        while is_standby && !is_caught_up {
+            is_caught_up = self.apply_changes(&mut connection, head).await?;
+        }
+        self.connection = (!is_standby).then_some(connection);
         Ok(View {
-            is_up: true,
-            is_caught_up,
+            is_up: !is_standby,
+            is_caught_up: is_caught_up && !is_standby,
             rules_stamp: head.rules_stamp,
             epoch: self.epoch,
             now: head.now,
+            waited: Duration::ZERO,
         })
     }
 
@@ -170,13 +197,13 @@ impl Follower {
         head: Head,
     ) -> Result<bool, Error> {
         let cache = &self.mirror.answers;
-        let changed = connection.changed_nodes(&self.cursor).await?;
+        let drop_unused = |node: &mut Node| (node.assignment, node.trusted) = (None, None);
+        let changed = connection.changes(&self.cursor, drop_unused).await?;
         let (mut answers, missing) = cache.answers_for(changed.iter().map(|change| &change.node));
         if !missing.is_empty() {
-            for (id, json) in connection.answers(&missing).await? {
-                // A node whose answer cannot be packed has none in memory, and so asks the database.
-                answers.extend(cache.pack(id, &json).ok());
-            }
+            // A node whose answer cannot be packed has none in memory, and so asks the database.
+            let pack = |id, json: String| answers.extend(cache.pack(id, &json).ok());
+            connection.each_answer(&missing, pack).await?;
         }
         for change in &changed {
             cache.update(&change.name, &change.node, (self.epoch, change.revision));

@@ -10,6 +10,8 @@ use super::answers::AnswerCache;
 use super::principals::Principals;
 use super::view::View;
 
+/// Leaves time to answer stale within 2 s, however slowly the database reads.
+const READ_TIMEOUT: Duration = Duration::from_millis(1600);
 /// In an outage, a request waits this long to learn that the database is back.
 const RECOVERY_TIMEOUT: Duration = Duration::from_millis(250);
 
@@ -39,7 +41,7 @@ pub(crate) struct Mirror {
     pub(super) rounds_begun: AtomicU64,
     pub(super) round_wanted: Notify,
     pub(super) last_round: watch::Sender<Round>,
-    /// Apart from `last_round`, so that long requests are not woken by every round.
+    /// A separate channel from `last_round`, so that long requests are not woken by every round.
     pub(super) outages: watch::Sender<()>,
 }
 
@@ -50,30 +52,33 @@ impl Mirror {
         let mut rounds = self.last_round.subscribe();
         let was_up = rounds.borrow().view.is_up;
         self.round_wanted.notify_one();
-        let round = if was_up {
-            rounds
-                .wait_for(|round| round.number >= needed || !round.view.is_up)
-                .await
-                .ok()
-                .map(|round| *round)
-        } else {
-            let waiting = tokio::time::timeout(
-                RECOVERY_TIMEOUT,
-                rounds.wait_for(|round| round.number >= needed),
-            );
-            waiting
-                .await
-                .ok()
-                .and_then(|round| round.ok().map(|round| *round))
-        };
+        let began = Instant::now();
+        let next = rounds.wait_for(|round| round.number >= needed || (was_up && !round.view.is_up));
+        let round = tokio::time::timeout(
+            if was_up {
+                READ_TIMEOUT
+            } else {
+                RECOVERY_TIMEOUT
+            },
+            next,
+        )
+        .await;
+        let (round, waited) = (
+            round.ok().and_then(|round| Some(*round.ok()?)),
+            began.elapsed(),
+        );
         match round {
-            Some(round) if round.view.is_up => round.view,
+            Some(round) if round.view.is_up => View {
+                waited,
+                ..round.view
+            },
             _ => {
                 let Round { view, read_at, .. } = *self.last_round.borrow();
                 View {
                     is_up: false,
                     is_caught_up: false,
                     now: view.now + read_at.elapsed(),
+                    waited,
                     ..view
                 }
             }

@@ -1,5 +1,7 @@
 //! The state of the database, as of one read.
 
+use std::time::Duration;
+
 use chrono::{DateTime, Utc};
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -12,4 +14,6 @@ pub struct View {
     pub epoch: u64,
     /// The database's clock. In an outage, its last reading plus the time since.
     pub now: DateTime<Utc>,
+    /// How long the request waited for that read.
+    pub waited: Duration,
 }

@@ -5,7 +5,7 @@ use crate::engine::cause::Signature;
 use crate::engine::names::{NodeName, Title, quoted};
 use crate::kernel::{Kernel, SYSTEM_ACTOR, Transaction, system_signature, upkeep};
 use crate::service::{Administer, Error, NoSecrets, Permit, Redacted, Result, inputs};
-use crate::store::{self, CredentialKind, Lock, Pool};
+use crate::store::{self, CredentialKind, Lock};
 use crate::wire::access::{Credential, Grant, Identity, Role};
 use crate::wire::events::kinds::{EventData, Rights, replaced};
 use crate::wire::{Page, Paging};
@@ -85,7 +85,7 @@ async fn remove(
 
 /// Replicas that start together take turns, so that only one makes the first token.
 async fn begin_alone(kernel: &Kernel) -> Result<Transaction<'_>> {
-    Transaction::begin(kernel, Pool::Administration, Lock::Nodes).await
+    Transaction::without_rules(kernel, Lock::Nodes).await
 }
 
 async fn replace_admin(
@@ -121,12 +121,13 @@ pub(crate) async fn bootstrap_admin(
             "`HOLDFAST_ADMIN_TOKEN` is shorter than {SHORT_TOKEN} characters, and so could be guessed"
         );
     }
+    // Most starts find the token, and so need no database that takes writes.
+    let hash = supplied.map(hash_token);
+    if kernel.read().await?.has_had_token(hash).await? {
+        return Ok(None);
+    }
     let mut transaction = begin_alone(kernel).await?;
-    if transaction
-        .connection
-        .has_had_token(supplied.map(hash_token))
-        .await?
-    {
+    if transaction.connection.has_had_token(hash).await? {
         return Ok(None);
     }
     let (token, reason) = match supplied {
@@ -168,7 +169,7 @@ pub(crate) async fn grant(
         token: (kind == CredentialKind::Token).then(new_token),
         ..draft(name, grant.role, &by)
     };
-    let mut transaction = permit.begin(Lock::Nothing).await?;
+    let mut transaction = Transaction::without_rules(&permit.kernel, Lock::Nothing).await?;
     add(&mut transaction, &credential, &by).await?;
     transaction.commit().await?;
     Ok(permit.reveal(credential))
@@ -181,7 +182,7 @@ pub(crate) async fn revoke(
     reason: Option<String>,
 ) -> Result<()> {
     let by = permit.sign(reason)?;
-    let mut transaction = permit.begin(Lock::Nothing).await?;
+    let mut transaction = Transaction::without_rules(&permit.kernel, Lock::Nothing).await?;
     if !remove(&mut transaction, kind, &credential_name(kind, name)?, &by).await? {
         let noun = match kind {
             CredentialKind::Token => "token",
@@ -198,7 +199,9 @@ pub(crate) async fn list(
     kind: CredentialKind,
     paging: &Paging,
 ) -> Result<Redacted<Page<Credential>>> {
-    upkeep::save_credential_uses(&permit.kernel).await?;
+    if !permit.kernel.health.is_blocked() {
+        upkeep::save_credential_uses(&permit.kernel).await?;
+    }
     let all = permit.read().await?.credentials().await?.into_iter();
     let of_kind = all.filter(|it| it.kind() == kind).map(|it| it.credential);
     Ok(permit.reveal(inputs::page_by_name(of_kind, paging, |it| &it.name)?))

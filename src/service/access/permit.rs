@@ -8,9 +8,10 @@ use sha2::{Digest, Sha256};
 
 use crate::engine::cause::Signature;
 use crate::engine::names::quoted;
-use crate::kernel::{ActiveRules, Kernel, Principal, Transaction, View};
+use crate::kernel::memory::Turn;
+use crate::kernel::{ActiveRules, Kernel, Principal, View};
 use crate::service::{Error, ErrorKind, Result, inputs};
-use crate::store::{Connection, Lock, Pool};
+use crate::store::{Connection, Pool};
 use crate::wire::access::{Identity, Role};
 
 /// What a caller showed.
@@ -32,7 +33,6 @@ pub(crate) fn hash_token(token: &str) -> [u8; 32] {
 pub struct Caller {
     pub(crate) principal: Arc<Principal>,
     pub(crate) view: View,
-    /// Use cases reach the kernel only through their caller.
     pub(in crate::service) kernel: Arc<Kernel>,
 }
 
@@ -169,8 +169,9 @@ impl Caller {
         self.kernel.read().await
     }
 
-    pub(in crate::service) async fn begin(&self, lock: Lock) -> Result<Transaction<'_>> {
-        Transaction::begin(&self.kernel, Pool::Administration, lock).await
+    /// For a page that parses a whole policy.
+    pub(crate) async fn heavy_turn(&self, is_heavy: bool) -> Turn {
+        self.kernel.memory.heavy_if(is_heavy).await
     }
 
     /// See [`Kernel::unless_outage`].

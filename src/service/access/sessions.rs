@@ -23,10 +23,11 @@ pub(crate) async fn issue_ticket(permit: &Permit<Read>) -> Result<String> {
 async fn issue(caller: &Caller, kind: SecretKind, life: TimeDelta) -> Result<String> {
     let secret = hex::encode(rand::random::<[u8; 32]>());
     let (hash, id) = (hash_token(&secret), caller.principal.id);
-    let mut connection = caller.read().await?;
-    connection
-        .add_sign_in(kind, hash, id, caller.now() + life)
-        .await?;
+    let end = caller.now() + life;
+    let adding = caller
+        .kernel
+        .write(async move |it| it.add_sign_in(kind, hash, id, end).await);
+    adding.await?;
     Ok(secret)
 }
 
@@ -68,6 +69,8 @@ pub(crate) async fn sign_out(kernel: &Kernel, secret: &str) -> Result<()> {
 
 /// Ends a session or a ticket, and returns its credential.
 async fn take(kernel: &Kernel, kind: SecretKind, secret: &str) -> Result<Option<i64>> {
-    let mut connection = kernel.read().await?;
-    Ok(connection.take_sign_in(kind, hash_token(secret)).await?)
+    let hash = hash_token(secret);
+    kernel
+        .write(async move |it| it.take_sign_in(kind, hash).await)
+        .await
 }

@@ -9,9 +9,9 @@ use crate::engine::names::EnvName;
 use crate::engine::node::Tool;
 use crate::engine::policy::Policy;
 use crate::engine::status::Source;
+use crate::formats::policy::is_large;
 use crate::kernel::scan::{Scan, Scanned};
 use crate::kernel::{Kernel, Transaction};
-use crate::store::{Lock, Pool};
 use crate::wire::environments::{Environment, EnvironmentList, EnvironmentSync, Stranded};
 use crate::wire::events::kinds::{EventData, ListChange};
 use crate::wire::{Page, Paging};
@@ -66,7 +66,7 @@ pub(crate) fn check_deployed(old: &Policy, new: &Rules) -> Result<()> {
     Err(Error::invalid(refusals.join("\n")).remedy("deploy it and run `holdfast env sync` first"))
 }
 
-/// Replaces one list, with its event. Needs [`Lock::Rules`].
+/// Replaces one list, with its event. Needs [`Transaction::bulk`].
 pub(crate) async fn replace_list(
     transaction: &mut Transaction<'_>,
     tool: Tool,
@@ -74,7 +74,7 @@ pub(crate) async fn replace_list(
     by: &Signature,
 ) -> Result<()> {
     let [old, new] = lists;
-    if old != new {
+    if old != new && !transaction.is_dry_run() {
         let connection = &mut transaction.connection;
         connection.replace_environment_list(tool, new).await?;
         let change = ListChange {
@@ -125,6 +125,11 @@ pub(crate) async fn sync(
     let old = old.unwrap_or_default();
     let added = names.difference(&old).cloned().collect();
     let removed = old.difference(&names).cloned().collect();
+    let _turn = permit
+        .kernel
+        .memory
+        .heavy_if(is_large(&rules.stored.document))
+        .await;
     let mut synced = rules.rules.clone();
     *synced.deployed.list_mut(tool) = Some(names);
     let scan = Scan {
@@ -163,7 +168,7 @@ async fn set_list(
     names: Option<&BTreeSet<EnvName>>,
     by: &Signature,
 ) -> Result<Option<BTreeSet<EnvName>>> {
-    let mut transaction = Transaction::begin(kernel, Pool::Administration, Lock::Rules).await?;
+    let mut transaction = Transaction::bulk(kernel, false).await?;
     let old = transaction.rules.deployed.list(tool).cloned();
     replace_list(&mut transaction, tool, [old.as_ref(), names], by).await?;
     transaction.commit().await?;

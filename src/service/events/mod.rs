@@ -1,12 +1,19 @@
 //! Reading and pruning the audit trail.
 
-use super::{Administer, Error, Permit, Read, Redact, Redacted, Result, inputs};
+use super::{Administer, Error, NoSecrets, Permit, Read, Redact, Redacted, Result, inputs};
 use crate::engine::redact::Sensitive;
 use crate::kernel::jobs::Job;
+use crate::kernel::memory::PAGE_WEIGHT;
+use crate::kernel::{Transaction, pruning};
 use crate::store::{EventQuery, Lock};
 use crate::wire::Page;
 use crate::wire::events::kinds::{EventData, replaced};
-use crate::wire::events::{Event, EventFilter, Prune, Pruned};
+use crate::wire::events::{Event, EventFilter, Prune, Pruned, RETENTION_SECONDS, Retention};
+
+/// Those past the weight of a page are fetched in vain.
+const EVENTS_AT_ONCE: usize = 250;
+
+impl NoSecrets for Retention {}
 
 impl Redact for Event {
     fn redact(&mut self, hidden: &Sensitive) {
@@ -24,7 +31,7 @@ pub(crate) async fn list(
 ) -> Result<Redacted<Page<Event>>> {
     let size = inputs::page_size(filter.limit)?;
     let kinds = filter.kind.iter().flat_map(|kinds| kinds.split(','));
-    let query = EventQuery {
+    let mut query = EventQuery {
         node: filter.node.as_ref(),
         actor: filter.actor.as_deref(),
         kinds: kinds
@@ -36,10 +43,26 @@ pub(crate) async fn list(
         until: inputs::time("until", filter.until.as_deref(), permit.now())?,
         order: filter.order.unwrap_or_default(),
         after: inputs::numeric_cursor(filter.cursor.as_deref())?,
-        count: size + 1,
+        count: 0,
     };
-    let events = permit.read().await?.events(&query).await?;
-    let page = inputs::page(events, size, |event| event.id.to_string());
+    let last = permit.read().await?.last_settled_event().await?;
+    let _turn = permit.kernel.memory.read().await;
+    let (mut events, mut room) = (Vec::new(), PAGE_WEIGHT);
+    while events.len() <= size && room > 0 {
+        query.count = EVENTS_AT_ONCE.min(size + 1 - events.len());
+        let more = permit
+            .read()
+            .await?
+            .events_within(&query, last, &mut room)
+            .await?;
+        let is_last = more.len() < query.count;
+        query.after = more.last().map(|event| event.id);
+        events.extend(more);
+        if is_last {
+            break;
+        }
+    }
+    let page = inputs::page_within(events, size, room, |event| event.id.to_string());
     permit.redact_records(page).await
 }
 
@@ -51,23 +74,46 @@ pub(crate) async fn prune(permit: &Permit<Administer>, request: Prune) -> Result
             "{before} is in the future, so that would delete events not yet written"
         )));
     }
-    let mut transaction = permit.begin(Lock::Nothing).await?;
-    let events = transaction.connection.count_events_before(before).await?;
-    let pruned = Pruned { before, events };
+    let events = permit.read().await?.count_events_before(before).await?;
     if request.dry_run != Some(true) {
-        // The deleting can be long, so it is a job that commits with the event, and holds up no writer.
-        transaction
-            .connection
-            .queue_job(Job::Pruning.kind())
-            .await?;
-        transaction.connection.allow_pruning(before).await?;
+        pruning::request(&permit.kernel, before, &by).await?;
+        Job::Pruning.finish(&permit.kernel).await?;
+    }
+    Ok(permit.reveal(Pruned { before, events }))
+}
+
+pub(crate) async fn retention(permit: &Permit<Read>) -> Result<Redacted<Retention>> {
+    let seconds = permit.read().await?.retention().await?;
+    Ok(Retention { seconds }.into())
+}
+
+pub(crate) async fn set_retention(
+    permit: &Permit<Administer>,
+    new: Retention,
+    reason: Option<String>,
+) -> Result<Redacted<Retention>> {
+    if new
+        .seconds
+        .is_some_and(|seconds| !RETENTION_SECONDS.contains(&seconds))
+    {
+        return Err(
+            Error::invalid("the retention must be from an hour to 100 years")
+                .remedy("to keep events for ever, give null"),
+        );
+    }
+    let by = permit.sign(reason)?;
+    let mut transaction = Transaction::without_rules(&permit.kernel, Lock::Nothing).await?;
+    let old = Retention {
+        seconds: transaction.connection.lock_retention().await?,
+    };
+    if old != new {
+        transaction.connection.set_retention(new.seconds).await?;
         transaction.record(
-            &EventData::EventsPruned(replaced(None, Some(pruned.clone()))),
+            &EventData::RetentionSet(replaced(Some(old), Some(new))),
             &by,
             None,
         )?;
-        transaction.commit().await?;
-        Job::Pruning.finish(&permit.kernel).await?;
     }
-    Ok(permit.reveal(pruned))
+    transaction.commit().await?;
+    Ok(new.into())
 }

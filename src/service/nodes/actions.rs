@@ -5,8 +5,10 @@ use serde_json::json;
 use crate::engine::cause::Signature;
 use crate::engine::holds::Course;
 use crate::engine::names::{EnvName, quoted};
-use crate::engine::node::{Assignment, Pin, Tool};
-use crate::engine::redact::{REDACTED_COPY, has_redactions};
+use crate::engine::node::{Assignment, MAX_ASSIGNMENT_WEIGHT, MAX_LABELS_WEIGHT, Pin, Tool};
+use crate::engine::redact::{REDACTED_COPY, Sensitive, has_redactions};
+use crate::engine::rule::Root;
+use crate::engine::weight;
 use crate::kernel::{NodeEdit, sizes};
 use crate::service::{Error, Result, inputs};
 use crate::wire::events::kinds::{EventData, HoldChange, replaced};
@@ -119,8 +121,23 @@ pub(crate) fn replace_assignment(
     assignment: Assignment,
     by: &Signature,
 ) -> Result<()> {
-    if has_redactions(&json!(assignment)) {
+    let tree = json!(assignment);
+    if has_redactions(&tree) {
         return Err(Error::invalid(REDACTED_COPY));
+    }
+    let old = edit.state.node.assignment.as_ref();
+    let has_new_labels = old.is_none_or(|old| old.labels != assignment.labels);
+    if has_new_labels && weight::of(&tree["labels"]) > MAX_LABELS_WEIGHT {
+        return Err(Error::too_large(
+            "once parsed, the labels would be larger than the limit of 1 MiB",
+        ));
+    }
+    // One from before the limit can still be made smaller.
+    let weight = weight::of(&{ tree });
+    if weight > MAX_ASSIGNMENT_WEIGHT && weight > weight::of(&json!(old)) {
+        return Err(Error::too_large(
+            "once parsed, the assignment would be larger than the limit of 16 MiB",
+        ));
     }
     let new = (!assignment.is_empty()).then_some(assignment);
     if new == edit.state.node.assignment {
@@ -142,4 +159,24 @@ pub(crate) fn replace_assignment(
         sizes::check_answer("this node", &answer)?;
     }
     Ok(())
+}
+
+/// Whether the action sets a label, or a part of one, whose value its caller may not see.
+pub(crate) fn sets_hidden_label(action: &Action, hidden: &Sensitive) -> bool {
+    let labels = match action {
+        _ if hidden.is_empty() => return false,
+        Action::Assign(assignment) => json!(assignment.labels),
+        Action::Patch(patch) => json!(patch.get("labels")),
+        _ => return false,
+    };
+    let mut shown = labels.clone();
+    hidden.hide_tree(Root::Labels, &mut shown);
+    shown != labels
+}
+
+/// Records the assignment as set although it is as before.
+pub(crate) fn record_as_set(edit: &mut NodeEdit, by: &Signature) -> Result<()> {
+    let assignment = edit.state.node.assignment.clone();
+    let event = EventData::AssignmentSet(replaced(assignment.clone(), assignment));
+    edit.change(event, by, |node| node.assigned_by = Some(by.clone()))
 }

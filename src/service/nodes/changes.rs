@@ -1,24 +1,53 @@
 //! Changes to any number of nodes, all or nothing.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::actions::perform;
+use super::actions::{perform, record_as_set, sets_hidden_label};
 use super::search::matching_names;
-use crate::engine::answer::differences;
+use crate::engine::answer::{MAX_CHANGES_WEIGHT, abridge, differences};
 use crate::engine::cause::Signature;
 use crate::engine::names::NodeName;
+use crate::engine::rule::{Path, Root};
 use crate::engine::status::Source;
+use crate::formats::document::deferred::Deferred;
 use crate::kernel::{NodeEdit, Transaction};
 use crate::service::{Caller, Error, ErrorKind, Operate, Permit, Redacted, Result};
 use crate::store::{Connection, Pool};
 use crate::wire::nodes::changes::{
-    Action, ChangeReport, ChangeRequest, MAX_NODES_A_CHANGE, NodeChange,
+    Action, ChangeReport, ChangeRequest, MAX_NODES_A_CHANGE, NodeAction, NodeChange,
 };
 
 const REFUSALS_SHOWN: usize = 100;
+/// What the reply may weigh. Past a quarter of it, the differences in answers are only counted.
+const MAX_REPLY_WEIGHT: usize = 128 << 20;
+/// A change of more nodes takes a heavy turn.
+const MANY_NODES: usize = 1000;
 
-/// The actions for each node, in order.
-type Work<'a> = BTreeMap<NodeName, Vec<&'a Action>>;
+/// What to do to one node.
+#[derive(Default)]
+struct Task<'a> {
+    steps: Vec<Step<'a>>,
+    /// Whether the first action makes the node if it is unknown.
+    creates: bool,
+    forgets: bool,
+}
+
+enum Step<'a> {
+    Parsed(&'a Action),
+    Deferred(&'a Deferred),
+}
+
+impl Step<'_> {
+    fn action(&self) -> Result<Cow<'_, Action>> {
+        Ok(match self {
+            Self::Parsed(action) => Cow::Borrowed(action),
+            Self::Deferred(text) => {
+                Cow::Owned(text.parse::<NodeAction>().map_err(Error::invalid)?.action)
+            }
+        })
+    }
+}
 
 /// Every node's result, or one error with a line for each node that was refused.
 pub(crate) fn all_or_refuse<T>(
@@ -83,93 +112,134 @@ pub(crate) async fn change_nodes(
     permit: &Permit<Operate>,
     request: ChangeRequest,
 ) -> Result<Redacted<ChangeReport>> {
-    let mut by = permit.sign(request.reason.clone())?;
-    let work = work_of(permit, &request).await?;
+    change_fleet(permit, request, &[]).await
+}
+
+/// `more` goes on from the request's `each`.
+pub(crate) async fn change_fleet(
+    permit: &Permit<Operate>,
+    request: ChangeRequest,
+    more: &[Deferred],
+) -> Result<Redacted<ChangeReport>> {
+    let (mut by, dry_run) = (permit.sign(request.reason.clone())?, request.dry_run);
+    let tasks = tasks_of(permit, &request, more).await?;
+    let _turn = permit
+        .kernel
+        .memory
+        .heavy_if(tasks.len() > MANY_NODES)
+        .await;
+    let names = Vec::from_iter(tasks.keys().cloned());
     let mut transaction =
-        Transaction::for_nodes(&permit.kernel, Pool::Administration, work.len()).await?;
+        Transaction::for_nodes(&permit.kernel, Pool::Administration, &names, dry_run).await?;
     by.at = transaction.now;
-    let (names, mut unknown) = (Vec::from_iter(work.keys().cloned()), BTreeSet::new());
-    let actions = |name: &NodeName| work.get(name).map(Vec::as_slice).unwrap_or_default();
+    let (mut unknown, mut weight) = (BTreeSet::new(), 0);
     let step = |edit: &mut NodeEdit| {
+        if weight > MAX_REPLY_WEIGHT {
+            return Err(
+                Error::invalid("the reply would be larger than the limit of 128 MiB")
+                    .remedy("change fewer nodes at a time"),
+            );
+        }
         unknown.extend((!edit.existed).then(|| edit.state.name.clone()));
-        let actions = actions(&edit.state.name);
-        change(permit, edit, actions, &by, request.replace)
+        let task = tasks
+            .get(&edit.state.name)
+            .ok_or_else(|| Error::unknown_node(&edit.state.name))?;
+        let mut item = change(permit, edit, task, &by, &request)?;
+        let share = MAX_CHANGES_WEIGHT * usize::from(weight < MAX_REPLY_WEIGHT / 4);
+        let reason = item.pin.iter().flat_map(|pin| &pin.reason).map(String::len);
+        weight += size_of_val(&item) + reason.sum::<usize>() + abridge(&mut item.changes, share);
+        Ok(Box::new(item))
     };
     let mut outcomes = transaction.edit(&names, step).await?;
     for (name, outcome) in outcomes
         .iter_mut()
         .filter(|(name, _)| unknown.contains(name))
     {
+        let creates = tasks.get(name).is_some_and(|task| task.creates);
         let connection = &mut transaction.connection;
         if let Some(refusal) =
-            refusal_of_unknown(connection, name, actions(name), request.allow_new).await?
+            refusal_of_unknown(connection, name, creates, request.allow_new).await?
         {
             *outcome = Err(refusal);
         }
     }
-    let (items, dry_run) = (all_or_refuse(outcomes)?, request.dry_run);
+    let items = Vec::from_iter(all_or_refuse(outcomes)?.into_iter().map(|item| *item));
     let report = permit.redact(&transaction.rules, ChangeReport { dry_run, items });
-    if !dry_run && report.items.iter().any(|item| item.changed) {
+    if report.items.iter().any(|item| item.changed) {
         transaction.commit().await?;
     }
     Ok(report)
 }
 
-async fn work_of<'a>(caller: &Caller, request: &'a ChangeRequest) -> Result<Work<'a>> {
-    let mut work = Work::new();
+async fn tasks_of<'a>(
+    caller: &Caller,
+    request: &'a ChangeRequest,
+    more: &'a [Deferred],
+) -> Result<BTreeMap<NodeName, Task<'a>>> {
+    let mut names = Vec::new();
     let chooses_nodes = !request.names.is_empty() || request.query.is_some();
-    match &request.action {
-        Some(action) if chooses_nodes => {
-            let mut names = request.names.clone();
-            if let Some(query) = &request.query {
-                names.extend(matching_names(caller, query, MAX_NODES_A_CHANGE + 1).await?);
-            }
-            work.extend(names.into_iter().map(|name| (name, vec![action])));
+    match (&request.action, &request.query) {
+        (Some(_), Some(query)) => {
+            names = matching_names(caller, query, MAX_NODES_A_CHANGE + 1).await?
         }
-        None if !chooses_nodes && !request.each.is_empty() => {}
+        (Some(_), None) if chooses_nodes => {}
+        (None, _) if !chooses_nodes && request.each.len() + more.len() > 0 => {}
         _ => {
             return Err(Error::invalid(
                 "give `action` with `names` or `query`, or give `each`",
             ));
         }
     }
-    for step in &request.each {
-        work.entry(step.name.clone())
-            .or_default()
-            .push(&step.action);
-    }
-    if work.len() > MAX_NODES_A_CHANGE {
-        return Err(Error::too_large(
-            "the change covers more than the limit of 100,000 nodes",
-        ));
-    }
-    let check = |(name, actions): (&NodeName, &Vec<&Action>)| {
-        let check = |action: &&Action| caller.check_action(name, action);
-        (name.clone(), actions.iter().try_for_each(check))
+    let (mut tasks, mut refusals) = (BTreeMap::<_, Task<'_>>::new(), BTreeMap::new());
+    let mut add = |name: &NodeName, action: &Action, step| {
+        let task = tasks.entry(name.clone()).or_default();
+        task.creates |= task.steps.is_empty()
+            && matches!(
+                action,
+                Action::Pin(_) | Action::Assign(_) | Action::Patch(_) | Action::Adopt(_)
+            );
+        task.forgets |= *action == Action::Forget;
+        task.steps.push(step);
+        if let Err(refusal) = caller.check_action(name, action) {
+            refusals
+                .entry(name.clone())
+                .or_insert(Err::<(), _>(refusal));
+        }
+        match tasks.len() {
+            ..=MAX_NODES_A_CHANGE => Ok(()),
+            _ => Err(Error::too_large(
+                "the change covers more than the limit of 100,000 nodes",
+            )),
+        }
     };
-    all_or_refuse(work.iter().map(check))?;
-    Ok(work)
+    if let Some(action) = &request.action {
+        for name in BTreeSet::from_iter(names.iter().chain(&request.names)) {
+            add(name, action, Step::Parsed(action))?;
+        }
+    }
+    for NodeAction { name, action } in &request.each {
+        add(name, action, Step::Parsed(action))?;
+    }
+    for (index, text) in more.iter().enumerate() {
+        let place = |error| Error::invalid(format!("in `each[{index}]`: {error}"));
+        let NodeAction { name, action } = text.parse().map_err(place)?;
+        add(&name, &action, Step::Deferred(text))?;
+        tokio::task::consume_budget().await;
+    }
+    all_or_refuse(refusals).map(|_| tasks)
 }
 
 async fn refusal_of_unknown(
     connection: &mut Connection,
     name: &NodeName,
-    actions: &[&Action],
+    creates: bool,
     allow_new: bool,
 ) -> Result<Option<Error>> {
-    let creates = matches!(
-        actions.first(),
-        Some(Action::Pin(_) | Action::Assign(_) | Action::Patch(_) | Action::Adopt(_))
-    );
     if creates && allow_new {
         return Ok(None);
     }
-    let longer: Vec<String> = connection
-        .longer_names(name)
-        .await?
-        .iter()
-        .map(|known| format!("`{known}`"))
-        .collect();
+    let longer = connection.longer_names(name).await?;
+    let longer = Vec::from_iter(longer.iter().map(|known| format!("`{known}`")));
     let guess = format!(
         "no node is named `{name}`; did you mean {}?",
         longer.join(" or ")
@@ -184,29 +254,52 @@ async fn refusal_of_unknown(
     })
 }
 
+/// Neither the reply nor the audit trail may tell a caller that a hidden value was already as they set it.
+fn perform_checked(
+    caller: &Caller,
+    edit: &mut NodeEdit,
+    action: &Action,
+    by: &Signature,
+    request: &ChangeRequest,
+) -> Result<()> {
+    let rules = edit.rules.clone();
+    let hidden = caller.hidden(&rules);
+    let is_unseen = sets_hidden_label(action, hidden);
+    let is_hidden_label = |path: &Path| path.root == Root::Labels && hidden.covers(path);
+    // The effect would show whether the value is the one that a hidden rule looks for.
+    if is_unseen && request.dry_run && rules.policy.paths().iter().any(is_hidden_label) {
+        return Err(caller.forbidden("try out a value for a sensitive label while rules read one"));
+    }
+    let before = edit.snapshot();
+    perform(edit, action, by, request.replace)?;
+    caller.check_effect(&before, edit)?;
+    let assignment = &edit.state.node.assignment;
+    if is_unseen && assignment.is_some() && *assignment == before.state.node.assignment {
+        record_as_set(edit, by)?;
+    }
+    Ok(())
+}
+
 fn change(
     caller: &Caller,
     edit: &mut NodeEdit,
-    actions: &[&Action],
+    task: &Task<'_>,
     by: &Signature,
-    replace: bool,
+    request: &ChangeRequest,
 ) -> Result<NodeChange> {
     let tool = edit.state.node.main_tool();
     let (start, before) = (edit.state.clone(), edit.decide(tool));
-    let forgets = actions.contains(&&Action::Forget);
-    if forgets && actions.len() > 1 {
+    if task.forgets && task.steps.len() > 1 {
         return Err(Error::invalid(
             "`forget` cannot be combined with another action on the same node",
         ));
     }
-    for action in actions {
-        let snapshot = edit.snapshot();
-        perform(edit, action, by, replace)?;
-        caller.check_effect(&snapshot, edit)?;
+    for step in &task.steps {
+        perform_checked(caller, edit, &*step.action()?, by, request)?;
     }
     let (after, pin) = (edit.decide(tool), edit.state.node.pin.clone());
     let mut changes = Vec::new();
-    if start.node.assignment != edit.state.node.assignment && !forgets {
+    if start.node.assignment != edit.state.node.assignment && !task.forgets {
         let old = edit.rules.answer(&start.subject(), &before);
         changes = differences(&old, &edit.rules.answer(&edit.state.subject(), &after));
     }
@@ -214,7 +307,7 @@ fn change(
     let mut below = after.overridden.into_iter().filter(|_| pin.is_some());
     Ok(NodeChange {
         name: start.name,
-        changed: forgets || start.node != edit.state.node,
+        changed: task.forgets || start.node != edit.state.node,
         known: edit.existed,
         before: before.winner,
         fallback: below.find(|next| next.source != Source::Hold),

@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 
 use crate::engine::names::NodeName;
 use crate::engine::node::Tool;
+use crate::kernel::memory::PAGE_WEIGHT;
 use crate::service::{Caller, Error, Permit, Read, Redacted, Result, inputs};
 use crate::wire::Page;
 use crate::wire::nodes::{HistoryEntry, HistoryFilter};
@@ -31,9 +32,14 @@ pub(crate) async fn history(
     let cursor = inputs::numeric_cursor(filter.cursor.as_deref())?;
     let mut entries = Vec::new();
     let at = past_time(permit, filter.at.as_deref()).await?;
+    let (_turn, mut room) = (permit.kernel.memory.read().await, PAGE_WEIGHT);
     let mut connection = permit.read().await?;
     match at {
-        None => entries = connection.history(&name, cursor, size + 1).await?,
+        None => {
+            entries = connection
+                .history_within(&name, cursor, size + 1, &mut room)
+                .await?
+        }
         at => {
             for tool in Tool::BOTH {
                 entries.extend(connection.history_entry(&name, tool, at).await?);
@@ -43,6 +49,6 @@ pub(crate) async fn history(
         }
     }
     drop(connection);
-    let page = inputs::page(entries, size, |entry| entry.id.to_string());
+    let page = inputs::page_within(entries, size, room, |entry| entry.id.to_string());
     permit.redact_records(page).await
 }

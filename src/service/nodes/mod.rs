@@ -3,6 +3,7 @@
 mod actions;
 pub mod changes;
 pub mod classify;
+pub mod facts;
 pub mod history;
 pub mod overview;
 mod redaction;

@@ -102,7 +102,7 @@ pub(crate) async fn overview(permit: &Permit<Read>) -> Result<Redacted<Overview>
     ] {
         let (count, names) = connection.troubled_nodes(trouble, EXAMPLES).await?;
         let rows = connection
-            .rows_named(&names, &Projection::default())
+            .rows_named(&names, usize::MAX, &Projection::default())
             .await?;
         let nodes = Vec::from_iter(rows.iter().flat_map(NodeRow::decode_record));
         let examples = names.into_iter().map(|name| {

@@ -1,10 +1,9 @@
 //! Where replies about nodes hold sensitive values.
 
 use crate::engine::redact::Sensitive;
-use crate::engine::rule::Root;
 use crate::service::{Moves, NoSecrets, Overview, Redact};
 use crate::wire::nodes::changes::ChangeReport;
-use crate::wire::nodes::{Explanation, Facts, HistoryEntry, NodeDetail, NodeSummary};
+use crate::wire::nodes::{Explanation, HistoryEntry, NodeDetail, NodeSummary};
 
 impl Redact for ChangeReport {
     fn redact(&mut self, hidden: &Sensitive) {
@@ -40,20 +39,7 @@ impl Redact for NodeDetail {
     }
 }
 
-impl Redact for Facts {
-    fn redact(&mut self, hidden: &Sensitive) {
-        let trees = [&mut self.facts, &mut self.grains, &mut self.trusted];
-        for (root, tree) in [Root::Facts, Root::Grains, Root::Trusted]
-            .into_iter()
-            .zip(trees)
-        {
-            tree.iter_mut()
-                .for_each(|tree| hidden.hide_tree(root, tree));
-        }
-    }
-}
-
-/// The engine cannot trace rules or origins without being told what to hide.
+/// `Rules::explain` has already redacted `rules` and `origins`.
 impl Redact for Explanation {
     fn redact(&mut self, hidden: &Sensitive) {
         self.node.redact(hidden);
@@ -71,7 +57,7 @@ impl Redact for HistoryEntry {
     }
 }
 
-/// A search cannot be parsed without being told what to hide in its columns.
+/// `Query` has already redacted `values`.
 impl Redact for NodeSummary {
     fn redact(&mut self, hidden: &Sensitive) {
         self.placed_by

@@ -51,7 +51,7 @@ fn note(edit: &mut NodeEdit, told: &SaltEvent, new_event: NewEvent, by: &Signatu
     if is_alive {
         edit.note_return(by)?;
     }
-    // A rejected key, or the end of a machine that was forgotten, is recorded but creates no node.
+    // For an unknown name, only a sign of life creates a node, or `destroyed` unless the name was forgotten.
     if edit.existed || is_alive || (kind == SaltDestroyed && edit.forgotten_at.is_none()) {
         let machine = edit.state.node.machine.get_or_insert_default();
         (machine.provider, machine.profile, machine.driver) =
@@ -80,7 +80,13 @@ pub(crate) async fn take_event(permit: &Permit<Ask>, told: SaltEvent) -> Result<
     if !permit.view.is_up {
         return Err(Error::outage());
     }
-    let mut transaction = Transaction::for_nodes(&permit.kernel, Pool::Classification, 1).await?;
+    let mut transaction = Transaction::for_nodes(
+        &permit.kernel,
+        Pool::Classification,
+        std::slice::from_ref(&name),
+        false,
+    )
+    .await?;
     let mut by = permit.sign(None)?;
     by.at = transaction.now;
     for (_, outcome) in transaction

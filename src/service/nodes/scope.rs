@@ -43,7 +43,7 @@ impl Caller {
         })
     }
 
-    /// What can be told before the node is read. Since it ignores the stored values, a refusal reveals none.
+    /// The checks that need no stored data, so that a refusal reveals none.
     pub(crate) fn check_action(&self, name: &NodeName, action: &Action) -> Result<()> {
         let scope = self.principal.scope.as_ref();
         let patterns = scope.and_then(|scope| scope.names.as_ref());

@@ -8,12 +8,11 @@ use chrono::{DateTime, Utc};
 use super::warnings::warnings;
 use crate::engine::classify::{Decision, Rules};
 use crate::engine::node::Tool;
-use crate::engine::transitions::NodeState;
 use crate::kernel::ActiveRules;
 use crate::service::{Ask, Caller, Error, Permit, Read, Redacted, Result};
 use crate::store::{Projection, StoredNode};
 use crate::wire::nodes::classify::Checks;
-use crate::wire::nodes::{ContactSummary, Explanation, Facts, NodeDetail, NodeSummary};
+use crate::wire::nodes::{ContactSummary, Explanation, NodeDetail, NodeSummary};
 
 pub(crate) fn summary(
     rules: &Rules,
@@ -75,7 +74,7 @@ fn detail(
     }
 }
 
-fn existing(stored: StoredNode) -> Result<StoredNode> {
+pub(super) fn existing(stored: StoredNode) -> Result<StoredNode> {
     if stored.exists {
         Ok(stored)
     } else {
@@ -83,7 +82,11 @@ fn existing(stored: StoredNode) -> Result<StoredNode> {
     }
 }
 
-async fn read(caller: &Caller, name: &str, projection: &Projection) -> Result<StoredNode> {
+pub(super) async fn read(
+    caller: &Caller,
+    name: &str,
+    projection: &Projection,
+) -> Result<StoredNode> {
     let name = name.parse()?;
     Ok(caller.read().await?.node(&name, projection).await?)
 }
@@ -103,31 +106,12 @@ pub(crate) async fn node(permit: &Permit<Read>, name: &str) -> Result<Redacted<N
     Ok(permit.redact(&rules, detail))
 }
 
-pub(crate) async fn facts(permit: &Permit<Read>, name: &str) -> Result<Redacted<Facts>> {
-    let rules = permit.rules().await?;
-    let stored = read(permit, name, &Projection::everything()).await?;
-    let NodeState {
-        name,
-        node,
-        reported,
-    } = existing(stored)?.state;
-    let gathered_at = |tool: Tool| Some(node.contact[tool].report.as_ref()?.gathered_at);
-    let facts = Facts {
-        facts_gathered_at: gathered_at(Tool::Puppet),
-        grains_gathered_at: gathered_at(Tool::Salt),
-        name,
-        facts: reported.puppet,
-        grains: reported.salt,
-        trusted: node.trusted,
-    };
-    Ok(permit.redact(&rules, facts))
-}
-
 pub(crate) async fn explain(
     permit: &Permit<Read>,
     name: &str,
     tool: Option<Tool>,
 ) -> Result<Redacted<Explanation>> {
+    let _turn = permit.kernel.memory.read().await;
     let (rules, stored) = look_up(permit, name).await?;
     let (state, mut placed_by) = (&stored.state, None);
     let tool = tool.unwrap_or_else(|| state.node.main_tool());

@@ -70,6 +70,13 @@ pub(crate) fn warnings(
         );
         warn(WarningKind::Returned, text);
     }
+    if let Some(path) = rules.oversized(&state.reported) {
+        let (kind, path) = (WarningKind::OVERSIZED.to_owned(), quoted(&path.to_string()));
+        let message = format!(
+            "{path} is too large to load, so rules find it missing; until it shrinks, the node gets its last answer rather than change groups"
+        );
+        found.push(Warning { kind, message });
+    }
     found
 }
 

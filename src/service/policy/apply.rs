@@ -10,11 +10,12 @@ use crate::engine::classify::Rules;
 use crate::engine::names::quoted;
 use crate::engine::policy::Edition;
 use crate::formats;
-use crate::formats::policy::PolicyFile;
+use crate::formats::policy::{Compiled, Origin};
+use crate::kernel::memory::{LIGHT_WEIGHT, Turn};
 use crate::kernel::{ActiveRules, Kernel, Transaction, sizes};
 use crate::service::environments::check_deployed;
-use crate::service::{Deploy, Error, ErrorKind, NoSecrets, Permit, Redacted, Result, compute};
-use crate::store::{Lock, NewPolicy};
+use crate::service::{Deploy, Error, ErrorKind, NoSecrets, Permit, Redacted, Result, compute_in};
+use crate::store::NewPolicy;
 use crate::wire::events::kinds::{EventData, Version, replaced};
 use crate::wire::policy::Applied;
 
@@ -27,24 +28,33 @@ pub enum Proposal {
 impl NoSecrets for Applied {}
 
 /// A rollback keeps the edition, and so the meaning, of its version.
-pub(crate) async fn read_proposal(kernel: &Kernel, proposal: Proposal) -> Result<PolicyFile> {
+pub(crate) async fn read_proposal(kernel: &Kernel, proposal: Proposal) -> Result<(Compiled, Turn)> {
     match proposal {
-        Proposal::Document(bytes) => read_document(bytes, Edition::LATEST).await,
+        Proposal::Document(bytes) => {
+            read_document(kernel, bytes, Origin::New(Edition::LATEST)).await
+        }
         Proposal::Version(version) => {
             let document = stored_policy(kernel, version).await?.document;
             let edition = kernel.read().await?.edition_of(version).await?;
-            read_document(document.into(), edition).await
+            read_document(kernel, document.into(), Origin::Stored(edition)).await
         }
     }
 }
 
-pub(crate) async fn read_document(bytes: Bytes, edition: Edition) -> Result<PolicyFile> {
-    compute(move || {
-        let file = formats::policy::read_as(&bytes, edition)?;
-        sizes::check_policy(&file.policy)?;
-        Ok(file)
-    })
-    .await?
+/// A short text can compile to much, so every policy takes a turn to compile. Only a heavy one keeps it.
+pub(crate) async fn read_document(
+    kernel: &Kernel,
+    bytes: Bytes,
+    origin: Origin,
+) -> Result<(Compiled, Turn)> {
+    let turn = kernel.memory.heavy().await;
+    let compiling = compute_in(&turn, move || {
+        let file = formats::policy::compile(&bytes, origin)?;
+        sizes::check_policy(&file.policy).map(|()| file)
+    });
+    let file = compiling.await??;
+    let turn = turn.filter(|_| file.weight > LIGHT_WEIGHT);
+    Ok((file, turn))
 }
 
 /// With `expected`, fails unless that version is still in force.
@@ -60,8 +70,8 @@ pub(crate) async fn apply(
         }
         _ => reason,
     })?;
-    let file = read_proposal(&permit.kernel, proposal).await?;
-    let mut transaction = permit.begin(Lock::Rules).await?;
+    let (file, _turn) = read_proposal(&permit.kernel, proposal).await?;
+    let mut transaction = Transaction::bulk(&permit.kernel, false).await?;
     let rules = transaction.rules.clone();
     let version = rules.stored.version;
     if expected.is_some_and(|expected| expected != version) {
@@ -81,7 +91,7 @@ pub(crate) async fn apply(
 }
 
 /// Makes `new` the transaction's rules. Unless `document` is in force, stores it as the next version, and ends the
-/// holds that it concerns. Needs [`Lock::Rules`].
+/// holds that it concerns. Needs [`Transaction::bulk`].
 pub(crate) async fn put_in_force(
     transaction: &mut Transaction<'_>,
     document: &str,
@@ -90,7 +100,7 @@ pub(crate) async fn put_in_force(
 ) -> Result<Applied> {
     let old = transaction.rules.clone();
     let (previous, changed) = (old.stored.version, document != old.stored.document);
-    if !changed {
+    if !changed && new.policy.edition != old.policy.edition {
         new.policy = old.policy.clone();
     }
     let rules = Arc::new(ActiveRules {
@@ -118,18 +128,12 @@ pub(crate) async fn put_in_force(
         sensitive: policy.sensitive.patterns(),
         touched: policy.touched_since(&old.policy),
     };
-    applied.version = transaction.connection.add_version(stored, edition).await?;
+    applied.version = match transaction.is_dry_run() {
+        true => previous + 1,
+        false => transaction.connection.add_version(stored, edition).await?,
+    };
     let [before, after] = [previous, applied.version].map(|version| Some(Version { version }));
     transaction.record(&EventData::PolicyApplied(replaced(before, after)), by, None)?;
-    let held = transaction.connection.held_nodes().await?;
-    // A node that is unreadable stays held.
-    for (name, outcome) in transaction
-        .edit(&held, |edit| edit.review_hold(&old, by))
-        .await?
-    {
-        applied
-            .released
-            .extend(matches!(outcome, Ok(true)).then_some(name));
-    }
+    applied.released = transaction.review_holds(old, by).await?;
     Ok(applied)
 }

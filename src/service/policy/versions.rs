@@ -2,9 +2,10 @@
 
 use super::diff::{as_value, diff, without_secrets};
 use crate::engine::redact::Sensitive;
+use crate::formats::policy::is_large;
 use crate::formats::{document, yaml};
 use crate::kernel::Kernel;
-use crate::service::{Error, Permit, Read, Redacted, Result, compute, inputs};
+use crate::service::{Error, Permit, Read, Redacted, Result, compute_in, inputs};
 use crate::store::StoredPolicy;
 use crate::wire::policy::PolicyVersion;
 use crate::wire::{Page, Paging};
@@ -62,7 +63,12 @@ pub(crate) async fn show(
     } else {
         permit.hidden_in_records().await?
     };
-    let work = async |hidden| compute(move || text_of(stored, as_json, &hidden)).await?;
+    let turn = permit
+        .kernel
+        .memory
+        .heavy_if(is_large(&stored.document))
+        .await;
+    let work = async |hidden| compute_in(&turn, move || text_of(stored, as_json, &hidden)).await?;
     permit.redact_while(hidden, work).await
 }
 
@@ -107,8 +113,12 @@ async fn versions_from(
     let mut newer = stored_policy(kernel, newest).await?;
     while newer.version > 0 && items.len() < size && bytes < HISTORY_PAGE_BYTES {
         let older = stored_policy(kernel, newer.version - 1).await?;
+        let turn = kernel
+            .memory
+            .heavy_if(is_large(&older.document) || is_large(&newer.document))
+            .await;
         let hidden = hidden.clone();
-        let describing = compute(move || (describe(newer, &older, &hidden), older));
+        let describing = compute_in(&turn, move || (describe(newer, &older, &hidden), older));
         let (described, older) = describing.await?;
         let version = described?;
         bytes += version.diff.len();

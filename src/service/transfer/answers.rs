@@ -1,14 +1,18 @@
 //! What nodes would be told now, to hold against another classifier. Looking never counts as a check-in.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+
+use serde_json::Value;
 
 use crate::engine::names::NodeName;
 use crate::engine::node::Tool;
 use crate::engine::rule::{Path, Root};
-use crate::service::{Administer, Error, Permit, Redacted, Result, compute};
-use crate::store;
-use crate::store::StoredNode;
+use crate::engine::weight;
+use crate::kernel::scan::{self, Scanned};
+use crate::service::{Administer, Error, Permit, Redacted, Result};
 use crate::wire::transfer::{Answers, MAX_ANSWERS_A_REQUEST, WouldGet};
+
+const MAX_ANSWERS_WEIGHT: usize = 96 << 20;
 
 pub(crate) async fn answers(
     permit: &Permit<Administer>,
@@ -21,34 +25,37 @@ pub(crate) async fn answers(
     let rules = permit.rules().await?;
     let agents_choice = Path::keyed(Root::Facts, "agent_specified_environment");
     let projection = rules.projection_with(std::slice::from_ref(&agents_choice));
-    let rows = permit.read().await?.rows_named(&names, &projection).await?;
-    let known: Vec<_> = rows
-        .iter()
-        .map(|row| row.decode(&projection))
-        .collect::<store::Result<_>>()?;
-    let blank = names.into_iter().map(StoredNode::unknown);
-    let mut nodes = BTreeMap::new();
-    for mut stored in blank.chain(known) {
+    let names = Vec::from_iter(BTreeSet::from_iter(names));
+    let (mut items, mut total) = (Vec::new(), 0);
+    let add = |node: Scanned| {
+        let mut stored = node.map_err(|name| {
+            let detail = format!("a stored record is unreadable: that of the node `{name}`");
+            Error::internal(detail).remedy("leave it out, forget it, or upgrade this replica")
+        })?;
         permit.kernel.freshen(&rules, &mut stored, permit.now());
-        nodes.insert(stored.state.name.clone(), stored.state);
-    }
-    compute(move || {
-        let items = nodes.into_iter().map(|(name, state)| {
-            let subject = state.subject();
-            let decision = rules.decide(&subject, Tool::Puppet);
-            let chosen = subject.value(&agents_choice);
-            WouldGet {
-                name,
-                source: decision.winner.source,
-                answer: rules.answer(&subject, &decision),
-                agent_environment: chosen.and_then(|it| it.as_str()).map(str::to_owned),
-                runs_puppet: state.node.main_tool() == Tool::Puppet && !state.node.is_destroyed(),
-            }
-        });
-        Answers {
-            items: items.collect(),
+        let (state, subject) = (&stored.state, stored.state.subject());
+        let decision = rules.decide(&subject, Tool::Puppet);
+        let answer = rules.answer(&subject, &decision);
+        total += weight::of(&answer);
+        if total > MAX_ANSWERS_WEIGHT && !items.is_empty() {
+            return Err(Error::too_large(
+                "the answers together are larger than the limit of 96 MiB",
+            )
+            .remedy("ask about fewer nodes at a time"));
         }
-    })
-    .await
-    .map(|answers| permit.reveal(answers))
+        items.push(WouldGet {
+            name: state.name.clone(),
+            source: decision.winner.source,
+            answer,
+            agent_environment: subject
+                .value(&agents_choice)
+                .and_then(Value::as_str)
+                .map(str::to_owned),
+            runs_puppet: state.node.main_tool() == Tool::Puppet && !state.node.is_destroyed(),
+        });
+        Ok(true)
+    };
+    let _turn = permit.kernel.memory.heavy().await;
+    scan::named(&permit.kernel, &names, &projection, add).await?;
+    Ok(permit.reveal(Answers { items }))
 }

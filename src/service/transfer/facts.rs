@@ -25,7 +25,7 @@ impl TryFrom<ImportedReport> for NamedFacts {
     }
 }
 
-/// A report that could not be read gets its error back, and keeps no other out.
+/// A bad report gets an error as its receipt; the rest are stored.
 pub(crate) async fn import(
     permit: &Permit<Administer>,
     reports: Vec<Result<NamedFacts>>,

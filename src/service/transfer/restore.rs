@@ -1,4 +1,4 @@
-//! Exports, and imports that replace the policy and people's choices for nodes in one transaction.
+//! Imports that replace the policy and people's choices for nodes in one transaction.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,16 +7,17 @@ use chrono::{DateTime, Utc};
 use crate::engine::cause::Signature;
 use crate::engine::classify::Rules;
 use crate::engine::deployed::Deployed;
-use crate::engine::names::NodeName;
+use crate::engine::names::{NodeName, quoted};
 use crate::engine::node::{Node, Tool};
 use crate::engine::policy::Edition;
+use crate::formats::document::deferred::Deferred;
+use crate::formats::policy::Origin;
 use crate::kernel::{Kernel, NodeEdit, Transaction};
 use crate::service::environments::{check_deployed, replace_list};
 use crate::service::nodes::changes::all_or_refuse;
 use crate::service::nodes::replace_assignment;
 use crate::service::policy::apply::{put_in_force, read_document};
-use crate::service::{Administer, Error, Permit, Redacted, Result, compute, inputs};
-use crate::store::{Lock, Pool};
+use crate::service::{Administer, Error, Permit, Redacted, Result, inputs};
 use crate::wire::events::kinds::{EventData, replaced};
 use crate::wire::transfer::{
     Choices, EXPORT_FORMAT, EnvironmentLists, Export, PolicyImport, RestoreOptions, Restored,
@@ -26,7 +27,7 @@ use crate::wire::transfer::{
 struct Target<F> {
     policy: String,
     edition: Edition,
-    /// Left out, the lists stay, and the policy must keep to them.
+    /// If `None`, the lists are unchanged, and the policy is checked against them.
     deployed: Option<Deployed>,
     may_replace_policy: bool,
     /// The nodes to visit, besides those that have a pin or an assignment.
@@ -37,7 +38,7 @@ struct Target<F> {
     dry_run: bool,
 }
 
-fn choices_of(node: &Node, now: DateTime<Utc>) -> Choices {
+pub(super) fn choices_of(node: &Node, now: DateTime<Utc>) -> Choices {
     Choices {
         pin: node.pin.clone().filter(|_| !node.has_expired_pin(now)),
         assignment: node.assignment.clone(),
@@ -45,37 +46,34 @@ fn choices_of(node: &Node, now: DateTime<Utc>) -> Choices {
     }
 }
 
-pub(crate) async fn export(permit: &Permit<Administer>) -> Result<Redacted<Export>> {
-    let mut transaction = permit.begin(Lock::Node).await?;
-    let rows = transaction.connection.nodes_with_choices().await?;
-    let (rules, now) = (transaction.rules.clone(), permit.now());
-    drop(transaction);
-    compute(move || {
-        let mut nodes = BTreeMap::new();
-        for row in rows.decode() {
-            let (name, node) = row?;
-            let choices = choices_of(&node, now);
-            nodes.extend((choices != Choices::default()).then_some((name, choices)));
-        }
-        let Deployed { puppet, salt } = rules.deployed.clone();
-        Ok(Export {
-            holdfast_export: EXPORT_FORMAT,
-            environments: EnvironmentLists { puppet, salt },
-            policy: rules.stored.document.clone(),
-            nodes,
-            complete: true,
-        })
-    })
-    .await?
-    .map(|export| permit.reveal(export))
-}
-
-/// Takes environments that are not on the lists too, since the export had them so.
+/// Does not check environments against the lists, since the export may have had stranded nodes.
 pub(crate) async fn restore(
     permit: &Permit<Administer>,
     export: Export,
     options: RestoreOptions,
 ) -> Result<Redacted<Restored>> {
+    restore_fleet(permit, export, &[], options).await
+}
+
+/// `more` goes on from the export's `nodes`.
+pub(crate) async fn restore_fleet(
+    permit: &Permit<Administer>,
+    export: Export,
+    more: &[Deferred],
+    options: RestoreOptions,
+) -> Result<Redacted<Restored>> {
+    let mut deferred = BTreeMap::<NodeName, _>::new();
+    for text in more {
+        if deferred
+            .insert(text.key.parse().map_err(Error::invalid)?, text)
+            .is_some()
+        {
+            return Err(Error::invalid(format!(
+                "the node {} is named twice",
+                quoted(&text.key)
+            )));
+        }
+    }
     if export.holdfast_export != EXPORT_FORMAT || !export.complete {
         return Err(Error::invalid(format!(
             "this is not a complete export in format {EXPORT_FORMAT}, the only one that this version reads"
@@ -92,11 +90,12 @@ pub(crate) async fn restore(
         edition: Edition::First,
         deployed: Some(Deployed { puppet, salt }),
         may_replace_policy: true,
-        names: nodes.keys().cloned().collect(),
-        choices: |name: &NodeName, present: Choices| match nodes.get(name) {
-            Some(exported) => exported.clone(),
-            None if merges => present,
-            None => Choices::default(),
+        names: nodes.keys().chain(deferred.keys()).cloned().collect(),
+        choices: |name: &NodeName, present: Choices| match (nodes.get(name), deferred.get(name)) {
+            (Some(exported), _) => Ok(exported.clone()),
+            (_, Some(text)) => text.parse().map_err(Error::invalid),
+            _ if merges => Ok(present),
+            _ => Ok(Choices::default()),
         },
         by: permit.sign(options.reason)?,
         dry_run: options.dry_run == Some(true),
@@ -121,11 +120,11 @@ pub(crate) async fn import_policy(
                 Some(value) => assignment.labels.insert(label.clone(), value.clone()),
                 None => assignment.labels.remove(&label),
             };
-            Choices {
+            Ok(Choices {
                 pin: present.pin,
                 assignment: Some(assignment),
                 assigned_by: None,
-            }
+            })
         },
         by: permit.sign(import.reason)?,
         dry_run: import.dry_run,
@@ -135,16 +134,21 @@ pub(crate) async fn import_policy(
 
 async fn reach(
     kernel: &Kernel,
-    mut target: Target<impl Fn(&NodeName, Choices) -> Choices + Sync>,
+    mut target: Target<impl Fn(&NodeName, Choices) -> Result<Choices> + Sync>,
 ) -> Result<Restored> {
     let document = std::mem::take(&mut target.policy).into();
-    let file = read_document(document, target.edition)
+    let (file, turn) = read_document(kernel, document, Origin::New(target.edition))
         .await
         .map_err(|error| Error {
             detail: format!("in the policy: {}", error.detail),
             ..error
         })?;
-    let mut transaction = Transaction::begin(kernel, Pool::Administration, Lock::Rules).await?;
+    let _turn = if turn.is_some() {
+        turn
+    } else {
+        kernel.memory.heavy().await
+    };
+    let mut transaction = Transaction::bulk(kernel, target.dry_run).await?;
     target.by.at = transaction.now;
     let (old, by) = (transaction.rules.clone(), &target.by);
     let version = old.stored.version;
@@ -176,18 +180,16 @@ async fn reach(
             .lists_changed
             .extend((lists[0] != lists[1]).then_some(tool));
     }
-    let mut names = transaction.connection.nodes_with_choices().await?.names()?;
+    let mut names = transaction.connection.names_with_choices().await?;
     names.append(&mut target.names);
     names.sort_unstable();
     names.dedup();
     let step = |edit: &mut NodeEdit| {
-        let wanted = (target.choices)(&edit.state.name, choices_of(&edit.state.node, edit.now));
+        let wanted = (target.choices)(&edit.state.name, choices_of(&edit.state.node, edit.now))?;
         set_choices(edit, wanted, by, &mut outcome)
     };
     all_or_refuse(transaction.edit(&names, step).await?)?;
-    if !outcome.dry_run {
-        transaction.commit().await?;
-    }
+    transaction.commit().await?;
     Ok(outcome)
 }
 

@@ -5,9 +5,8 @@ use sqlx::types::Json;
 use sqlx::{query, query_as, query_scalar};
 
 use crate::engine::names::quoted;
-use crate::store::connection::word;
+use crate::store::connection::{unless_silent, word};
 use crate::store::error::readable;
-use crate::store::feed::unless_silent;
 use crate::store::{Connection, Error, Result};
 use crate::wire::access::Credential;
 

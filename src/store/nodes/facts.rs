@@ -1,11 +1,13 @@
 //! Cached facts and grains.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use serde_json::Value;
 use sqlx::postgres::PgRow;
 use sqlx::{AssertSqlSafe, Row, query};
 
+use super::projection::defused;
 use crate::engine::names::NodeName;
 use crate::engine::node::Tool;
 use crate::store::connection::column;
@@ -134,6 +136,34 @@ impl Connection {
             format!("array_to_string(ARRAY[{}], '') ||", parked.join(", ")),
             text,
         ))
+    }
+
+    pub(crate) async fn has_large_facts(&mut self, name: &NodeName) -> Result<bool> {
+        let query = sqlx::query_scalar!(
+            r#"SELECT EXISTS (SELECT FROM facts WHERE node = $1 AND pg_column_size(body #> '{}') > 1000000) AS "found!""#,
+            name.as_str()
+        );
+        Ok(query.fetch_one(self.raw()).await?)
+    }
+
+    /// The JSON of a whole cached report.
+    pub(crate) async fn facts_text(
+        &mut self,
+        name: &NodeName,
+        tool: Tool,
+    ) -> Result<Option<String>> {
+        let query = sqlx::query_scalar!(
+            r#"SELECT body::text AS "body!" FROM facts WHERE node = $1 AND tool = $2"#,
+            name.as_str(),
+            tool.as_str()
+        );
+        Ok(query
+            .fetch_optional(self.raw())
+            .await?
+            .map(|text| match defused(&text) {
+                Cow::Owned(changed) => changed,
+                Cow::Borrowed(_) => text,
+            }))
     }
 
     pub async fn delete_facts(&mut self, names: &[NodeName]) -> Result<()> {

@@ -5,7 +5,8 @@ use sqlx::query_as;
 
 use crate::engine::names::NodeName;
 use crate::engine::node::Tool;
-use crate::store::connection::{limit, word};
+use crate::engine::weight;
+use crate::store::connection::{limit, take_within, word};
 use crate::store::error::readable;
 use crate::store::{Connection, Error, Result};
 use crate::wire::nodes::HistoryEntry;
@@ -18,6 +19,10 @@ struct HistoryRow {
     policy_version: i64,
     placement: String,
     answer: Option<String>,
+}
+
+fn weigh(row: &HistoryRow) -> usize {
+    weight::of_text(&row.placement)
 }
 
 fn decode(row: HistoryRow) -> Result<HistoryEntry> {
@@ -40,12 +45,13 @@ fn decode(row: HistoryRow) -> Result<HistoryEntry> {
 }
 
 impl Connection {
-    /// Newest first, without the answers.
-    pub async fn history(
+    /// Newest first, without the answers, until their weight has used up `room`.
+    pub(crate) async fn history_within(
         &mut self,
         name: &NodeName,
         before_id: Option<i64>,
         count: usize,
+        room: &mut usize,
     ) -> Result<Vec<HistoryEntry>> {
         let query = query_as!(
             HistoryRow,
@@ -55,7 +61,7 @@ impl Connection {
             before_id.unwrap_or(i64::MAX),
             limit(count)
         );
-        let rows = query.fetch_all(self.raw()).await?;
+        let rows = take_within(query.fetch(self.raw()), room, weigh).await?;
         rows.into_iter().map(decode).collect()
     }
 
@@ -69,7 +75,7 @@ impl Connection {
         let query = query_as!(
             HistoryRow,
             r#"SELECT id, node, tool, since, policy_version, placement::text AS "placement!",
-                (SELECT body::text FROM answers WHERE answers.id = answer) AS answer
+                coalesce((SELECT body::text FROM answers WHERE answers.id = answer), (SELECT body FROM joined_answers j WHERE j.id = answer)) AS answer
             FROM history WHERE node = $1 AND tool = $2 AND since <= coalesce($3, since) ORDER BY id DESC LIMIT 1"#,
             name.as_str(),
             tool.as_str(),
@@ -81,14 +87,15 @@ impl Connection {
 
     /// For each node in order of name, the entry in force at a time: Puppet's, unless only Salt was being served.
     /// An unreadable entry is left out, and logged.
-    pub async fn fleet_at(
+    pub(crate) async fn fleet_within(
         &mut self,
         at: DateTime<Utc>,
         after: &str,
         count: usize,
+        mut room: usize,
     ) -> Result<Vec<HistoryEntry>> {
         let (mut entries, mut after) = (Vec::new(), after.to_owned());
-        while entries.len() < count {
+        while entries.len() < count && room > 0 {
             let query = query_as!(
                 HistoryRow,
                 r#"SELECT id, node, tool, since, policy_version, placement::text AS "placement!", NULL::text AS answer FROM nodes, LATERAL (
@@ -100,7 +107,7 @@ impl Connection {
                 after,
                 limit(count - entries.len())
             );
-            let rows = query.fetch_all(self.raw()).await?;
+            let rows = take_within(query.fetch(self.raw()), &mut room, weigh).await?;
             let Some(last) = rows.last() else { break };
             after.clone_from(&last.node);
             entries.extend(rows.into_iter().map(decode).filter_map(readable));

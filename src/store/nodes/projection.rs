@@ -1,5 +1,6 @@
 //! Fetches only the facts that rules read, so that work does not grow with the facts stored.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use serde_json::{Map, Value};
@@ -8,7 +9,9 @@ use sqlx::postgres::PgArguments;
 use sqlx::query::Query;
 
 use crate::engine::node::{PerTool, Tool};
+use crate::engine::oversized::{self, MAX_FACT_BYTES, MAX_FACTS_WEIGHT};
 use crate::engine::rule::{Path, Step};
+use crate::engine::weight;
 use crate::store::Result;
 
 /// Past this many paths, fewer and larger pieces are cheaper.
@@ -16,7 +19,11 @@ const MAX_PIECES: usize = 200;
 
 /// The pieces of facts and grains to fetch, each a list of keys. No piece lies inside another.
 #[derive(Debug, Clone, Default)]
-pub struct Projection(PerTool<Vec<Vec<String>>>);
+pub struct Projection {
+    pieces: PerTool<Vec<Vec<String>>>,
+    /// Whether no piece is left out for its size.
+    is_unlimited: bool,
+}
 
 impl Projection {
     pub fn of<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Self {
@@ -35,17 +42,19 @@ impl Projection {
                 .find(|pieces| pieces.len() <= MAX_PIECES)
                 .unwrap_or_else(|| vec![Vec::new()])
         };
-        Self(PerTool {
-            puppet: pieces(Tool::Puppet),
-            salt: pieces(Tool::Salt),
-        })
+        let (puppet, salt) = (pieces(Tool::Puppet), pieces(Tool::Salt));
+        Self {
+            pieces: PerTool { puppet, salt },
+            is_unlimited: false,
+        }
     }
 
     pub fn everything() -> Self {
-        Self(PerTool {
-            puppet: vec![Vec::new()],
-            salt: vec![Vec::new()],
-        })
+        let (puppet, salt) = (vec![Vec::new()], vec![Vec::new()]);
+        Self {
+            pieces: PerTool { puppet, salt },
+            is_unlimited: true,
+        }
     }
 
     /// An expression for the tool's pieces of the jsonb column `body`, whose paths are the parameters from `first` on.
@@ -53,11 +62,19 @@ impl Projection {
         let pieces: Vec<String> = (first..first + self.count(tool))
             .map(|number| format!("doc #> ${number}"))
             .collect();
-        // The inner select decompresses the document once, not once for each piece.
+        let all = format!("ARRAY[{}]", pieces.join(", "));
+        let most = if self.is_unlimited {
+            i32::MAX as usize
+        } else {
+            MAX_FACT_BYTES
+        };
+        // The inner select decompresses the document once, not once for each piece. An oversized piece becomes empty text.
         (!pieces.is_empty()).then(|| {
             format!(
-                "(SELECT ARRAY[{}]::text[] FROM (SELECT body #> '{{}}' AS doc OFFSET 0) whole)",
-                pieces.join(", ")
+                "(SELECT CASE WHEN pg_column_size(doc) <= {most} THEN {all}::text[] ELSE ARRAY(
+                    SELECT CASE WHEN pg_column_size(piece) > {most} THEN '' ELSE piece::text END
+                    FROM unnest({all}) WITH ORDINALITY AS listed (piece, place) ORDER BY place
+                ) END FROM (SELECT body #> '{{}}' AS doc OFFSET 0) whole)"
             )
         })
     }
@@ -68,7 +85,7 @@ impl Projection {
     }
 
     pub(super) fn count(&self, tool: Tool) -> usize {
-        self.0[tool].len()
+        self.pieces[tool].len()
     }
 
     pub(super) fn bind<'q>(
@@ -76,19 +93,30 @@ impl Projection {
         tool: Tool,
         query: Query<'q, Postgres, PgArguments>,
     ) -> Query<'q, Postgres, PgArguments> {
-        self.0[tool]
+        self.pieces[tool]
             .iter()
             .fold(query, |query, keys| query.bind(keys))
     }
 
     /// Puts fetched pieces back into one tree, in which rules find what they would in the whole report.
     pub(super) fn assemble(&self, tool: Tool, pieces: Option<&[Option<String>]>) -> Result<Value> {
-        let mut tree = Value::Object(Map::new());
-        for (keys, text) in self.0[tool].iter().zip(pieces.into_iter().flatten()) {
-            if let Some(text) = text {
-                *keys
+        let found = self.pieces[tool].iter().zip(pieces.into_iter().flatten());
+        let mut found = Vec::from_iter(found.filter_map(|(keys, text)| {
+            text.as_deref()
+                .map(|text| (weight::of_text(text), keys, text))
+        }));
+        // If they do not all fit, the largest are left out.
+        found.sort_unstable_by_key(|(weight, keys, _)| (*weight, *keys));
+        let (mut tree, mut total) = (Value::Object(Map::new()), 0);
+        for (weight, keys, text) in found {
+            total += weight;
+            if text.is_empty() || (total > MAX_FACTS_WEIGHT && !self.is_unlimited) {
+                oversized::mark(&mut tree, keys);
+            } else {
+                let branch = keys
                     .iter()
-                    .fold(&mut tree, |branch, key| &mut branch[key.as_str()]) = parse(text)?;
+                    .fold(&mut tree, |branch, key| &mut branch[key.as_str()]);
+                *branch = serde_json::from_str(&defused(text))?;
             }
         }
         Ok(tree)
@@ -96,12 +124,14 @@ impl Projection {
 }
 
 /// serde_json gives keys with this prefix a private meaning, so a node could use one to make its facts unreadable.
-fn parse(text: &str) -> serde_json::Result<Value> {
+pub(super) fn defused(text: &str) -> Cow<'_, str> {
     const PRIVATE: &str = "\"$serde_json::private::";
-    if text.contains(PRIVATE) {
-        return serde_json::from_str(&text.replace(PRIVATE, "\"\u{fffd}serde_json::private::"));
+    match text.contains(PRIVATE) {
+        true => text
+            .replace(PRIVATE, "\"\u{fffd}serde_json::private::")
+            .into(),
+        false => text.into(),
     }
-    serde_json::from_str(text)
 }
 
 /// The keys before the first index. Postgres would read a key such as `0` as an index too, so that also ends them.

@@ -9,7 +9,9 @@ use super::record;
 use crate::engine::names::{EnvName, NodeName};
 use crate::engine::node::{Node, PerTool, Reported, Tool};
 use crate::engine::transitions::NodeState;
-use crate::store::connection::{column, legal, limit};
+use crate::engine::weight;
+use crate::store::connection::{column, legal, limit, take_within};
+use crate::store::error::{LOCK_TIMEOUT, unless_code};
 use crate::store::{CheckIn, Connection, Projection, Result};
 
 #[derive(Debug, Clone)]
@@ -72,6 +74,15 @@ pub struct NodeRow {
 impl NodeRow {
     pub fn name(&self) -> Result<String> {
         Ok(self.name.clone())
+    }
+
+    /// The memory that it takes once it is decoded.
+    pub(crate) fn weight(&self) -> usize {
+        let pieces = self.facts.iter().chain(&self.grains).flatten().flatten();
+        pieces
+            .chain(&self.record)
+            .map(|text| weight::of_text(text))
+            .sum()
     }
 
     /// The node without its record and facts.
@@ -150,26 +161,31 @@ pub struct LockedNode {
 }
 
 impl Connection {
-    async fn rows(&mut self, query: Query<'_, Postgres, PgArguments>) -> Result<Vec<NodeRow>> {
+    /// Stops early once the rows weigh `room`.
+    async fn rows(
+        &mut self,
+        query: Query<'_, Postgres, PgArguments>,
+        mut room: usize,
+    ) -> Result<Vec<NodeRow>> {
         let rows = query.try_map(|row| NodeRow::from_row(&row));
-        Ok(rows.fetch_all(self.raw()).await?)
+        take_within(rows.fetch(self.raw()), &mut room, NodeRow::weight).await
     }
 
     /// The node, or a blank one.
     pub async fn node(&mut self, name: &NodeName, projection: &Projection) -> Result<StoredNode> {
         let chosen = |first| format!("SELECT * FROM nodes WHERE name = ${first}");
         let query = select_nodes(projection, chosen).bind(name.as_str());
-        match self.rows(query).await?.pop() {
+        match self.rows(query, usize::MAX).await?.pop() {
             Some(row) => row.decode(projection),
             None => Ok(StoredNode::unknown(name.clone())),
         }
     }
 
-    /// Existing nodes in order of name.
-    pub async fn nodes_after(
+    /// Existing nodes in order of name, up to a count or a weight.
+    pub(crate) async fn rows_after(
         &mut self,
         after: &str,
-        count: usize,
+        (count, room): (usize, usize),
         projection: &Projection,
     ) -> Result<Vec<NodeRow>> {
         let chosen = |first| {
@@ -179,45 +195,47 @@ impl Connection {
             )
         };
         let query = select_nodes(projection, chosen).bind(after);
-        self.rows(query.bind(limit(count))).await
+        self.rows(query.bind(limit(count)), room).await
     }
 
-    /// Those of the nodes that have a row, in order of name.
+    /// A row for each name, in order of name, up to a weight. An unknown node's is blank.
     pub(crate) async fn rows_named(
         &mut self,
         names: &[NodeName],
+        room: usize,
         projection: &Projection,
     ) -> Result<Vec<NodeRow>> {
-        let chosen = |first| format!("SELECT * FROM nodes WHERE name = ANY(${first})");
+        let chosen = |first| {
+            format!(
+                r#"SELECT wanted COLLATE "C" AS name, record, coalesce(revision, 0) AS revision, forgotten_at
+                FROM unnest(${first}::text[]) wanted LEFT JOIN nodes ON name = wanted ORDER BY 1 OFFSET 0"#
+            )
+        };
         let query = select_nodes(projection, chosen).bind(column(names, NodeName::as_str));
-        self.rows(query).await
+        self.rows(query, room).await
     }
 
-    /// Locks the nodes until the transaction ends, making rows for new ones, and returns them in order of name.
-    pub(crate) async fn lock_rows(
-        &mut self,
-        names: &[NodeName],
-        projection: &Projection,
-    ) -> Result<Vec<NodeRow>> {
+    /// Locks the nodes until the transaction ends, making rows for new ones.
+    pub(crate) async fn lock_rows(&mut self, names: &[NodeName]) -> Result<()> {
         // A conflicting row is locked even though the condition leaves it as it is.
         let lock = query!(
             "INSERT INTO nodes (name) SELECT DISTINCT unnest($1::text[]) ON CONFLICT (name) DO UPDATE SET revision = 0 WHERE false",
             &column(names, NodeName::to_string)
         );
         lock.execute(self.raw()).await?;
-        // A second statement, whose snapshot has what the lock's previous holder wrote.
-        self.rows_named(names, projection).await
+        Ok(())
     }
 
     /// Locks one node, in one round trip unless it is new. Its row has no facts, and comes with the time and the rules' stamp.
+    /// If another transaction has the node, this gives nothing at once, and its own transaction must be rolled back.
     pub(crate) async fn lock_row(
         &mut self,
         name: &NodeName,
-    ) -> Result<(NodeRow, DateTime<Utc>, i64)> {
+    ) -> Result<Option<(NodeRow, DateTime<Utc>, i64)>> {
         loop {
             let lock = query!(
                 r#"SELECT name, record::text, revision, forgotten_at, clock_timestamp() AS "now!", (SELECT rules_stamp FROM head) AS "stamp!"
-                FROM nodes WHERE name = $1 FOR NO KEY UPDATE"#,
+                FROM nodes WHERE name = $1 FOR NO KEY UPDATE SKIP LOCKED"#,
                 name.as_str()
             );
             if let Some(found) = lock.fetch_optional(self.raw()).await? {
@@ -228,14 +246,30 @@ impl Connection {
                     forgotten_at: found.forgotten_at,
                     ..NodeRow::default()
                 };
-                return Ok((row, found.now, found.stamp));
+                return Ok(Some((row, found.now, found.stamp)));
             }
+            // An insert cannot skip a row that another transaction is making, so it waits for only a moment.
             let create = query!(
-                "INSERT INTO nodes (name) VALUES ($1) ON CONFLICT DO NOTHING",
+                "INSERT INTO nodes (name) SELECT $1::text FROM set_config('lock_timeout', '10ms', true)
+                WHERE NOT EXISTS (SELECT FROM nodes WHERE name = $1) ON CONFLICT DO NOTHING
+                RETURNING set_config('lock_timeout', '3s', true)",
                 name.as_str()
             );
-            create.execute(self.raw()).await?;
+            let created = unless_code(LOCK_TIMEOUT, create.fetch_optional(self.raw()).await)?;
+            if created.flatten().is_none() {
+                return Ok(None);
+            }
         }
+    }
+
+    /// Keeps the expiry job from coming back to a node that this release cannot read.
+    pub(crate) async fn skip_expiry(&mut self, name: &NodeName) -> Result<()> {
+        let query = query!(
+            "UPDATE nodes SET pin_expires_at = NULL WHERE name = $1",
+            name.as_str()
+        );
+        query.execute(self.raw()).await?;
+        Ok(())
     }
 
     pub async fn held_nodes(&mut self) -> Result<Vec<NodeName>> {

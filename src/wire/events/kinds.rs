@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
-use super::{EventDetail, Pruned};
+use super::{EventDetail, Pruned, Retention};
 use crate::engine::answer::Difference;
 use crate::engine::cause::FactChange;
 use crate::engine::holds::Hold;
@@ -74,7 +74,8 @@ events! {
         NodeForgotten(Replaced<Lost>) = "node.forgotten",
         NodeReturned(Replaced<Machine>) = "node.returned",
         FactsImported(Replaced<FactBatch>) = "facts.imported",
-        EventsPruned(Replaced<Pruned>) = "events.pruned";
+        EventsPruned(Replaced<Pruned>) = "events.pruned",
+        RetentionSet(Replaced<Retention>) = "events.retention_set";
 }
 
 impl EventKind {

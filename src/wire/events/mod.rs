@@ -113,3 +113,15 @@ pub struct Pruned {
     pub before: DateTime<Utc>,
     pub events: i64,
 }
+
+pub(crate) const RETENTION_SECONDS: std::ops::RangeInclusive<i64> = 3600..=100 * 366 * 86_400;
+
+/// How long events and history are kept.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Retention {
+    /// Null keeps them for ever.
+    #[serde(deserialize_with = "Option::deserialize")]
+    #[schema(required, minimum = 3600)]
+    pub seconds: Option<i64>,
+}

@@ -7,14 +7,30 @@ use utoipa::ToSchema;
 
 use super::Warning;
 use crate::engine::names::EnvName;
+use crate::engine::weight;
 use crate::engine::words::words;
 
 pub const SOURCE_HEADER: &str = "holdfast-source";
 pub const STALE_HEADER: &str = "holdfast-stale";
+pub(crate) const REVISION_HEADER: &str = "holdfast-revision";
 pub const REPORT_HEADER: &str = "holdfast-report";
 
 pub const MAX_REPORT_BYTES: usize = 32 << 20;
 pub const MAX_REPORT_DEPTH: usize = 100;
+
+pub(crate) const TRUSTED_TOO_LARGE: &str =
+    "`trusted` is larger than the limit of 64 KiB, or 256 KiB once parsed";
+
+/// Measures the text before it is parsed.
+pub(crate) fn small_trusted<'de, D: serde::Deserializer<'de>>(
+    from: D,
+) -> Result<Option<Value>, D::Error> {
+    let raw = Box::<RawValue>::deserialize(from)?;
+    if weight::of_text(raw.get()) > 256 << 10 {
+        return Err(serde::de::Error::custom(TRUSTED_TOO_LARGE));
+    }
+    serde_json::from_str(raw.get()).map_err(serde::de::Error::custom)
+}
 
 /// A Puppet node's facts. Every field is optional.
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -24,6 +40,7 @@ pub struct FactReport {
     pub facts: Option<Box<RawValue>>,
     /// Data from the node's certificate. Left out, the cached data stays.
     #[schema(value_type = Option<Object>)]
+    #[serde(deserialize_with = "small_trusted")]
     pub trusted: Option<Value>,
     /// Seconds since the facts were gathered, by the sender's clock.
     #[schema(minimum = 0)]

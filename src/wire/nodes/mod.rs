@@ -21,7 +21,7 @@ use crate::engine::status::{Source, Status};
 /// Something about a node that needs attention.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Warning {
-    /// `held`, `undeployed`, `no_facts`, `no_trusted`, `returned` or `unreadable`.
+    /// `held`, `undeployed`, `no_facts`, `no_trusted`, `oversized`, `returned` or `unreadable`.
     pub kind: String,
     pub message: String,
 }

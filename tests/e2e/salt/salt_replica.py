@@ -23,8 +23,9 @@ def reply(status, body, **headers):
     return send
 
 
-def answer(source="rule", stale="false", **changes):
-    return reply(200, ANSWER | changes, Holdfast_Source=source, Holdfast_Stale=stale)
+def answer(source="rule", stale="false", revision="1", **changes):
+    headers = {"Holdfast_Stale": stale, "Holdfast_Revision": revision}
+    return reply(200, ANSWER | changes, Holdfast_Source=source, **headers)
 
 
 def problem(status):

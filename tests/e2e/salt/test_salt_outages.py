@@ -106,6 +106,14 @@ def test_stale_answer_is_used_only_without_a_fresh_one(tmp_path):
         assert master.pillar() == pillar(stale=True)
 
 
+def test_of_stale_answers_the_latest_is_taken(tmp_path):
+    with (
+        Replica(answer(stale="true", revision="9", environment="old")) as behind,
+        Replica(answer(stale="true", revision="10")) as ahead,
+    ):
+        assert Master(tmp_path, behind.url, ahead.url).pillar() == pillar(stale=True)
+
+
 def test_provisional_answer_stops_the_run_and_is_not_kept(tmp_path):
     with Replica(answer("provisional", environment=None)) as replica:
         master = Master(tmp_path, replica.url)

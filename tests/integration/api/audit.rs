@@ -98,30 +98,10 @@ fn a_change_whose_event_cannot_be_written_does_not_happen() {
         .sql("ALTER TABLE events ADD CONSTRAINT broken CHECK (false) NOT VALID")
         .unwrap();
     server.pin("n", "test").refused(500, "x-request-id");
-    server
-        .report("n", json!({"tier": "test"}))
-        .refused(500, "x-request-id");
+    server.ask("new").refused(500, "x-request-id");
+    let unstored = server.report("n", json!({"tier": "test"}));
+    assert_eq!(unstored.placement(), "development by rule stale");
     assert_eq!(server.ask("n").placement(), "development by rule");
-}
-
-#[test]
-fn pruning_is_recorded_and_keeps_what_is_still_in_force() {
-    let server = Server::with_policy(TIERS);
-    server.report("n", json!({"tier": "dev"})).ok();
-    server.report("n", json!({"tier": "test"})).ok();
-    assert_eq!(server.delete("/api/v1/events?before=now").ok()["events"], 4);
-    assert_eq!(server.event_kinds(""), ["events.pruned"]);
-    assert_eq!(
-        server.database.sql("SELECT count(*) FROM answers").unwrap(),
-        ["1"]
-    );
-    assert_eq!(
-        server.get("/api/v1/nodes/n/history?at=now").ok()["items"][0]["answer"]["environment"],
-        "test"
-    );
-    server
-        .get("/api/v1/nodes/n/history?at=1h")
-        .refused(422, "pruned");
 }
 
 #[test]

@@ -5,8 +5,10 @@ mod facts;
 mod holds;
 mod limits;
 mod minions;
+mod pruning;
 mod redaction;
 mod roles;
+mod sizes;
 mod specification;
 mod tokens;
 

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::harness::{Server, eventually};
+use crate::harness::{Reply, Server, eventually};
 
 /// Every secret in this file starts with `hush`.
 fn policy(version: u32) -> String {
@@ -198,4 +198,63 @@ fn a_plan_neither_confirms_a_guess_nor_shows_a_secret_as_an_environment() {
         "groups: [{name: a, environment_from: facts.app.password}]".to_owned(),
     )
     .refused(403, "sensitive");
+}
+
+#[test]
+fn a_right_guess_gets_the_same_reply_as_a_wrong_one() {
+    let policy = |rule: &str| {
+        format!("sensitive: [password]\ngroups: [{{name: a, rule: {rule}, environment: test}}]")
+    };
+    let server = Server::with_policy(&policy("facts.password = 'hush'"));
+    server.report("n", json!({"password": "hush"})).ok();
+    let (viewer, operator) = (
+        server.as_role("v", "viewer"),
+        server.as_role("o", "operator"),
+    );
+    let assert_alike = |attempt: &dyn Fn(&str) -> Reply| {
+        let [right, wrong] = ["hush", "nope"].map(|guess| {
+            server
+                .assign("n", json!({"labels": {"password": "hush"}}))
+                .ok();
+            let events = server.events("").len();
+            let reply = attempt(guess);
+            let times = regex::Regex::new(r"\d{4}-[0-9T:.-]+Z").unwrap();
+            (
+                reply.status,
+                times.replace_all(&reply.text, "").into_owned(),
+                server.events("").len() - events,
+            )
+        });
+        assert_eq!(right, wrong);
+    };
+    for (action, dry_run) in [
+        ("patch", true),
+        ("assign", true),
+        ("patch", false),
+        ("assign", false),
+    ] {
+        assert_alike(&|guess| {
+            let action = json!({action: {"labels": {"password": guess}}});
+            operator.json(
+                "POST",
+                "/api/v1/changes",
+                &json!({"action": action, "names": ["n"], "dry_run": dry_run}),
+            )
+        });
+    }
+    for method in ["PUT", "PATCH"] {
+        assert_alike(&|guess| {
+            operator.json(
+                method,
+                "/api/v1/nodes/n/assignment",
+                &json!({"labels": {"password": guess}}),
+            )
+        });
+    }
+    for name in ["name: a", "name: copy"] {
+        assert_alike(&|guess| {
+            let document = policy(&format!("facts.password = '{guess}'")).replace("name: a", name);
+            viewer.send("POST", "/api/v1/policy/plan", &[], document)
+        });
+    }
 }

@@ -135,6 +135,24 @@ impl Database {
         self.0.run(self.name(), sql)
     }
 
+    /// Runs `sql` in a transaction that keeps its locks until the connection is dropped.
+    pub fn hold(&self, sql: &str) -> PgConnection {
+        block_on(async {
+            let mut connection = PgConnection::connect(&self.url()).await.unwrap();
+            let statements = sqlx::raw_sql(AssertSqlSafe(format!("BEGIN; {sql}")));
+            statements.execute(&mut connection).await.unwrap();
+            connection
+        })
+    }
+
+    /// Gives the database to a new role that is no superuser, and returns that role's name.
+    pub fn give_to_plain_role(&self) -> String {
+        let (name, role) = (self.name(), format!("owner_of_{}", self.name()));
+        let sql = format!("CREATE ROLE {role} LOGIN; ALTER DATABASE {name} OWNER TO {role}");
+        self.sql(&sql).unwrap();
+        role
+    }
+
     pub fn stop(&self) {
         self.0.cluster.postgres.lock().take();
     }

@@ -1,5 +1,6 @@
 //! Starts databases and servers for tests, and talks to them without async.
 
+mod ailments;
 mod database;
 mod http;
 mod proxy;
@@ -8,6 +9,7 @@ mod server;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
+pub use ailments::{Ailment, Patient};
 pub use database::Database;
 pub use http::{Api, Reply};
 pub use proxy::Proxy;

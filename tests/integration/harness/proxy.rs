@@ -1,10 +1,17 @@
 //! A TCP proxy in front of Postgres, to cut or freeze one replica's connections.
 
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 use tokio::net::{TcpListener, UnixStream};
 use tokio::sync::watch;
+use tokio_util::io::InspectReader;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Database, block_on};
+
+/// Longer than the pause between two reads of a replica's feed.
+const IDLE: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
@@ -17,6 +24,7 @@ pub struct Proxy {
     /// The database's URL through the proxy.
     pub url: String,
     mode: watch::Sender<Mode>,
+    forgetting: watch::Sender<()>,
     _listener: AbortOnDropHandle<()>,
 }
 
@@ -32,17 +40,27 @@ impl Proxy {
             listener.local_addr().unwrap(),
             database.name()
         );
-        let modes = mode.subscribe();
+        let (modes, forgetting) = (mode.subscribe(), watch::Sender::new(()));
+        let sweeps = forgetting.clone();
         let accept = async move {
             while let Ok((mut client, _)) = listener.accept().await {
                 let (mut modes, socket) = (modes.clone(), socket.clone());
+                let mut sweeps = sweeps.subscribe();
                 tokio::spawn(async move {
-                    let Ok(mut server) = UnixStream::connect(socket).await else {
+                    let Ok(server) = UnixStream::connect(socket).await else {
                         return;
                     };
                     client.set_nodelay(true).unwrap();
+                    let (last_used, (reader, writer)) =
+                        (Mutex::new(Instant::now()), server.into_split());
+                    let reader = InspectReader::new(reader, |_| *last_used.lock() = Instant::now());
+                    let mut server = tokio::io::join(reader, writer);
+                    let forgotten = async {
+                        while sweeps.changed().await.is_ok() && last_used.lock().elapsed() < IDLE {}
+                    };
                     let fault = tokio::select! {
                         biased;
+                        () = forgotten => Some(Mode::Frozen),
                         mode = modes.wait_for(|mode| *mode != Mode::Open) => mode.map(|mode| *mode).ok(),
                         _ = tokio::io::copy_bidirectional(&mut client, &mut server) => None,
                     };
@@ -58,6 +76,7 @@ impl Proxy {
         Self {
             url,
             mode,
+            forgetting,
             _listener: block_on(async { Some(AbortOnDropHandle::new(tokio::spawn(accept))) })
                 .unwrap(),
         }
@@ -71,6 +90,11 @@ impl Proxy {
     /// Stops all traffic without closing anything. These connections stay silent for ever.
     pub fn freeze(&self) {
         self.mode.send_replace(Mode::Frozen);
+    }
+
+    /// Does as a firewall does to idle connections: they stay silent for ever, and the others go on.
+    pub fn forget_idle(&self) {
+        self.forgetting.send_replace(());
     }
 
     /// Lets new connections through.

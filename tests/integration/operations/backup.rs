@@ -98,3 +98,72 @@ fn another_kind_of_file_is_neither_replaced_nor_restored() {
     );
     assert!(!host.data_dir().exists());
 }
+
+/// A new database, and its URL as its owner, who is no superuser. `setup` runs as the superuser.
+fn owned(setup: &str) -> (Database, String) {
+    let database = Database::new();
+    let role = database.give_to_plain_role();
+    database.sql(&setup.replace("ROLE", &role)).unwrap();
+    let url = database.url().replace("holdfast@", &format!("{role}@"));
+    (database, url)
+}
+
+fn serve((database, url): &(Database, String)) -> Server {
+    Server::on(database, &[("HOLDFAST_DATABASE_URL", url)])
+}
+
+#[test]
+fn a_restore_is_found_whatever_schemas_the_roles_have() {
+    let (plain, own_schema) = ("SELECT 1", "CREATE SCHEMA AUTHORIZATION ROLE");
+    for (from, to) in [
+        (plain, own_schema),
+        (own_schema, plain),
+        (own_schema, own_schema),
+    ] {
+        let (host, from, to) = (Host::new(), owned(from), owned(to));
+        let server = serve(&from);
+        fill(&server);
+        host.run(&["backup", "saved", "--database-url", &from.1])
+            .ok();
+        host.run(&["restore", "saved", "--database-url", &to.1])
+            .ok();
+        host.run(&["restore", "saved", "--database-url", &to.1])
+            .fails(1, "not empty");
+        assert_eq!(everything(&serve(&to)), everything(&server));
+        let copies =
+            to.0.sql("SELECT count(*) FROM pg_class WHERE relname = 'nodes'");
+        assert_eq!(copies.unwrap(), ["1"]);
+    }
+}
+
+#[test]
+fn a_server_never_starts_afresh_beside_its_data() {
+    let site = owned("CREATE SCHEMA elsewhere AUTHORIZATION ROLE");
+    fill(&serve(&site));
+    let url = format!("{}&options=-csearch_path%3Delsewhere", site.1);
+    let refusal = Host::new().run(&["serve", "--database-url", &url]);
+    refusal.fails(1, "holdfast's data is in the schema `public`");
+}
+
+#[test]
+fn a_backup_holds_nothing_of_other_programs() {
+    let foreign =
+        "CREATE EXTENSION pg_stat_statements; CREATE SCHEMA other; CREATE TABLE other.t (a int);
+        CREATE TABLE \"Private.*\" AS SELECT 1; CREATE FUNCTION helper() RETURNS int RETURN 1;
+        CREATE VIEW mine AS SELECT 1; ALTER VIEW mine OWNER TO ROLE";
+    let (host, from, to) = (
+        Host::new(),
+        owned(foreign),
+        owned("CREATE EXTENSION pg_trgm"),
+    );
+    let server = serve(&from);
+    fill(&server);
+    host.run(&["backup", "saved", "--database-url", &from.1])
+        .ok();
+    host.run(&["restore", "saved", "--database-url", &to.1])
+        .ok();
+    assert_eq!(everything(&serve(&to)), everything(&server));
+    let foreign = "SELECT relname::text FROM pg_class WHERE relname IN ('pg_stat_statements', 't', 'Private.*', 'mine')
+        UNION SELECT proname::text FROM pg_proc WHERE proname = 'helper'";
+    assert_eq!(to.0.sql(foreign).unwrap(), [""; 0]);
+}

@@ -115,3 +115,35 @@ fn no_acknowledged_write_is_lost_and_no_node_moves() {
         assert_eq!(api.ask(&node).placement(), "test by pin");
     }
 }
+
+#[test]
+fn with_several_hosts_a_replica_starts_on_the_standby_and_follows_the_primary() {
+    let host = Host::new();
+    let (first, second) = (host.path("first"), host.path("second"));
+    let (primary, standby) = primary_and_standby(&first, &second);
+    let hosts =
+        [&host.path("nowhere"), &second, &first].map(|dir| format!("{}/postgres", dir.display()));
+    let url = format!(
+        "postgres:///postgres?user=holdfast&host={}&target_session_attrs=read-write",
+        hosts.join(",")
+    );
+    let serve = || host.serve_with(&mut host.command(&["serve", "--database-url", &url]));
+    let (server, api) = serve();
+    api.pin("mill1", "development").ok();
+    api.ask("mill1").ok();
+    host.run(&["backup", "saved", "--database-url", &url]).ok();
+    drop((server, primary));
+
+    let (_server, api) = serve();
+    assert_eq!(api.ask("mill1").placement(), "development by pin stale");
+    assert_eq!(
+        (api.get("/readyz").status, api.pin("mill2", "test").status),
+        (503, 503)
+    );
+    assert_eq!(sql(&standby, "SELECT pg_promote()"), "t");
+    eventually("recovery", || {
+        (api.get("/readyz").status == 200).then_some(())
+    });
+    api.pin("mill2", "test").ok();
+    assert_eq!(api.ask("mill1").placement(), "development by pin");
+}

@@ -5,8 +5,9 @@ use std::net::TcpStream;
 use std::time::Duration;
 
 use rustix::process::Signal;
+use serde_json::json;
 
-use crate::harness::{ADMIN_TOKEN, Database, Server, eventually};
+use crate::harness::{ADMIN_TOKEN, Api, Database, Server, eventually};
 
 pub fn connect(server: &Server) -> TcpStream {
     let stream = TcpStream::connect(address(server)).unwrap();
@@ -76,12 +77,77 @@ fn a_connection_past_the_limit_is_told_to_retry() {
         ("HOLDFAST_LIMITS_HEADER_TIMEOUT", "5m"),
     ];
     let server = Server::on(&Database::new(), &limits);
-    let idle = [connect(&server), connect(&server)];
+    let busy = [begin_report(&server), begin_report(&server)];
     let refusal = server.ask("mill1");
     refusal.refused(503, "max_connections");
     assert_eq!(refusal.header("retry-after"), Some("1"));
-    drop(idle);
+    assert_eq!(server.get("/healthz").status, 200);
+    drop(busy);
     eventually("room", || (server.ask("mill1").status == 200).then_some(()));
+}
+
+#[test]
+fn callers_without_a_credential_use_up_nothing_that_compilers_need() {
+    let limits = [
+        ("HOLDFAST_LIMITS_MAX_REQUESTS", "8"),
+        ("HOLDFAST_LIMITS_MAX_CONNECTIONS", "40"),
+        ("HOLDFAST_LIMITS_HEADER_TIMEOUT", "5m"),
+        ("HOLDFAST_LIMITS_BODY_TIMEOUT", "5m"),
+    ];
+    let server = Server::on(&Database::new(), &limits);
+    let form = "Content-Type: application/x-www-form-urlencoded\r\nContent-Length: 100";
+    let mut strangers = Vec::new();
+    for unfinished in [
+        format!("POST /console/sign-in HTTP/1.1\r\nHost: a\r\n{form}\r\n\r\ntoken="),
+        "POST /node/x HTTP/1.1\r\nHost: a\r\nContent-Length: 100\r\n\r\n{".to_owned(),
+        "GET /healthz HTTP/1.1\r\nHost: a\r\n\r\n".to_owned(),
+        "GET /node/x HTTP/1.1\r\nSlow: ".to_owned(),
+        String::new(),
+    ] {
+        for _ in 0..60 {
+            let mut stream = connect(&server);
+            stream.write_all(unfinished.as_bytes()).unwrap();
+            strangers.push(stream);
+        }
+        let newcomer = Api::new(&server.url, Some(ADMIN_TOKEN));
+        assert_eq!(newcomer.ask("mill1").status, 200, "{unfinished}");
+        newcomer.report("mill1", json!({"a": 1})).ok();
+        newcomer.pin("mill2", "test").ok();
+        assert_eq!(Api::new(&server.url, None).get("/readyz").status, 200);
+    }
+}
+
+#[test]
+fn an_abandoned_request_is_logged_and_counted() {
+    let server = Server::start();
+    let _lock = server.database.hold("LOCK TABLE facts");
+    let (mut stream, body) = (connect(&server), r#"{"facts": {"a": 1}}"#);
+    let headers = format!(
+        "Authorization: Bearer {ADMIN_TOKEN}\r\nContent-Length: {}",
+        body.len()
+    );
+    write!(
+        stream,
+        "POST /node/mill1 HTTP/1.1\r\nHost: a\r\n{headers}\r\n\r\n{body}"
+    )
+    .unwrap();
+    let waiting = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock' AND query NOT LIKE '%heartbeat%'";
+    eventually("the report to wait", || {
+        server.database.sql(waiting).unwrap().pop()
+    });
+    drop(stream);
+    eventually("the log", || {
+        server
+            .log()
+            .lines()
+            .find(|line| line.contains("abandoned") && line.contains("/node/mill1"))
+            .map(drop)
+    });
+    let metrics = server.get("/metrics").text;
+    assert!(
+        metrics.contains("holdfast_abandoned_requests_total{kind=\"report\"} 1\n"),
+        "{metrics}"
+    );
 }
 
 #[test]

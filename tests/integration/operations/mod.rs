@@ -2,9 +2,13 @@
 
 mod authority;
 mod backup;
+mod bouncer;
+mod database_tls;
 mod failover;
 mod host;
 mod listener;
+mod old_certificates;
+mod openssl;
 mod pooler;
 mod private_database;
 mod start;

@@ -178,6 +178,24 @@ fn a_fresh_answer_beats_a_stale_one_and_its_replica_is_asked_first_next_time() {
 }
 
 #[test]
+fn of_stale_answers_the_latest_is_taken() {
+    let stale = |environment: &str, revision: u32| {
+        let headers = format!(
+            "holdfast-source: pin\r\nholdfast-stale: true\r\nholdfast-revision: {revision}\r\n"
+        );
+        Stub::new(Reply::new(
+            200,
+            &headers,
+            &format!("environment: {environment}\n"),
+        ))
+    };
+    let (old, new) = (stale("old", 9), stale("new", 10));
+    for replicas in [[&old, &new], [&new, &old]] {
+        assert_eq!(compiler_of(&replicas).enc().environment(), "new");
+    }
+}
+
+#[test]
 fn a_report_ages_while_a_replica_hangs() {
     let (hung, working) = (Stub::new(Reply::Hang), Stub::new(Reply::answer("test")));
     let compiler = compiler_of(&[&hung, &working]);

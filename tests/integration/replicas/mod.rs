@@ -1,4 +1,6 @@
 mod agreement;
 mod faults;
+mod half_alive;
 mod jobs;
+mod locks;
 mod outages;

@@ -218,8 +218,10 @@ fn facts_that_are_reported_while_an_import_waits_for_the_node_stay() {
     std::thread::scope(|scope| {
         scope.spawn(|| server.database.sql(report).unwrap());
         eventually("the lock", || server.database.sql(sleeping).unwrap().pop());
-        let old = json!({"name": "n", "facts": {"tier": "old"}, "age": 600});
-        assert_eq!(import(&server, old), "older");
+        let old = |name| json!({"name": name, "facts": {"tier": "old"}, "age": 600});
+        let lines = format!("{}\n{}", old("n"), old("other"));
+        let receipts = server.send("POST", "/api/v1/import/facts", &[], lines).ok();
+        assert_eq!(receipts["items"][0]["outcome"], "older");
     });
     assert_eq!(cached(&server, "n")["facts"]["tier"], "fresh");
 }

@@ -47,6 +47,12 @@ class Reply:
         return self.headers.get("Holdfast-Stale") == "true"
 
     @property
+    def revision(self) -> int:
+        """Of several replicas' stale answers, the latest has the highest."""
+        text = self.headers.get("Holdfast-Revision", "")
+        return int(text) if text.isdecimal() else 0
+
+    @property
     def problem(self) -> str:
         """The cause and the remedy, from a problem document."""
         cause = self.document.get("detail") or self.document.get("title")
@@ -61,7 +67,7 @@ def request(
 ) -> T:
     """POST `body`, or GET if it is None, until a replica answers or refuses.
 
-    A stale answer is used only if no replica has a fresh one.
+    The latest stale answer is used only if no replica has a fresh one.
     """
     headers = {"Accept": "application/json", "User-Agent": "holdfast-salt"}
     if token := settings.read_token():
@@ -72,7 +78,7 @@ def request(
         headers["Content-Type"] = "application/json"
 
     failures: list[str] = []
-    stale_answers: list[T] = []
+    stale_answers: list[tuple[int, T]] = []
     for url in sorted(settings.urls, key=_is_suspect):
         try:
             reply = _exchange(settings, url + path, headers, payload)
@@ -83,14 +89,14 @@ def request(
             failures.append(f"`{url}`: {_describe(error)}")
             continue
         if reply.is_stale:
-            stale_answers.append(answer)
+            stale_answers.append((reply.revision, answer))
             continue
         _failed_at.pop(url, None)
         for failure in failures:
             log.warning("holdfast: passed over %s", failure)
         return answer
     if stale_answers:
-        return stale_answers[0]
+        return max(stale_answers, key=lambda stale: stale[0])[1]
     raise UnavailableError(f"no replica answered ({', '.join(failures)})")
 
 

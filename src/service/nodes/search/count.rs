@@ -3,21 +3,22 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use serde_json::json;
-
 use super::past::walk_past;
 use super::query::{Found, Query};
 use crate::engine::redact::Sensitive;
+use crate::engine::weight;
 use crate::kernel::ActiveRules;
 use crate::service::nodes::history::past_time;
 use crate::service::{Caller, Error, Permit, Read, Redacted, Result};
 use crate::wire::nodes::{Count, Counting, Counts};
 
 const MAX_DISTINCT_COUNTS: usize = 10_000;
+const MAX_COUNTS_WEIGHT: usize = 32 << 20;
 
 struct Counter {
     query: Arc<Query>,
     total: u64,
+    weight: usize,
     /// By the values as JSON.
     counts: HashMap<String, Count>,
 }
@@ -28,18 +29,29 @@ impl Counter {
             return Ok(true);
         }
         self.total += 1;
-        for values in self.query.combinations(found) {
-            self.counts
-                .entry(json!(values).to_string())
-                .or_insert(Count { values, count: 0 })
-                .count += 1;
-        }
-        if self.counts.len() > MAX_DISTINCT_COUNTS {
-            return Err(
-                Error::invalid("there are more than the limit of 10,000 distinct values")
+        self.query.each_combination(found, |values| {
+            let text = serde_json::to_string(values).map_err(Error::internal)?;
+            let count = self.counts.entry(text).or_insert_with_key(|text| {
+                self.weight += text.len() + values.iter().copied().map(weight::of).sum::<usize>();
+                Count {
+                    values: values.iter().copied().cloned().collect(),
+                    count: 0,
+                }
+            });
+            count.count += 1;
+            let limit = match (
+                self.counts.len() > MAX_DISTINCT_COUNTS,
+                self.weight > MAX_COUNTS_WEIGHT,
+            ) {
+                (true, _) => "10,000 distinct values",
+                (_, true) => "32 MiB of distinct values",
+                _ => return Ok(()),
+            };
+            Err(
+                Error::invalid(format!("there are more than the limit of {limit}"))
                     .remedy("list them as a column instead"),
-            );
-        }
+            )
+        })?;
         Ok(true)
     }
 
@@ -78,6 +90,7 @@ async fn count_visible(
     let mut counter = Counter {
         query: query.clone(),
         total: 0,
+        weight: 0,
         counts: HashMap::new(),
     };
     match past_time(permit, counting.at.as_deref()).await? {

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use super::past::search_past;
 use super::query::Query;
 use crate::engine::names::NodeName;
+use crate::engine::weight;
+use crate::kernel::memory::PAGE_WEIGHT;
 use crate::kernel::scan::Scanned;
 use crate::kernel::{Kernel, scan};
 use crate::service::nodes::history::past_time;
@@ -63,10 +65,10 @@ pub(crate) async fn search(
     let names = find(&permit.kernel, query.without_columns(), after, size + 1).await?;
     let page = inputs::page(names, size, NodeName::to_string);
     let projection = rules.projection_with(query.paths());
-    let mut items = Vec::new();
-    for mut node in scan::named(&permit.kernel, &page.items, &projection).await? {
+    let (mut items, mut room, mut next) = (Vec::new(), PAGE_WEIGHT, page.next);
+    let add = |mut node: Scanned| {
         let mut item = match &mut node {
-            Ok(stored) if !stored.exists => continue,
+            Ok(stored) if !stored.exists => return Ok(true),
             Ok(stored) => {
                 permit.kernel.freshen(&rules, stored, permit.now());
                 let decision = rules.decide(&stored.state.subject(), stored.state.node.main_tool());
@@ -77,9 +79,24 @@ pub(crate) async fn search(
         if query.has_columns() {
             item.values = query.columns(&query.examine(&node));
         }
+        room = room.saturating_sub(weight_of(&item));
+        if room == 0 && page.items.last() != Some(&item.name) {
+            next = Some(item.name.to_string());
+        }
         items.push(item);
-        tokio::task::consume_budget().await;
-    }
-    let next = page.next;
+        Ok(room > 0)
+    };
+    scan::named(&permit.kernel, &page.items, &projection, add).await?;
     Ok(permit.redact(&rules, Page { items, next }))
+}
+
+/// Only the parts whose size has no small limit.
+fn weight_of(item: &NodeSummary) -> usize {
+    let values = item
+        .values
+        .iter()
+        .map(|(path, value)| path.len() + weight::of(value));
+    let warnings = item.warnings.iter().map(|warning| warning.message.len());
+    let reason = item.pin.iter().flat_map(|pin| &pin.reason).map(String::len);
+    values.chain(warnings).chain(reason).sum()
 }

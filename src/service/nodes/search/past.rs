@@ -5,10 +5,12 @@ use chrono::{DateTime, Utc};
 use super::query::Query;
 use crate::engine::names::NodeName;
 use crate::engine::status::Status;
+use crate::engine::weight;
+use crate::kernel::memory::{BATCH_WEIGHT, PAGE_WEIGHT};
 use crate::kernel::scan::Scanned;
 use crate::kernel::{Kernel, scan};
-use crate::service::{Caller, Redacted, Result, inputs};
-use crate::store::{Projection, StoredNode};
+use crate::service::{Caller, Redacted, Result};
+use crate::store::Projection;
 use crate::wire::Page;
 use crate::wire::nodes::{HistoryEntry, NodeSummary};
 
@@ -21,10 +23,12 @@ pub(crate) async fn walk_past(
     after: &str,
     mut visit: impl FnMut(HistoryEntry) -> Result<bool>,
 ) -> Result<()> {
-    let mut after = after.to_owned();
+    let (_turn, mut after) = (kernel.memory.read().await, after.to_owned());
     loop {
         let mut connection = kernel.read().await?;
-        let entries = connection.fleet_at(at, &after, PAST_NODES_AT_ONCE).await?;
+        let entries = connection
+            .fleet_within(at, &after, PAST_NODES_AT_ONCE, BATCH_WEIGHT)
+            .await?;
         let Some(last) = entries.last() else {
             return Ok(());
         };
@@ -45,42 +49,48 @@ pub(crate) async fn search_past(
     size: usize,
 ) -> Result<Redacted<Page<NodeSummary>>> {
     query.check_past()?;
-    let mut entries = Vec::new();
+    let (mut items, mut room, mut has_more) = (Vec::new(), PAGE_WEIGHT, false);
     let collect = |entry: HistoryEntry| {
-        if query.matches(&query.examine_past(&entry)) {
-            entries.push(entry);
+        let found = query.examine_past(&entry);
+        let Some(source) = entry.placement.source.filter(|_| query.matches(&found)) else {
+            return Ok(true);
+        };
+        has_more = items.len() == size || room == 0;
+        if !has_more {
+            let (values, cause) = (query.columns(&found), entry.placement.placed_by);
+            let facts = cause.facts.iter().flat_map(|it| [&it.old, &it.new]);
+            room = room.saturating_sub(values.values().chain(facts).map(weight::of).sum());
+            items.push(NodeSummary {
+                name: entry.name,
+                served: entry.placement.environment.clone(),
+                environment: entry.placement.environment,
+                source,
+                group: entry.placement.group,
+                status: Status::Expected,
+                last_seen: None,
+                pin: None,
+                warnings: Vec::new(),
+                values,
+                placed_by: Some(cause),
+            });
         }
-        Ok(entries.len() <= size)
+        Ok(!has_more)
     };
     walk_past(&caller.kernel, at, after, collect).await?;
-    let names: Vec<NodeName> = entries.iter().map(|entry| entry.name.clone()).collect();
-    let today = scan::named(&caller.kernel, &names, &Projection::default()).await?;
-    let past = |(entry, node): (HistoryEntry, Scanned)| {
-        let mut stored = node.unwrap_or_else(|name| StoredNode {
-            exists: true,
-            ..StoredNode::unknown(name)
-        });
-        caller.kernel.check_ins.overlay(&mut stored);
-        let values = query.columns(&query.examine_past(&entry));
-        Some(NodeSummary {
-            name: entry.name,
-            served: entry.placement.environment.clone(),
-            environment: entry.placement.environment,
-            source: entry.placement.source?,
-            group: entry.placement.group,
-            status: if stored.exists {
-                stored.state.node.status(stored.last_seen(), caller.now())
-            } else {
-                Status::Destroyed
-            },
-            last_seen: stored.last_seen(),
-            pin: None,
-            warnings: Vec::new(),
-            values,
-            placed_by: Some(entry.placement.placed_by),
-        })
+    let names = Vec::from_iter(items.iter().map(|item| item.name.clone()));
+    let mut unseen = items.iter_mut();
+    let add_present = |node: Scanned| {
+        if let (Some(item), Ok(mut stored)) = (unseen.next(), node) {
+            caller.kernel.check_ins.overlay(&mut stored);
+            item.last_seen = stored.last_seen();
+            item.status = match stored.exists {
+                true => stored.state.node.status(item.last_seen, caller.now()),
+                false => Status::Destroyed,
+            };
+        }
+        Ok(true)
     };
-    let items = entries.into_iter().zip(today).filter_map(past).collect();
-    let page = inputs::page(items, size, |item| item.name.to_string());
-    caller.redact_records(page).await
+    scan::named(&caller.kernel, &names, &Projection::default(), add_present).await?;
+    let next = names.last().filter(|_| has_more).map(NodeName::to_string);
+    caller.redact_records(Page { items, next }).await
 }

@@ -11,14 +11,16 @@ use crate::engine::names::quoted;
 use crate::engine::redact::Sensitive;
 use crate::engine::rule::{Operand, Path, Root, Rule, Symbols, Usage, time_value};
 use crate::engine::status::WarningKind;
+use crate::engine::{oversized, weight};
 use crate::kernel::ActiveRules;
 use crate::kernel::scan::{Scan, Scanned};
 use crate::service::nodes::warnings::warnings;
-use crate::service::{Caller, Error, Result, compute};
+use crate::service::{Caller, Error, Result, compute_in};
 use crate::store::Projection;
 use crate::wire::nodes::HistoryEntry;
 
 const MAX_COLUMNS: usize = 50;
+const TOO_LARGE: &str = "(too large to load)";
 
 #[derive(Clone)]
 pub(crate) struct Query {
@@ -47,8 +49,9 @@ impl Query {
             .filter(|text| !text.trim().is_empty())
             .map(str::to_owned);
         let usage = Usage::Search { now };
-        let (rule, mut symbols) = compute(move || {
-            let mut symbols = Symbols::default();
+        let turn = caller.kernel.memory.read().await;
+        let (rule, mut symbols) = compute_in(&turn, move || {
+            let mut symbols = Symbols::for_search();
             (
                 text.map(|text| Rule::parse(&text, usage, &mut symbols))
                     .transpose(),
@@ -57,6 +60,7 @@ impl Query {
         })
         .await?;
         let rule = rule?;
+        drop(turn);
         // By trying patterns, a caller could read the value one character at a time.
         if let Some(path) = symbols.paths().iter().find(|path| hidden.covers(path)) {
             let detail = format!(
@@ -99,6 +103,12 @@ impl Query {
         !self.columns.is_empty()
     }
 
+    fn is_column_only(&self, slot: usize) -> bool {
+        self.rule
+            .as_ref()
+            .is_none_or(|rule| slot >= rule.slots().len())
+    }
+
     fn needs_classification(&self) -> bool {
         self.paths.iter().any(|path| {
             matches!(
@@ -139,10 +149,13 @@ impl Query {
             .needs_classification()
             .then(|| rules.decide(&state.subject(), node.main_tool()));
         let decision = decision.as_ref();
-        let value = |path: &Path| {
+        let value = |(slot, path): (usize, &Path)| {
             Some(Cow::Owned(match path.root {
                 Root::Name => state.name.as_str().into(),
                 Root::Labels | Root::Trusted | Root::Facts | Root::Grains => {
+                    if self.is_column_only(slot) && oversized::covers(&state.reported, path) {
+                        return Some(Cow::Owned(TOO_LARGE.into()));
+                    }
                     return node.tree_value(&state.reported, path).map(Cow::Borrowed);
                 }
                 Root::Environment => decision?.winner.environment.as_ref()?.as_str().into(),
@@ -157,7 +170,7 @@ impl Query {
                 Root::LastSeen => time_value(stored.last_seen()?),
             }))
         };
-        Found(self.paths.iter().map(value).collect())
+        Found(self.paths.iter().enumerate().map(value).collect())
     }
 
     /// The history keeps what nodes were served, not their facts.
@@ -208,9 +221,15 @@ impl Query {
         &'a self,
         found: &'a Found<'_>,
     ) -> impl Iterator<Item = (&'a Path, Value)> {
-        self.columns.iter().filter_map(|slot| {
+        // Columns can repeat a value, or lie inside one another.
+        let mut room = oversized::MAX_FACTS_WEIGHT;
+        self.columns.iter().filter_map(move |slot| {
             let path = self.paths.get(*slot)?;
-            let mut value = found.0.get(*slot)?.as_deref().cloned().unwrap_or_default();
+            let value = found.0.get(*slot)?.as_deref().unwrap_or(&Value::Null);
+            let left = room
+                .checked_sub(weight::of(value))
+                .inspect(|left| room = *left);
+            let mut value = left.map_or(TOO_LARGE.into(), |_| value.clone());
             self.hidden.hide_at(path, &mut value);
             Some((path, value))
         })
@@ -229,26 +248,36 @@ impl Query {
             .collect()
     }
 
-    /// The rows that a node counts in: one, unless a column has several values.
-    pub fn combinations(&self, found: &Found<'_>) -> Vec<Vec<Value>> {
-        let (mut rows, mut spread) = (vec![Vec::new()], Vec::new());
+    /// Hands over the rows that a node counts in: one, unless a column has several values.
+    pub fn each_combination(
+        &self,
+        found: &Found<'_>,
+        mut take: impl FnMut(&[&Value]) -> Result<()>,
+    ) -> Result<()> {
+        let (mut columns, mut spread) = (Vec::new(), Vec::new());
         for (path, value) in self.column_values(found) {
             // Each is spread once, so that repeating a column cannot multiply the rows without end.
             let is_spread = path.root.is_multi_valued() && !spread.contains(&path.root);
             spread.push(path.root);
-            let choices = match value {
+            columns.push(match value {
                 Value::Array(several) if is_spread && several.is_empty() => vec![Value::Null],
                 Value::Array(several) if is_spread => several,
                 one => vec![one],
-            };
-            let mut longer = Vec::new();
-            for row in &rows {
-                for choice in &choices {
-                    longer.push(row.iter().chain([choice]).cloned().collect());
-                }
-            }
-            rows = longer;
+            });
         }
-        rows
+        (0..columns.iter().map(Vec::len).product()).try_for_each(|mut number: usize| {
+            let choose = |choices: &'_ Vec<Value>| {
+                let index = number % choices.len();
+                number /= choices.len();
+                index
+            };
+            let indexes = Vec::from_iter(columns.iter().map(choose));
+            take(&Vec::from_iter(
+                columns
+                    .iter()
+                    .zip(indexes)
+                    .map(|(choices, index)| &choices[index]),
+            ))
+        })
     }
 }

@@ -13,10 +13,12 @@ use super::diff::diff;
 use crate::engine::classify::Rules;
 use crate::engine::names::quoted;
 use crate::engine::policy::{Group, Policy};
+use crate::formats::policy::is_large;
 use crate::kernel::ActiveRules;
 use crate::kernel::scan::Scan;
 use crate::service::environments::check_deployed;
-use crate::service::{Caller, Deploy, Error, Permit, Proposal, Read, Redacted, Result, compute};
+use crate::service::{Caller, Deploy, Error, Permit, Proposal, Read, Redacted, Result, compute_in};
+use crate::wire::MAX_PAGE_SIZE;
 use crate::wire::policy::Plan;
 
 const MAX_LISTED: usize = 100_000;
@@ -79,8 +81,24 @@ pub(crate) async fn plan(
         Proposal::Version(_) => permit.hidden_in_records().await?.patterns().to_vec(),
         Proposal::Document(_) => Vec::new(),
     };
-    let file = read_proposal(&permit.kernel, proposal).await?;
+    let is_stored = matches!(proposal, Proposal::Version(_));
+    let (mut file, turn) = read_proposal(&permit.kernel, proposal).await?;
     let rules = permit.rules().await?;
+    let turn = match turn {
+        None => {
+            permit
+                .kernel
+                .memory
+                .heavy_if(is_large(&rules.stored.document) || list > MAX_PAGE_SIZE)
+                .await
+        }
+        held => held,
+    };
+    if !permit.may::<Deploy>() && !is_stored {
+        file.policy
+            .keep_hidden_rules(&rules.policy)
+            .map_err(Error::invalid)?;
+    }
     check_probing(permit, &rules, &file.policy)?;
     patterns.extend_from_slice(file.policy.sensitive.patterns());
     let (policy, deployed) = (file.policy, rules.deployed.clone());
@@ -94,7 +112,7 @@ pub(crate) async fn plan(
     };
     let (active, counts_new_values) = (rules.clone(), permit.may::<Deploy>());
     let work = async |hidden| {
-        let preparing = compute(move || {
+        let preparing = compute_in(&turn, move || {
             let secrecy = Secrecy {
                 hidden,
                 counts_new_values,

@@ -4,20 +4,24 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::comparison::{Comparison, Route, Side};
-use crate::engine::answer::{Difference, Item};
+use crate::engine::answer::{Difference, Item, MAX_CHANGES_WEIGHT, abridge};
 use crate::engine::names::NodeName;
 use crate::engine::policy::Group;
 use crate::engine::transitions::NodeState;
+use crate::engine::weight;
 use crate::kernel::scan::Scanned;
 use crate::service::Result;
 use crate::wire::policy::{Effect, GroupCount, Plan, PlannedChange, PlannedMove, Tally};
 
 const EXAMPLES: usize = 5;
+const MAX_LIST_WEIGHT: usize = 96 << 20;
 
 pub struct Planner {
     comparison: Comparison,
     /// How many affected nodes to list.
     list: usize,
+    /// What more the list may weigh.
+    room: usize,
     plan: Plan,
     tallies: Tallies,
 }
@@ -32,6 +36,7 @@ struct Tallies {
     without_trusted: Tally,
     without_facts: Tally,
     unreadable: Tally,
+    oversized: Tally,
 }
 
 /// The outcomes for all of one node's tools.
@@ -95,6 +100,7 @@ impl Planner {
         Self {
             comparison,
             list,
+            room: MAX_LIST_WEIGHT,
             plan,
             tallies: Tallies::default(),
         }
@@ -106,6 +112,9 @@ impl Planner {
         if proposed.misses_trusted(&state.subject()) {
             count_in(&mut self.tallies.without_trusted, &state.name);
         }
+        if proposed.oversized(&state.reported).is_some() {
+            count_in(&mut self.tallies.oversized, &state.name);
+        }
         let tool = state.node.main_tool();
         if state.reported[tool].is_none() && proposed.policy.reads(tool.root()) {
             count_in(&mut self.tallies.without_facts, &state.name);
@@ -116,7 +125,7 @@ impl Planner {
     fn assess(&mut self, before: Side<'_>, after: Side<'_>) -> Impact {
         let mut impact = Impact::default();
         for tool in before.state.node.tools() {
-            let is_listed = self.plan.items.len() < self.list;
+            let is_listed = self.plan.items.len() < self.list && self.room > 0;
             let Some(outcome) = self.comparison.outcome(before, after, tool, is_listed) else {
                 continue;
             };
@@ -127,7 +136,19 @@ impl Planner {
                 .extend(outcome.node.changes.iter().map(effect));
             impact.reorders_states |= outcome.reorders_states;
             impact.is_too_large |= self.comparison.is_too_large(after, tool);
-            self.plan.items.extend(is_listed.then_some(outcome.node));
+            if is_listed {
+                let mut node = outcome.node;
+                // Once the list is half full, nodes are worth more than their details.
+                let share = MAX_CHANGES_WEIGHT * usize::from(self.room > MAX_LIST_WEIGHT / 2);
+                let facts = node
+                    .facts
+                    .iter()
+                    .map(|it| it.path.len() + 2 * weight::of(&it.new));
+                let weight =
+                    size_of_val(&node) + facts.sum::<usize>() + abridge(&mut node.changes, share);
+                self.room = self.room.saturating_sub(weight);
+                self.plan.items.push(node);
+            }
         }
         // A parameter reaches both tools.
         impact.changes.sort();
@@ -162,14 +183,20 @@ impl Planner {
         let (secrecy, tallies) = (&self.comparison.secrecy, &self.tallies);
         let mut warnings = Vec::new();
         if !secrecy.counts_new_values && !secrecy.hidden.is_empty() {
-            let warning =
-                "new values of sensitive parameters are not counted; a deployer's plan counts them";
+            let warning = "new values of sensitive parameters are not counted, nor are changes to rules that read sensitive paths; a deployer's plan counts them";
             warnings.push(warning.to_owned());
+        }
+        if self.room == 0 {
+            warnings.push("the list of nodes ends early, at the limit of 96 MiB".to_owned());
         }
         for (nodes, trouble) in [
             (
                 &tallies.unreadable,
                 "the plan leaves out nodes whose record is unreadable; such nodes",
+            ),
+            (
+                &tallies.oversized,
+                "rules read facts that are too large to load, so such nodes stay in the groups that they have; such nodes",
             ),
             (
                 &tallies.too_large,

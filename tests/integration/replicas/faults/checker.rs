@@ -1,12 +1,14 @@
 //! Checks a recorded history against the promises.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
 /// No replica in a trial is without its database for longer, counting the time to reconnect.
 const LONGEST_OUTAGE: Duration = Duration::from_secs(20);
+const ANSWER_BOUND: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Register {
@@ -40,6 +42,10 @@ pub struct History {
     pub writes: Vec<Write>,
     pub answers: Vec<Answer>,
     pub failures: usize,
+    /// In order, each node with the environment that its compiler went by, if a replica gave it one.
+    pub catalogs: Vec<(usize, Option<String>)>,
+    /// Health checks, which need no database. Their lengths show when the machine itself was too busy.
+    pub stalls: Vec<Range<Instant>>,
 }
 
 impl History {
@@ -73,6 +79,12 @@ pub enum Violation {
     OutdatedAnswer(Answer),
     MadeUpAnswer(Answer),
     UnrecordedMove(String),
+    SlowAnswer(Duration, Answer),
+    OlderEnvironment {
+        node: usize,
+        was: String,
+        is: Option<String>,
+    },
 }
 
 /// Whether a read from `since` to `until` may see `value`: it was written by then, and not surely replaced before.
@@ -116,9 +128,54 @@ fn check_moves(events: &[Value], violations: &mut Vec<Violation>) -> HashSet<(St
     visited
 }
 
+/// A node's catalogs must follow its recorded moves, and never step back.
+fn check_catalogs(history: &History, events: &[Value], violations: &mut Vec<Violation>) {
+    let mut ahead: HashMap<String, Vec<&str>> = HashMap::new();
+    for event in events.iter().rev().filter(|it| it["kind"] == "node.moved") {
+        let node = event["node"].as_str().unwrap().to_owned();
+        ahead
+            .entry(node)
+            .or_default()
+            .push(event["to"].as_str().unwrap());
+    }
+    for (node, environment) in &history.catalogs {
+        let moves = ahead.entry(format!("n{node}")).or_default();
+        match moves
+            .iter()
+            .rposition(|to| Some(*to) == environment.as_deref())
+        {
+            Some(place) => moves.truncate(place + 1),
+            None => violations.push(Violation::OlderEnvironment {
+                node: *node,
+                was: moves.last().unwrap_or(&"").to_string(),
+                is: environment.clone(),
+            }),
+        }
+    }
+}
+
+/// The time that the machine stalled does not count, so the bound holds beside other tests too.
+fn check_times(history: &History, violations: &mut Vec<Violation>) {
+    for answer in &history.answers {
+        let took = answer.ended - answer.began;
+        let stalls = history
+            .stalls
+            .iter()
+            .filter(|it| it.start < answer.ended && it.end > answer.began);
+        if took > ANSWER_BOUND
+            && took
+                > ANSWER_BOUND + 2 * stalls.map(|it| it.end - it.start).max().unwrap_or_default()
+        {
+            violations.push(Violation::SlowAnswer(took, answer.clone()));
+        }
+    }
+}
+
 pub fn check(history: &History, events: &[Value]) -> Vec<Violation> {
     let mut violations = Vec::new();
     let visited = check_moves(events, &mut violations);
+    check_catalogs(history, events, &mut violations);
+    check_times(history, &mut violations);
     let pins: HashSet<_> = events
         .iter()
         .filter(|event| event["kind"] == "pin.set")

@@ -10,71 +10,100 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use rand::rngs::StdRng;
+use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
+use serde_json::json;
 
-use self::checker::{Violation, check};
+use self::checker::{Answer, History, Violation, check};
 use self::workers::{Fleet, policy};
-use crate::harness::{Database, Proxy, Server, eventually};
+use crate::harness::{Ailment, Patient, Proxy, Reply, Server, eventually};
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().unwrap())
 }
 
-/// Each kind of fault in turn, on a replica and for a time that the seed chooses. Returns their number.
+#[derive(Clone, Copy)]
+enum Fault {
+    Kill,
+    Cut,
+    Freeze,
+    ForgetIdle,
+    Restart,
+    Limp(Ailment),
+}
+
+/// Every kind of fault in each round. The seed chooses their order, their replicas and their lengths. Returns their number.
 fn cause_faults(
     random: &mut StdRng,
     duration: Duration,
-    database: &Database,
+    patient: &Patient,
     replicas: &mut [(Server, Proxy)],
 ) -> usize {
+    let mut faults = vec![
+        Fault::Kill,
+        Fault::Cut,
+        Fault::Freeze,
+        Fault::ForgetIdle,
+        Fault::Restart,
+    ];
+    faults.extend(Ailment::ALL.map(Fault::Limp));
     let (end, mut count) = (Instant::now() + duration, 0);
-    let pause = |random: &mut StdRng, millis: std::ops::Range<u64>| {
-        std::thread::sleep(Duration::from_millis(random.random_range(millis)))
-    };
-    while count < 4 || Instant::now() < end {
-        pause(random, 500..1500);
-        let (server, proxy) = &mut replicas[random.random_range(0..2)];
-        match count % 4 {
-            0 => {
-                server.kill();
-                pause(random, 0..500);
-                server.restart();
+    while count == 0 || Instant::now() < end {
+        faults.shuffle(random);
+        for fault in &faults {
+            let (server, proxy) = &mut replicas[random.random_range(0..2)];
+            let mut pause =
+                |millis| std::thread::sleep(Duration::from_millis(random.random_range(millis)));
+            pause(300..900);
+            match fault {
+                Fault::Kill => {
+                    server.kill();
+                    pause(0..500);
+                    server.restart();
+                }
+                Fault::Cut => {
+                    proxy.cut();
+                    pause(300..1500);
+                }
+                Fault::Freeze => {
+                    proxy.freeze();
+                    pause(2100..2600);
+                }
+                Fault::ForgetIdle => {
+                    proxy.forget_idle();
+                    pause(300..600);
+                }
+                Fault::Restart => {
+                    patient.database.stop();
+                    pause(0..800);
+                    patient.database.start();
+                }
+                Fault::Limp(ailment) => patient.suffer(*ailment, || pause(2100..3000)),
             }
-            1 => {
-                proxy.cut();
-                pause(random, 300..1500);
-            }
-            2 => {
-                proxy.freeze();
-                pause(random, 1800..2500);
-            }
-            _ => {
-                database.stop();
-                pause(random, 0..800);
-                database.start();
+            proxy.heal();
+            // One fault at a time: a replica that is still cut off cannot know what the other has served.
+            for (server, _) in replicas.iter() {
+                let is_fresh =
+                    |it: &Reply| it.status == 200 && it.header("holdfast-stale").is_none();
+                eventually("recovery", || {
+                    Some(server.get("/node/n0/last")).filter(is_fresh)
+                });
             }
         }
-        proxy.heal();
-        count += 1;
+        count += faults.len();
     }
     count
 }
 
 /// Runs the fleet around `disturb`, and checks the recorded history.
 fn trial(
-    disturb: impl FnOnce(&mut StdRng, &Database, &mut [(Server, Proxy)]) -> usize,
+    disturb: impl FnOnce(&mut StdRng, &Patient, &mut [(Server, Proxy)]) -> usize,
     sabotage: &str,
 ) -> Vec<Violation> {
-    let (seed, database) = (setting("FAULT_SEED", 8144), Database::alone());
-    let mut replicas = [(); 2].map(|()| {
-        let proxy = Proxy::to(&database);
-        (
-            Server::on(&database, &[("HOLDFAST_DATABASE_URL", &proxy.url)]),
-            proxy,
-        )
-    });
+    let (seed, patient) = (setting("FAULT_SEED", 8144), Patient::new());
+    let mut replicas = [patient.replica(), patient.replica()];
     replicas[0].0.apply(&policy(0));
-    database.sql(sabotage).unwrap();
+    patient.database.sql(sabotage).unwrap();
     let (fleet, stop) = (
         Fleet::new(replicas.each_ref().map(|(server, _)| (**server).clone())),
         AtomicBool::new(false),
@@ -83,7 +112,7 @@ fn trial(
         fleet.spawn(scope, seed, &stop);
         // A panic must stop the workers too, or the scope would wait for them for ever.
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-            disturb(&mut StdRng::seed_from_u64(seed), &database, &mut replicas)
+            disturb(&mut StdRng::seed_from_u64(seed), &patient, &mut replicas)
         }));
         stop.store(true, Ordering::Relaxed);
         outcome.unwrap()
@@ -115,10 +144,10 @@ fn trial(
 }
 
 #[test]
-fn the_promises_hold_through_kills_restarts_cuts_and_freezes() {
+fn the_promises_hold_through_dead_and_half_alive_replicas_and_databases() {
     let duration = Duration::from_secs(setting("FAULT_SECONDS", 15));
     let violations = trial(
-        |random, database, replicas| cause_faults(random, duration, database, replicas),
+        |random, patient, replicas| cause_faults(random, duration, patient, replicas),
         "SELECT 1",
     );
     assert!(
@@ -135,9 +164,10 @@ fn assert_caught(trigger: &str, body: &str, expected: fn(&Violation) -> bool) {
         "CREATE FUNCTION sabotage() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {body} RETURN NEW; END $$;
          CREATE TRIGGER sabotage {trigger} FOR EACH ROW EXECUTE FUNCTION sabotage()"
     );
-    let until_well_under_way = |_: &mut StdRng, database: &Database, _: &mut [(Server, Proxy)]| {
+    let until_well_under_way = |_: &mut StdRng, patient: &Patient, _: &mut [(Server, Proxy)]| {
         eventually("enough writes", || {
-            (database
+            (patient
+                .database
                 .sql("SELECT count(*) > 40 FROM events WHERE kind = 'pin.set'")
                 .unwrap()
                 == ["t"])
@@ -166,4 +196,28 @@ fn the_checker_catches_lost_writes_and_missing_events() {
             Violation::LostWrite(_) | Violation::UnrecordedMove(_)
         )
     });
+}
+
+#[test]
+fn the_checker_catches_a_slow_answer_and_a_step_back() {
+    let moves = ["a", "b"].map(|to| json!({"kind": "node.moved", "node": "n0", "to": to}));
+    let mut history = History::default();
+    history
+        .catalogs
+        .extend(["a", "b", "a"].map(|it| (0, Some(it.to_owned()))));
+    let began = Instant::now();
+    history.answers.push(Answer {
+        node: 0,
+        began,
+        ended: began + Duration::from_millis(2050),
+        environment: "a".to_owned(),
+        policy: String::new(),
+        source: "default".to_owned(),
+        is_stale: true,
+    });
+    let found = format!("{:?}", check(&history, &moves));
+    assert!(
+        found.contains("SlowAnswer") && found.contains(r#"was: "b", is: Some("a")"#),
+        "{found}"
+    );
 }

@@ -14,6 +14,7 @@ use crate::harness::{Api, Reply};
 
 const NODES: usize = 6;
 const AGENT_THREADS: usize = 3;
+const PROBE_PAUSE: Duration = Duration::from_millis(20);
 
 pub fn policy(number: u64) -> String {
     format!(
@@ -53,6 +54,19 @@ impl Fleet {
         seed: u64,
         stop: &'scope AtomicBool,
     ) {
+        for replica in &self.replicas {
+            scope.spawn(move || {
+                while !stop.load(Ordering::Relaxed) {
+                    let began = Instant::now();
+                    std::thread::sleep(PROBE_PAUSE);
+                    let _ = replica.try_send("GET", "/healthz", &[], "");
+                    self.history
+                        .lock()
+                        .stalls
+                        .push(began + PROBE_PAUSE..Instant::now());
+                }
+            });
+        }
         for worker in 0..=AGENT_THREADS {
             scope.spawn(move || {
                 let mut random = StdRng::seed_from_u64(seed + 1 + worker as u64);
@@ -108,36 +122,60 @@ impl Fleet {
         };
     }
 
-    /// Each compiler prefers its own replica, and turns to the other when that gives no fresh answer.
     fn run_agent(&self, random: &mut StdRng, node: usize, step: u64) {
         let compiler = random.random_range(0..2);
-        let is_fresh =
-            |reply: Reply| reply.status == 200 && reply.header("holdfast-stale").is_none();
-        [compiler, 1 - compiler]
-            .into_iter()
-            .find(|replica| self.request(*replica, node, None).is_some_and(is_fresh));
+        self.compile(compiler, node, |replica| self.request(replica, node, None));
         if random.random_bool(0.4) {
-            [compiler, 1 - compiler]
-                .into_iter()
-                .find(|replica| self.report(*replica, node, &format!("f{step}")));
+            self.compile(compiler, node, |replica| {
+                self.report(replica, node, &format!("f{step}"))
+            });
         }
     }
 
-    fn report(&self, replica: usize, node: usize, target: &str) -> bool {
-        let report = json!({"facts": {"target": target}, "collected_in": target});
-        let stored = |reply: &Reply| reply.header("holdfast-report") == Some("stored");
-        self.write(Register::Facts(node), Some(target.to_owned()), || {
-            self.request(replica, node, Some(report)).filter(stored)
-        })
+    /// As the real clients do, a compiler takes the first fresh answer, or else the latest stale one.
+    fn compile(&self, compiler: usize, node: usize, ask: impl Fn(usize) -> Option<Reply>) {
+        let mut best: Option<(i64, Reply)> = None;
+        for replica in [compiler, 1 - compiler] {
+            let Some(reply) = ask(replica).filter(|reply| reply.status == 200) else {
+                continue;
+            };
+            if reply.header("holdfast-stale").is_none() {
+                best = Some((0, reply));
+                break;
+            }
+            let revision = reply.header("holdfast-revision").unwrap().parse().unwrap();
+            if best.as_ref().is_none_or(|(highest, _)| revision > *highest) {
+                best = Some((revision, reply));
+            }
+        }
+        let environment =
+            best.and_then(|(_, reply)| Some(reply.ok()["environment"].as_str()?.to_owned()));
+        self.history.lock().catalogs.push((node, environment));
     }
 
-    /// Says whether the write was acknowledged. One that was not may still take effect.
+    fn report(&self, replica: usize, node: usize, target: &str) -> Option<Reply> {
+        let report = json!({"facts": {"target": target}, "collected_in": target});
+        let began = Instant::now();
+        let reply = self.request(replica, node, Some(report));
+        let is_stored = reply
+            .as_ref()
+            .is_some_and(|it| it.header("holdfast-report") == Some("stored"));
+        self.history.lock().writes.push(Write {
+            register: Register::Facts(node),
+            value: Some(target.to_owned()),
+            began,
+            acknowledged: is_stored.then(Instant::now),
+        });
+        reply
+    }
+
+    /// A write that is not acknowledged may still take effect.
     fn write(
         &self,
         register: Register,
         value: Option<String>,
         send: impl FnOnce() -> Option<Reply>,
-    ) -> bool {
+    ) {
         let began = Instant::now();
         let acknowledged = send()
             .filter(|reply| reply.status == 200)
@@ -148,7 +186,6 @@ impl Fleet {
             began,
             acknowledged,
         });
-        acknowledged.is_some()
     }
 
     fn request(&self, replica: usize, node: usize, report: Option<Value>) -> Option<Reply> {
@@ -160,7 +197,8 @@ impl Fleet {
             .try_send(method, &format!("/node/n{node}?format=json"), &[], body)
             .ok();
         let mut history = self.history.lock();
-        match reply.as_ref().filter(|reply| reply.status != 503) {
+        match &reply {
+            // The replica was killed. One that lives must answer.
             None => history.failures += 1,
             Some(reply) => {
                 let answer = reply.ok();

@@ -7,7 +7,7 @@ module PuppetX
   module Holdfast
     # Asks one replica after another, starting with the last that gave a fresh answer.
     class Replicas
-      Answer = Struct.new(:yaml, :source, :stale)
+      Answer = Struct.new(:yaml, :source, :stale, :revision)
 
       # No answer and no refusal.
       class Unreachable < Puppet::Error; end
@@ -19,7 +19,7 @@ module PuppetX
         @urls = settings.urls
       end
 
-      # The first fresh answer, or else the first stale one. A refusal is raised at once.
+      # The first fresh answer, or else the latest stale one. A refusal is raised at once.
       def ask(report)
         failures = []
         stale = @urls.map do |url|
@@ -31,7 +31,7 @@ module PuppetX
           failures << "`#{url}`: #{e.message}"
           nil
         end
-        stale.compact.first or raise Unreachable, "holdfast did not answer: #{failures.join('; ')}"
+        stale.compact.max_by(&:revision) or raise Unreachable, "holdfast did not answer: #{failures.join('; ')}"
       end
 
       private
@@ -64,7 +64,7 @@ module PuppetX
         source = response['holdfast-source']
         raise Unreachable, 'the reply is not a classification from holdfast' if source.nil? || yaml.empty?
 
-        Answer.new(yaml, source, response['holdfast-stale'] == 'true')
+        Answer.new(yaml, source, response['holdfast-stale'] == 'true', response['holdfast-revision'].to_i)
       end
 
       def problem(response)
