@@ -6,7 +6,7 @@ SOURCES = git ls-files --cached --others --exclude-standard
 SHELL_SCRIPTS = $(shell $(SOURCES) | xargs grep -lsE '^\#!/.*[/ ](ba)?sh$$' --exclude='*.rs' --exclude='*.md' --exclude='*.py')
 TYPED_PYTHON = $(shell $(SOURCES) 'deploy/*.py')
 
-.PHONY: run demo test e2e lint sqlx bench deb
+.PHONY: run demo test e2e lint memory fuzz sqlx bench deb
 
 run:
 	@.ci/install run
@@ -33,13 +33,22 @@ bench:
 lint:
 	@.ci/install lint
 	cargo fmt --check
-	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked --all-targets --all-features -- -D warnings
 	.ci/sqlx --check
 	$(VENV)/ruff check
 	$(VENV)/ruff format --check
 	MYPYPATH=deploy/salt:deploy/salt/_utils $(VENV)/mypy --strict --explicit-package-bases $(TYPED_PYTHON)
 	rubocop
 	shellcheck $(SHELL_SCRIPTS)
+
+memory:
+	@.ci/install e2e
+	cargo build --locked --release
+	MEMORY_FULL=1 HOLDFAST_BIN=target/release/holdfast $(VENV)/pytest -s tests/e2e/memory
+
+fuzz:
+	@.ci/install build
+	tests/fuzz/run $(ARGS)
 
 sqlx:
 	@.ci/install run

@@ -32,6 +32,15 @@ def call(method, url, document=None):
         return response.read().decode()
 
 
+def eventually(what, probe):
+    """Waits until `probe` finds something. The limit only catches a hang."""
+    deadline = time.monotonic() + 120
+    while not (found := probe()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.1)
+    return found
+
+
 def newcomer(home):
     """The environment of a user with no settings."""
     return {
@@ -45,6 +54,13 @@ def newcomer(home):
 @contextlib.contextmanager
 def serving(command, home, environment):
     """Yields the URL of a server on a free port, and checks that it stops cleanly."""
+    with running(command, home, environment) as (_, url):
+        yield url
+
+
+@contextlib.contextmanager
+def running(command, home, environment):
+    """As `serving`, with the process."""
     log = home / "serve.log"
     environment = environment | {"HOLDFAST_LISTEN": "127.0.0.1:0"}
     with log.open("w") as output:
@@ -55,7 +71,7 @@ def serving(command, home, environment):
             assert server.poll() is None, log.read_text()
             assert time.monotonic() < deadline, log.read_text()
             time.sleep(0.05)
-        yield url
+        yield server, url
     finally:
         server.terminate()
         status = server.wait(timeout=60)

@@ -31,6 +31,7 @@ tests:
       - {series: 'holdfast_held_nodes{instance="a"}', values: 2x90}
       - {series: 'holdfast_moves_total{instance="a"}', values: 0+10x90}
       - {series: 'holdfast_stale_answers_total{instance="a"}', values: 0+1x90}
+      - {series: 'holdfast_abandoned_requests_total{instance="a", kind="report"}', values: 0+1x90}
       - {series: 'holdfast_refusals_total{instance="a", reason="internal"}', values: 0+1x90}
       - {series: 'holdfast_refusals_total{instance="a", reason="overloaded"}', values: 0+1x90}
       - {series: 'holdfast_refusals_total{instance="a", reason="too_many_failures"}', values: 0+1x90}
@@ -40,6 +41,7 @@ tests:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 80m
         exp_samples:
+          - {labels: '{alertname="HoldfastAbandonedRequests"}', value: 1}
           - {labels: '{alertname="HoldfastDatabaseDown"}', value: 1}
           - {labels: '{alertname="HoldfastErrors"}', value: 1}
           - {labels: '{alertname="HoldfastFailedLogins"}', value: 1}
