@@ -2220,7 +2220,7 @@ components:
       description: Something about a node that needs attention.
       properties:
         kind:
-          description: "`held`, `undeployed`, `no_facts`, `no_trusted`, `returned` or `unreadable`."
+          description: "`held`, `undeployed`, `no_facts`, `no_trusted`, `oversized`, `returned` or `unreadable`."
           type: string
         message:
           type: string
@@ -3753,7 +3753,7 @@ paths:
               schema:
                 type: string
             Holdfast-Stale:
-              description: "`true` if the database is down and this is the last answer served"
+              description: "`true` if this is the last answer served, as in a database outage"
               schema:
                 type: string
         "4XX":
@@ -3812,7 +3812,7 @@ paths:
               schema:
                 type: string
             Holdfast-Stale:
-              description: "`true` if the database is down; the report was then not stored"
+              description: "`true` if this is the last answer served; the report may then not have been stored"
               schema:
                 type: string
         "4XX":

@@ -1,6 +1,7 @@
 //! Turns a request's credentials into a permit. A handler that takes one cannot run without it.
 
 use axum::extract::FromRequestParts;
+use axum::http::HeaderMap;
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 
@@ -9,9 +10,9 @@ use crate::service::access::permit::authenticate;
 use crate::service::{Error, Permission, Permit, Presented, Result};
 
 /// A token, if there is one, decides, even on a connection with a certificate.
-fn presented<'a>(parts: &'a Parts, peer: Option<&'a Peer>) -> Presented<'a> {
+pub(super) fn presented<'a>(headers: &'a HeaderMap, peer: Option<&'a Peer>) -> Presented<'a> {
     match (
-        parts.headers.get(AUTHORIZATION),
+        headers.get(AUTHORIZATION),
         peer.and_then(|peer| peer.certname.as_deref()),
     ) {
         (Some(header), _) => {
@@ -32,7 +33,7 @@ impl<P: Permission> FromRequestParts<App> for Permit<P> {
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
         let peer = parts.extensions.get::<Peer>();
-        let presented = presented(parts, peer);
+        let presented = presented(&parts.headers, peer);
         match authenticate(app, presented).await {
             Ok(caller) => {
                 Standing::confirm(&parts.extensions);

@@ -15,9 +15,11 @@ use tokio::sync::Semaphore;
 use tokio_util::task::AbortOnDropHandle;
 use tower::ServiceExt;
 
+use super::auth::presented;
 use super::routes::{Lane, Lanes};
-use super::{App, Peer, body, problem};
+use super::{App, Peer, Standing, body, problem};
 use crate::metrics::Metrics;
+use crate::service::access::permit::is_known;
 use crate::service::{Error, ErrorKind};
 use crate::wire::nodes::classify::SOURCE_HEADER;
 
@@ -109,9 +111,8 @@ impl Gate {
         };
         request.extensions_mut().insert(peer.clone());
         let request = body::drained_if_unread(request);
-        let slot = arrival
-            .lane
-            .share()
+        let share = arrival.lane.share(self.has_credential(&request, peer));
+        let slot = share
             .map(|share| self.in_flight[share].try_acquire())
             .transpose();
         let mut response = if slot.is_ok() {
@@ -132,6 +133,12 @@ impl Gate {
             .or_insert(HeaderValue::from_static("no-store"));
         headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
         response
+    }
+
+    fn has_credential(&self, request: &Request, peer: &Peer) -> bool {
+        let standing = request.extensions().get();
+        standing.is_some_and(Standing::is_confirmed)
+            || is_known(&self.app, presented(request.headers(), Some(peer)))
     }
 
     /// Whether the request is a health check or a scrape.

@@ -27,13 +27,13 @@ pub enum Lane {
 }
 
 impl Lane {
-    /// Each of three kinds of caller has `max_requests` of its own: compilers and masters, the API, and browsers.
-    pub(super) fn share(self) -> Option<usize> {
+    /// Each of three kinds of caller has `max_requests` of its own: compilers and masters, the API, and browsers with strangers.
+    pub(super) fn share(self, has_credential: bool) -> Option<usize> {
         match self {
-            Self::Answers | Self::Reports | Self::Uploads => Some(0),
-            Self::Administration | Self::Static => Some(1),
-            Self::Pages => Some(2),
             Self::Monitoring => None,
+            Self::Answers | Self::Reports | Self::Uploads if has_credential => Some(0),
+            Self::Administration | Self::Static if has_credential => Some(1),
+            _ => Some(2),
         }
     }
 

@@ -183,6 +183,16 @@ impl Caller {
     }
 }
 
+/// By memory alone, and so only good for choosing whose limits a request counts against.
+pub(crate) fn is_known(kernel: &Kernel, presented: Presented<'_>) -> bool {
+    let principals = kernel.mirror.principals.read();
+    match presented {
+        Presented::Token(token) => principals.by_token(&hash_token(token)).is_some(),
+        Presented::Certificate(name) => principals.by_certificate(name).is_some(),
+        Presented::Nothing => false,
+    }
+}
+
 /// Catches up with the database first, so that a revocation takes effect at the next request.
 /// In an outage, the credentials last known decide.
 pub(crate) async fn authenticate(kernel: &Kernel, presented: Presented<'_>) -> Result<Caller> {

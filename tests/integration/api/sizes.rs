@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Api, Server};
+use crate::harness::{Api, Reply, Server, eventually};
 
 /// Text that does not compress.
 fn noise(seed: u64, bytes: usize) -> String {
@@ -98,10 +98,18 @@ fn what_answers_share_is_stored_once_and_left_out_of_events() {
     for version in [1, 2] {
         let group = json!({"name": "all", "parameters": {"motd": noise(version, 1 << 20)}});
         server.apply(&json!({"groups": [group]}).to_string());
-        names.iter().for_each(|name| drop(server.ask(name).ok()));
+        for name in &names {
+            let is_fresh = |reply: Reply| reply.placement() == "production by default";
+            eventually("a fresh answer", || {
+                is_fresh(server.ask(name)).then_some(())
+            });
+        }
     }
-    let stored = "SELECT sum(pg_total_relation_size(relid)) < 8 * 2 ^ 20 FROM pg_stat_user_tables";
-    assert_eq!(server.database.sql(stored).unwrap(), ["t"]);
+    // An attempt that ran out of time leaves dead rows.
+    server.database.sql("VACUUM FULL").unwrap();
+    let stored = "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables";
+    let bytes: u64 = server.database.sql(stored).unwrap()[0].parse().unwrap();
+    assert!(bytes < 8 << 20, "{bytes}");
     assert!(server.get("/api/v1/events?kind=node").text.len() < 100_000);
 
     let motd = |answer: &Value| answer["parameters"]["motd"].as_str().unwrap().to_owned();
