@@ -357,7 +357,7 @@ components:
             type: string
           type: array
         items:
-          description: The largest first. Counted by `group` or `warning`, a node counts once for each it has.
+          description: The largest first. Counted by `group`, `class` or `warning`, a node counts once for each it has.
           items:
             "$ref": "#/components/schemas/Count"
           type: array
@@ -532,7 +532,8 @@ components:
     EventDetail:
       description: The parts of an event that depend on its kind.
       properties:
-        after: {}
+        after:
+          description: What replaced it, or the run that the event is about.
         before:
           description: The pin, assignment, hold, grant or list that was replaced.
         cause:
@@ -1626,6 +1627,88 @@ components:
         - items
         - next
       type: object
+    Page_Run:
+      description: One page of a list.
+      properties:
+        items:
+          items:
+            description: What an agent did in one run, beside what holdfast had told it.
+            properties:
+              at:
+                description: When it ended, by the database's clock.
+                format: date-time
+                type: string
+              changes:
+                format: int64
+                minimum: 0
+                type:
+                  - integer
+                  - "null"
+              environment:
+                oneOf:
+                  - "$ref": "#/components/schemas/EnvName"
+                    description: Where the agent says that it ran.
+                  - type: "null"
+              error:
+                description: Only admins get it, since it can hold a secret.
+                type:
+                  - string
+                  - "null"
+              failures:
+                format: int64
+                minimum: 0
+                type:
+                  - integer
+                  - "null"
+              needless:
+                description: Whether it restarted with no change behind that.
+                type: boolean
+              outcome:
+                "$ref": "#/components/schemas/RunOutcome"
+              path:
+                description: The environments that the agent went through, in order.
+                items:
+                  "$ref": "#/components/schemas/EnvName"
+                type: array
+              restarts:
+                format: int32
+                minimum: 0
+                type: integer
+              run:
+                description: Its id.
+                type:
+                  - string
+                  - "null"
+              seconds:
+                format: double
+                type:
+                  - number
+                  - "null"
+              served:
+                oneOf:
+                  - "$ref": "#/components/schemas/EnvName"
+                    description: What holdfast served for this run. Null if it had served the node no environment.
+                  - type: "null"
+              tool:
+                "$ref": "#/components/schemas/Tool"
+            required:
+              - tool
+              - at
+              - outcome
+              - path
+              - restarts
+              - needless
+            type: object
+          type: array
+        next:
+          description: The `cursor` of the next page, or null on the last.
+          type:
+            - string
+            - "null"
+      required:
+        - items
+        - next
+      type: object
     Pin:
       additionalProperties: false
       description: An override of the environment, with an owner.
@@ -1988,6 +2071,60 @@ components:
         - empty
         - forgotten
       type: string
+    ReportUpload:
+      description: What Foreman's report processor posts. Other fields are dropped unread.
+      properties:
+        config_report:
+          properties:
+            host:
+              "$ref": "#/components/schemas/NodeName"
+            logs:
+              items:
+                type: object
+              type:
+                - array
+                - "null"
+            metrics:
+              type:
+                - object
+                - "null"
+            reported_at:
+              description: Such as `2026-01-05 08:00:00 UTC`. It identifies the run.
+              type:
+                - string
+                - "null"
+            status:
+              description: Without it, the report says nothing.
+              oneOf:
+                - properties:
+                    applied:
+                      default: 0
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    failed:
+                      default: 0
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    failed_restarts:
+                      default: 0
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    pending:
+                      default: 0
+                      format: int32
+                      minimum: 0
+                      type: integer
+                  type: object
+                - type: "null"
+          required:
+            - host
+          type: object
+      required:
+        - config_report
+      type: object
     Restored:
       description: The effect of an import that covers both the policy and nodes.
       properties:
@@ -2061,6 +2198,160 @@ components:
           type: integer
       required:
         - version
+      type: object
+    Run:
+      description: What an agent did in one run, beside what holdfast had told it.
+      properties:
+        at:
+          description: When it ended, by the database's clock.
+          format: date-time
+          type: string
+        changes:
+          format: int64
+          minimum: 0
+          type:
+            - integer
+            - "null"
+        environment:
+          oneOf:
+            - "$ref": "#/components/schemas/EnvName"
+              description: Where the agent says that it ran.
+            - type: "null"
+        error:
+          description: Only admins get it, since it can hold a secret.
+          type:
+            - string
+            - "null"
+        failures:
+          format: int64
+          minimum: 0
+          type:
+            - integer
+            - "null"
+        needless:
+          description: Whether it restarted with no change behind that.
+          type: boolean
+        outcome:
+          "$ref": "#/components/schemas/RunOutcome"
+        path:
+          description: The environments that the agent went through, in order.
+          items:
+            "$ref": "#/components/schemas/EnvName"
+          type: array
+        restarts:
+          format: int32
+          minimum: 0
+          type: integer
+        run:
+          description: Its id.
+          type:
+            - string
+            - "null"
+        seconds:
+          format: double
+          type:
+            - number
+            - "null"
+        served:
+          oneOf:
+            - "$ref": "#/components/schemas/EnvName"
+              description: What holdfast served for this run. Null if it had served the node no environment.
+            - type: "null"
+        tool:
+          "$ref": "#/components/schemas/Tool"
+      required:
+        - tool
+        - at
+        - outcome
+        - path
+        - restarts
+        - needless
+      type: object
+    RunOutcome:
+      description: How a run ended. `noop` and `cached` prove nothing about the code that the node was served.
+      enum:
+        - ok
+        - failed
+        - compile_failed
+        - noop
+        - cached
+      type: string
+    RunReceipt:
+      properties:
+        recorded:
+          description: False for a duplicate, and for a run from before all that are kept or before the node was forgotten.
+          type: boolean
+      required:
+        - recorded
+      type: object
+    RunResult:
+      additionalProperties: false
+      description: What an agent did in one run.
+      properties:
+        age:
+          description: Seconds since the run ended, by the sender's clock.
+          format: double
+          minimum: 0
+          type:
+            - number
+            - "null"
+        changes:
+          description: How many resources or states changed.
+          format: int64
+          minimum: 0
+          type:
+            - integer
+            - "null"
+        environment:
+          oneOf:
+            - "$ref": "#/components/schemas/EnvName"
+              description: Where the agent ended up.
+            - type: "null"
+        error:
+          description: Why it failed. Only the first line is kept, up to 300 characters.
+          type:
+            - string
+            - "null"
+        failures:
+          description: How many failed.
+          format: int64
+          minimum: 0
+          type:
+            - integer
+            - "null"
+        outcome:
+          "$ref": "#/components/schemas/RunOutcome"
+        path:
+          description: The environments that the agent went through, in order.
+          items:
+            "$ref": "#/components/schemas/EnvName"
+          maxItems: 20
+          type:
+            - array
+            - "null"
+        restarts:
+          description: "Default: one for each turn of `path`."
+          format: int32
+          maximum: 100
+          minimum: 0
+          type:
+            - integer
+            - "null"
+        run:
+          description: Identifies the run, so that sending it twice counts once. For Puppet it is the `run` of its fact reports.
+          maxLength: 256
+          type:
+            - string
+            - "null"
+        seconds:
+          description: How long the run took.
+          format: double
+          minimum: 0
+          type:
+            - number
+            - "null"
+      required:
+        - outcome
       type: object
     SaltEvent:
       description: An event from Salt's bus. Other fields are dropped unread, since some events hold secrets.
@@ -2220,7 +2511,7 @@ components:
       description: Something about a node that needs attention.
       properties:
         kind:
-          description: "`held`, `undeployed`, `no_facts`, `no_trusted`, `oversized`, `returned` or `unreadable`."
+          description: "`failing`, `flipping`, `strayed`, `held`, `undeployed`, `no_facts`, `no_trusted`, `oversized`, `returned` or `unreadable`."
           type: string
         message:
           type: string
@@ -2277,16 +2568,17 @@ paths:
       requestBody:
         content:
           application/json:
-            schema: {}
-        required: false
+            schema:
+              "$ref": "#/components/schemas/ReportUpload"
+        required: true
       responses:
         "204":
-          description: The report was dropped unread
+          description: The report was taken
         "4XX":
           "$ref": "#/components/responses/Refused"
         "503":
           "$ref": "#/components/responses/Unavailable"
-      summary: Accept and drop a run's report, so that Foreman's report processor does not fail
+      summary: Take a run's result from Foreman's report processor
       tags:
         - classifier
   /api/hosts/facts:
@@ -3303,6 +3595,43 @@ paths:
       summary: Pin a node to an environment; this works before its first contact
       tags:
         - changes
+  /api/v1/nodes/{name}/runs:
+    get:
+      operationId: list_runs
+      parameters:
+        - name: name
+          in: path
+          required: true
+          schema:
+            "$ref": "#/components/schemas/NodeName"
+        - name: limit
+          description: "Items a page. Default: 100."
+          in: query
+          required: false
+          schema:
+            maximum: 10000
+            minimum: 1
+            type: integer
+        - name: cursor
+          description: The `next` of the previous page.
+          in: query
+          required: false
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Page_Run"
+          description: Up to 20 for each tool
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: List a node's last runs, newest first
+      tags:
+        - nodes
   /api/v1/policy:
     get:
       operationId: show
@@ -3708,6 +4037,35 @@ paths:
       summary: Store a Salt minion's grains, then classify it
       tags:
         - classifier
+  /minion/{id}/runs:
+    post:
+      operationId: minion_run
+      parameters:
+        - name: id
+          in: path
+          required: true
+          schema:
+            "$ref": "#/components/schemas/NodeName"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              "$ref": "#/components/schemas/RunResult"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/RunReceipt"
+          description: Whether it was recorded
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Report what a Salt minion did in a highstate
+      tags:
+        - classifier
   /node/{name}:
     get:
       operationId: get_node
@@ -3884,6 +4242,35 @@ paths:
         "503":
           "$ref": "#/components/responses/Unavailable"
       summary: The last answer that any replica served a Puppet node; this is no check-in
+      tags:
+        - classifier
+  /node/{name}/runs:
+    post:
+      operationId: node_run
+      parameters:
+        - name: name
+          in: path
+          required: true
+          schema:
+            "$ref": "#/components/schemas/NodeName"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              "$ref": "#/components/schemas/RunResult"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/RunReceipt"
+          description: Whether it was recorded
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Report what a Puppet agent did in a run
       tags:
         - classifier
   /openapi.yaml:

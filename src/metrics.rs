@@ -41,6 +41,10 @@ metrics! {
     connections: Family<Labels<2>, Gauge> = "pool_connections", "Database connections, by pool and state";
     latency: Family<Labels<1>, Histogram, fn() -> Histogram> = "request_duration_seconds", "Time to answer, by kind of request",
         Family::new_with_constructor((|| Histogram::new(exponential_buckets(0.000_25, 2.0, 16))) as fn() -> _);
+    runs: Family<Labels<2>, Counter> = "runs", "Results of agents' runs, by tool and outcome";
+    needless_restarts: Counter = "needless_restarts", "Agents' restarts with no change behind them";
+    nodes: Family<Labels<1>, Gauge> = "nodes", "Nodes now, by status";
+    warned_nodes: Family<Labels<1>, Gauge> = "warned_nodes", "Nodes that have a warning now, by warning";
     pub moves: Counter = "moves", "Nodes served another environment than before";
     pub holds: Counter = "holds", "Nodes put on hold";
     pub held_nodes: Gauge = "held_nodes", "Nodes on hold now";
@@ -57,6 +61,13 @@ impl Default for Metrics {
         // `increase()` misses the first increment of a series that did not exist before.
         for tool in ["puppet", "salt"] {
             drop(metrics.stale_answers.get_or_create(&[("tool", tool)]));
+            for outcome in ["ok", "failed", "compile_failed"] {
+                drop(
+                    metrics
+                        .runs
+                        .get_or_create(&[("tool", tool), ("outcome", outcome)]),
+                );
+            }
         }
         for reason in ["internal", "overloaded", "too_many_failures", "unavailable"] {
             drop(metrics.refusals.get_or_create(&[("reason", reason)]));
@@ -80,6 +91,25 @@ impl Metrics {
 
     pub fn reported(&self, outcome: &'static str) {
         self.reports.get_or_create(&[("outcome", outcome)]).inc();
+    }
+
+    pub(crate) fn ran(&self, tool: &'static str, outcome: &'static str, needless_restarts: u32) {
+        self.runs
+            .get_or_create(&[("tool", tool), ("outcome", outcome)])
+            .inc();
+        self.needless_restarts.inc_by(needless_restarts.into());
+    }
+
+    pub(crate) fn nodes_with(&self, status: &'static str, count: u64) {
+        self.nodes
+            .get_or_create(&[("status", status)])
+            .set(count.cast_signed());
+    }
+
+    pub(crate) fn warned(&self, warning: &'static str, count: u64) {
+        self.warned_nodes
+            .get_or_create(&[("warning", warning)])
+            .set(count.cast_signed());
     }
 
     pub fn recorded(&self, kind: &'static str) {

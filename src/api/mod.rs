@@ -7,6 +7,7 @@ mod health;
 mod nodes;
 mod openapi;
 mod policy;
+mod runs;
 mod transfer;
 
 use std::sync::{Arc, LazyLock};
@@ -33,6 +34,7 @@ fn all_routes() -> (OpenApiRouter<App>, Lanes) {
         health::routes(),
         nodes::routes(),
         policy::routes(),
+        runs::routes(),
         transfer::routes(),
         routes! { Static: specification; },
     ];

@@ -29,8 +29,10 @@ mod pin;
 mod pins;
 mod policy;
 mod recover;
+mod runs;
 mod search;
 mod serve;
+mod status;
 mod token;
 mod unassign;
 mod whoami;
@@ -56,10 +58,14 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Show the fleet's state, and what needs attention
+    Status(status::Args),
     /// Explain what a node gets, now or in the past
     Why(why::Args),
     /// Search and count the nodes
     Nodes(nodes::Args),
+    /// List what a node's agent did in its last runs
+    Runs(runs::Args),
     /// Show a node's cached facts and grains
     Facts(facts::Args),
     /// Read, follow or prune the audit trail
@@ -82,7 +88,7 @@ enum Command {
   holdfast release web1.example.com --reason 'the fact now ships in both environments'
   holdfast release --query 'source = \"hold\"' --dry-run")]
     Release(change::Nodes),
-    /// Drop the facts, pin and assignment of nodes; their events stay
+    /// Drop the facts, runs, pin and assignment of nodes; their events stay
     #[command(after_help = "Examples:
   holdfast forget web1.example.com --reason 'rebuilt as a database server'
   holdfast forget --query 'last_seen < \"90d\"' --dry-run")]
@@ -141,6 +147,8 @@ pub fn run() -> ExitCode {
         connection,
     } = Cli::parse();
     exit::finish(match command {
+        Command::Status(args) => with_client(&connection, status::run, args),
+        Command::Runs(args) => with_client(&connection, runs::run, args),
         Command::Why(args) => with_client(&connection, why::run, args),
         Command::Nodes(args) => with_client(&connection, nodes::run, args),
         Command::Facts(args) => with_client(&connection, facts::run, args),

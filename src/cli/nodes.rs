@@ -19,7 +19,7 @@ const EXAMPLES: &str = "ENVIRONMENT is what a node would get now, and SERVED wha
 Examples:
   holdfast nodes 'facts.os.family = \"Debian\" and name ~ \"^web\"'
   holdfast nodes --environment canary --columns facts.os.release.full,labels.role
-  holdfast nodes --count-by environment,served
+  holdfast nodes --count-by environment,run.outcome
   holdfast nodes --environment development --at '2026-01-05 14:00' --format csv";
 
 const PAST_HEADINGS: [&str; 7] = [

@@ -133,7 +133,11 @@ fn bars(overview: &Overview) -> Vec<Bar> {
     bars
 }
 
-fn concerns(overview: &Overview, now: DateTime<Utc>) -> Vec<Concern> {
+fn concerns(
+    overview: &Overview,
+    [failing, flipping, strayed]: &[NodeSample; 3],
+    now: DateTime<Utc>,
+) -> Vec<Concern> {
     let concern = |sample: &NodeSample, title, tone, href, advice: &str| {
         let examples = sample.examples.iter().map(|(name, pin)| {
             let remark = pin.as_ref().map(|pin| {
@@ -160,6 +164,27 @@ fn concerns(overview: &Overview, now: DateTime<Utc>) -> Vec<Concern> {
         PIN_IS_OLD.num_days()
     );
     vec![
+        concern(
+            failing,
+            "Failing",
+            "bad",
+            warned("failing"),
+            "The last real run failed or did not compile. Each node's page says since when.",
+        ),
+        concern(
+            flipping,
+            "Flipping",
+            "bad",
+            warned("flipping"),
+            "The agent keeps restarting in another environment. Each node's page has the likely cause.",
+        ),
+        concern(
+            strayed,
+            "Strayed",
+            "warn",
+            warned("strayed"),
+            "They applied another environment than they were served. Look for a cached catalog or another classifier.",
+        ),
         concern(
             &overview.held,
             "Held",
@@ -224,7 +249,8 @@ pub async fn show(permit: Permit<Read>, fields: Fields) -> Result<Response> {
         let count = overview.sources.get(&source).copied().unwrap_or(0);
         (label, Number(count), search_for("source", source.as_str()))
     };
-    let (concerns, clear): (Vec<_>, Vec<_>) = concerns(&overview, now)
+    let by_runs = overview::run_warnings(&permit).await?;
+    let (concerns, clear): (Vec<_>, Vec<_>) = concerns(&overview, &by_runs, now)
         .into_iter()
         .partition(|concern| concern.count.0 > 0);
     let moved = EventKind::NodeMoved.as_str();

@@ -15,6 +15,7 @@ pub mod policy;
 mod prune;
 pub mod redact;
 pub mod rule;
+pub(crate) mod runs;
 pub mod secrets;
 pub(crate) mod status;
 pub mod transitions;

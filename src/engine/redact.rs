@@ -68,6 +68,7 @@ impl Sensitive {
     pub fn covers(&self, path: &Path) -> bool {
         let mut dotted = path.root.word().to_owned();
         !self.is_empty()
+            && path.root.is_tree()
             && path.keys().any(|key| {
                 dotted = format!("{dotted}.{key}");
                 self.covers_key(&dotted, key)

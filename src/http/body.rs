@@ -18,6 +18,7 @@ use super::App;
 use super::budget::Budgets;
 use super::extract::Query;
 use super::routes::Lane;
+use crate::engine::names::quoted;
 use crate::formats::document::deferred::{self, Deferred};
 use crate::formats::{document, json, text};
 use crate::service::{Error, ErrorKind, Result, compute};
@@ -225,7 +226,18 @@ pub fn read_report<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
             "the body must be a JSON object, but line 1, column 1 does not start one",
         ));
     }
-    serde_json::from_str(&text).map_err(unreadable)
+    // Tracking the path is slower, so it is done only to name the field of a refusal.
+    serde_json::from_str(&text).map_err(|error| {
+        let mut refusal = unreadable(error);
+        let reader = &mut serde_json::Deserializer::from_str(&text);
+        if refusal.kind == ErrorKind::Invalid
+            && let Err(found) = serde_path_to_error::deserialize::<_, T>(reader)
+            && found.path().iter().len() > 0
+        {
+            refusal.detail = format!("{}: {refusal}", quoted(&found.path().to_string()));
+        }
+        refusal
+    })
 }
 
 /// Closing a connection with unread data resets it, and a caller that is still sending would never see the refusal.

@@ -190,7 +190,7 @@ impl NodeEdit {
         self.record(&event, by)
     }
 
-    /// Drops the record and the facts, and closes the history.
+    /// Drops the record, the facts and the runs, and closes the history.
     pub fn forget(&mut self, by: &Signature) -> Result<()> {
         let node = std::mem::take(&mut self.state.node);
         (self.is_forgotten, self.state.reported) = (true, Reported::default());

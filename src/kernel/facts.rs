@@ -35,23 +35,13 @@ impl TryFrom<FactReport> for IncomingFacts {
     type Error = Error;
 
     fn try_from(report: FactReport) -> Result<Self> {
-        for (field, text) in [("timestamp", &report.timestamp), ("run", &report.run)] {
-            if text
-                .as_ref()
-                .is_some_and(|text| text.len() > MAX_LABEL_BYTES)
-            {
-                return Err(Error::invalid(format!(
-                    "`{field}` is longer than the limit of {MAX_LABEL_BYTES} bytes"
-                )));
-            }
-        }
         Ok(Self {
             values: object("facts", report.facts)?,
             trusted: trusted(report.trusted)?.map(|tree| tree.to_string()),
             age: age(report.age)?,
-            timestamp: report.timestamp.filter(|text| !text.is_empty()),
+            timestamp: label("timestamp", report.timestamp)?,
             collected_in: report.collected_in,
-            run: report.run.filter(|text| !text.is_empty()),
+            run: label("run", report.run)?,
         })
     }
 }
@@ -68,6 +58,15 @@ impl TryFrom<GrainReport> for IncomingFacts {
             collected_in: None,
             run: None,
         })
+    }
+}
+
+pub(super) fn label(field: &str, text: Option<String>) -> Result<Option<String>> {
+    match text.filter(|text| !text.is_empty()) {
+        Some(text) if text.len() > MAX_LABEL_BYTES => Err(Error::invalid(format!(
+            "`{field}` is longer than the limit of {MAX_LABEL_BYTES} bytes"
+        ))),
+        text => Ok(text),
     }
 }
 
@@ -97,7 +96,7 @@ fn trusted(trusted: Option<Value>) -> Result<Option<Value>> {
     }
 }
 
-fn age(seconds: Option<f64>) -> Result<TimeDelta> {
+pub(super) fn age(seconds: Option<f64>) -> Result<TimeDelta> {
     match seconds.unwrap_or_default() {
         seconds if seconds >= 0.0 => Ok(TimeDelta::microseconds(
             (seconds.min(MAX_AGE_SECONDS) * 1e6) as i64,

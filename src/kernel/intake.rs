@@ -141,8 +141,9 @@ impl Intake<'_> {
         let mut new_values = match Vec::from_iter(accepted).as_slice() {
             // For one node, the statement that stores its facts also gives the old ones.
             [(name, json)] if nodes.len() == 1 && !is_rehearsed => {
+                let run = nodes[0].1.and_then(|facts| facts.run.as_deref());
                 let (old, new) = connection
-                    .replace_facts(name, tool, json, projection)
+                    .store_report(name, tool, (json, run), projection)
                     .await?;
                 let (name, state) = (name.to_string(), &mut nodes[0].0.state);
                 state.reported[tool] = state.node.contact[tool].report.as_ref().map(|_| old);

@@ -7,10 +7,10 @@ use chrono::{DateTime, Utc};
 use super::memory::{BATCH_WEIGHT, Pace};
 use super::{ActiveRules, Error, Kernel, Result, compute};
 use crate::engine::names::NodeName;
-use crate::store::{NodeRow, Projection, StoredNode};
+use crate::store::{NodeRow, NodeView, Projection};
 
 /// A node, or the name of one whose record this release cannot read.
-pub(crate) type Scanned = std::result::Result<StoredNode, NodeName>;
+pub(crate) type Scanned = std::result::Result<NodeView, NodeName>;
 
 /// What a scan reads, and from where.
 pub(crate) struct Scan<'a> {
@@ -44,7 +44,7 @@ impl Scan<'_> {
             let visiting = compute(move || {
                 for row in rows {
                     let mut node = decode(&row, &projection)?;
-                    if let Ok(stored) = &mut node {
+                    if let Ok(NodeView { stored, .. }) = &mut node {
                         check_ins.overlay(stored);
                         rules.expire_pin(&mut stored.state, self.now);
                     }
@@ -90,8 +90,8 @@ pub(crate) async fn named(
 }
 
 fn decode(row: &NodeRow, projection: &Projection) -> Result<Scanned> {
-    Ok(match row.decode(projection) {
-        Ok(stored) => Ok(stored),
+    Ok(match row.view(projection) {
+        Ok(view) => Ok(view),
         Err(_) => Err(row.name()?.try_into()?),
     })
 }

@@ -26,6 +26,8 @@ pub struct Kernel {
     pub(crate) memory: Memory,
     /// Changes of many nodes take turns here, and not on database connections.
     pub(super) bulk: tokio::sync::Mutex<()>,
+    /// Runs' results take turns here, so that they leave half of the connections to answers.
+    pub(super) results: tokio::sync::Semaphore,
     pub(crate) check_ins: CheckIns,
     pub(crate) fallback: OnceLock<Fallback>,
     pub metrics: Metrics,
@@ -48,6 +50,7 @@ impl Kernel {
         };
         monitor.check(false).await;
         Ok(Arc::new_cyclic(|this| Self {
+            results: tokio::sync::Semaphore::new(store.pool_size.div_ceil(2) as usize),
             store,
             mirror,
             rules: Arc::default(),

@@ -338,6 +338,7 @@ impl<'a> Transaction<'a> {
         };
         if !forgotten.is_empty() {
             self.connection.delete_facts(&forgotten).await?;
+            self.connection.delete_runs(&forgotten).await?;
         }
         for kind in batch.event_kinds() {
             *self.event_counts.entry(kind).or_default() += 1;

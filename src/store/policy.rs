@@ -104,6 +104,15 @@ impl Connection {
         Ok(query.fetch_one(self.raw()).await?)
     }
 
+    /// The version whose applying is signed with this time.
+    pub(crate) async fn version_signed_at(&mut self, at: DateTime<Utc>) -> Result<Option<i64>> {
+        let query = query_scalar!(
+            "SELECT min(version) FROM policies WHERE applied_at >= $1",
+            at
+        );
+        Ok(query.fetch_one(self.raw()).await?)
+    }
+
     /// Who applied the latest version after `since` that touched one of the groups: their environment, or else anything in them.
     pub async fn version_that_touched(
         &mut self,

@@ -20,7 +20,7 @@ pub enum Pool {
 pub struct Store {
     pub(crate) target: Target,
     endpoint: RwLock<Arc<Endpoint>>,
-    pool_size: u32,
+    pub(crate) pool_size: u32,
     pools: RwLock<(PgPool, PgPool)>,
 }
 

@@ -156,8 +156,10 @@ impl Connection {
             before
         );
         query.execute(self.raw()).await?;
-        let query =
-            query!("DELETE FROM check_ins WHERE NOT EXISTS (SELECT FROM nodes WHERE name = node)");
+        let query = query!(
+            "WITH ran AS (DELETE FROM runs WHERE NOT EXISTS (SELECT FROM nodes WHERE name = node))
+            DELETE FROM check_ins WHERE NOT EXISTS (SELECT FROM nodes WHERE name = node)"
+        );
         query.execute(self.raw()).await?;
         Ok(())
     }

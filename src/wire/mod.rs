@@ -5,6 +5,7 @@ pub mod environments;
 pub mod events;
 pub mod nodes;
 pub mod policy;
+pub(crate) mod runs;
 pub(crate) mod transfer;
 
 use serde::{Deserialize, Serialize};

@@ -7,7 +7,8 @@ use chrono::{DateTime, SecondsFormat, Utc};
 use serde_json::Value;
 
 use super::text::one_line;
-use super::{events, time, words};
+use super::{events, runs, time, words};
+use crate::engine::runs::Run;
 use crate::wire::events::Event;
 use crate::wire::nodes::NodeSummary;
 
@@ -47,6 +48,36 @@ pub fn of_event(event: &Event) -> [Cell; 9] {
         Cell::optional(event.detail.to.as_ref()),
         Cell::optional(event.detail.reason.as_ref()),
         Cell::Text(events::summary(event)),
+    ]
+}
+
+pub(crate) const RUN_HEADINGS: [&str; 11] = [
+    "ended",
+    "tool",
+    "outcome",
+    "served",
+    "environment",
+    "path",
+    "restarts",
+    "changes",
+    "failures",
+    "seconds",
+    "error",
+];
+
+pub(crate) fn of_run(run: &Run) -> [Cell; 11] {
+    [
+        Cell::Time(run.at),
+        Cell::text(run.tool.as_str()),
+        Cell::text(run.outcome.as_str()),
+        Cell::optional(run.served.as_ref()),
+        Cell::optional(run.ended_in()),
+        Cell::Text(runs::path(run)),
+        Cell::text(run.restarts),
+        Cell::optional(run.changes),
+        Cell::optional(run.failures),
+        Cell::optional(run.seconds.map(|seconds| format!("{seconds:.1}"))),
+        Cell::optional(run.error.as_ref()),
     ]
 }
 

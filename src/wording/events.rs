@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 
-use super::{time, words};
+use super::{runs, time, words};
 use crate::engine::holds::Hold;
 use crate::engine::node::Pin;
+use crate::engine::runs::Run;
 use crate::engine::status::Source;
 use crate::wire::access::Identity;
 use crate::wire::events::kinds::EventKind as Kind;
@@ -43,6 +44,17 @@ pub fn summary(event: &Event) -> String {
                     parts.push(format!("differing in {}", words::joined(hold.facts.keys())));
                 }
             }
+        }
+        Some(Kind::NodeFailing | Kind::NodeRecovered) => {
+            parts.extend(typed(&detail.after).as_ref().map(runs::ending));
+            parts.extend(detail.cause.iter().map(|kind| format!("after {kind}")));
+        }
+        Some(Kind::NodeFlipping) => {
+            let run = typed::<Run>(&detail.after).filter(|run| run.path.len() > 1);
+            parts.extend(run.as_ref().map(runs::turns));
+        }
+        Some(Kind::NodeStrayed) => {
+            parts = Vec::from_iter(typed(&detail.after).as_ref().map(runs::strayed));
         }
         Some(Kind::NodeReleased | Kind::NodeForgotten) => {}
         Some(Kind::PolicyApplied) => parts.push(format!("version {}", event.policy_version)),

@@ -3,6 +3,7 @@
 pub mod cells;
 pub mod events;
 pub mod reasons;
+pub(crate) mod runs;
 pub(crate) mod text;
 pub mod time;
 pub(crate) mod why;

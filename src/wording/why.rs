@@ -5,6 +5,7 @@ use chrono::{DateTime, Utc};
 use super::{reasons, time, words};
 use crate::engine::cause::Cause;
 use crate::engine::explain::GroupOutcome;
+use crate::engine::runs::RunWarning;
 use crate::engine::status::Source;
 use crate::wire::nodes::{Explanation, NodeSummary, Warning};
 
@@ -56,6 +57,11 @@ pub(crate) fn further_warnings(node: &NodeSummary) -> impl Iterator<Item = &Warn
             ("held", Source::Hold) | ("no_facts", Source::Provisional)
         )
     })
+}
+
+/// Whether a warning comes from the node's runs.
+pub(crate) fn is_about_runs(warning: &Warning) -> bool {
+    RunWarning::ALL.iter().any(|it| it.as_str() == warning.kind)
 }
 
 /// A clause such as `alice pinned it 2h ago (…): "try ntp"`.

@@ -2,7 +2,7 @@
 
 use axum::body::Body;
 use axum::http::header::CONTENT_TYPE;
-use axum::http::{HeaderName, HeaderValue, StatusCode};
+use axum::http::{HeaderName, HeaderValue};
 use axum::response::Response;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -29,7 +29,7 @@ pub fn routes() -> Vec<Route> {
     routes! {
         Answers: get_node, last_answer, checks, get_minion;
         Reports: post_node, post_minion;
-        Uploads: salt_event, foreman_facts, foreman_report;
+        Uploads: salt_event, foreman_facts;
     }
 }
 
@@ -227,11 +227,4 @@ async fn foreman_facts(permit: Permit<Ask>, body: ReportPayload) -> Result<Redac
         outcome: Some(permit.unless_outage(taking).await?),
         ..Receipt::default()
     }))
-}
-
-/// Accept and drop a run's report, so that Foreman's report processor does not fail
-#[utoipa::path(post, path = "/api/config_reports", tag = "classifier", request_body = serde_json::Value,
-    responses((status = 204, description = "The report was dropped unread")))]
-async fn foreman_report(_permit: Permit<Ask>, _body: ReportPayload) -> StatusCode {
-    StatusCode::NO_CONTENT
 }

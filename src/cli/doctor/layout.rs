@@ -90,7 +90,29 @@ impl Layout {
             .collect()
     }
 
-    pub fn ruby_load_path(&self) -> Vec<PathBuf> {
+    /// The folder from which Puppet Server loads a Ruby file for every environment.
+    pub fn library_with(&self, file: &str) -> Option<PathBuf> {
+        let global = self.folders(
+            "basemodulepath",
+            "$codedir/modules:/opt/puppetlabs/puppet/modules:/usr/share/puppet/modules",
+        );
+        let modules = global
+            .iter()
+            .flat_map(|folder| folder.read_dir())
+            .flatten()
+            .flatten();
+        let mut libraries = modules
+            .map(|module| module.path().join("lib"))
+            .chain(self.ruby_load_path());
+        libraries.find(|library| library.join(file).exists())
+    }
+
+    pub fn how_to_install(&self) -> String {
+        let codedir = self.codedir.display();
+        format!("apply the class `holdfast::compiler`, or copy the module to `{codedir}/modules`")
+    }
+
+    fn ruby_load_path(&self) -> Vec<PathBuf> {
         let after_key = self
             .server_conf
             .split_once("ruby-load-path")

@@ -5,6 +5,7 @@ mod answers;
 mod files;
 mod findings;
 mod layout;
+mod reports;
 mod service;
 mod wiring;
 

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::account::{Account, RUN};
 use super::findings::Findings;
 use super::layout::{self, Layout};
+use super::reports;
 use crate::cli::enc;
 use crate::client::{self, Options, Settings};
 use crate::formats::document;
@@ -66,9 +67,15 @@ pub fn check(layout: &Layout, account: &Account, findings: &mut Findings) -> Wir
             None
         }
     };
+    let is_terminus = terminus == "holdfast";
+    // The report processor reads the terminus's file, whatever classifies.
+    let has_processor = reports::check(layout, findings) && !is_terminus;
+    let processors = has_processor
+        .then(|| terminus_options(layout, findings))
+        .flatten();
     Wiring {
-        is_terminus: terminus == "holdfast",
-        options: options.unwrap_or_default(),
+        is_terminus,
+        options: options.or(processors).unwrap_or_default(),
     }
 }
 
@@ -189,29 +196,14 @@ fn why_unable_to_start(
 }
 
 fn check_terminus(layout: &Layout, findings: &mut Findings) {
-    let global = layout.folders(
-        "basemodulepath",
-        "$codedir/modules:/opt/puppetlabs/puppet/modules:/usr/share/puppet/modules",
-    );
-    let modules = global
-        .iter()
-        .filter_map(|folder| folder.read_dir().ok())
-        .flatten()
-        .flatten();
-    let mut libraries = modules
-        .map(|module| module.path().join("lib"))
-        .chain(layout.ruby_load_path());
-    let has_terminus =
-        |library: &PathBuf| library.join("puppet/indirector/node/holdfast.rb").exists();
-    if let Some(library) = libraries.find(has_terminus) {
+    if let Some(library) = layout.library_with("puppet/indirector/node/holdfast.rb") {
         let message = format!("Puppet Server uses the terminus in `{}`", library.display());
         return findings.ok(CHECK, message);
     }
-    let codedir = layout.codedir.display();
     findings.problem(
         CHECK,
         "the terminus is in neither `basemodulepath` nor `ruby-load-path`, so not every environment finds it",
-        format!("apply the class `holdfast::compiler`, or copy the module to `{codedir}/modules`"),
+        layout.how_to_install(),
     );
 }
 

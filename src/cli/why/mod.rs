@@ -3,6 +3,7 @@
 mod past;
 mod present;
 pub mod reasoning;
+mod trouble;
 
 use super::output::{self, Json};
 use super::{arguments, search};
@@ -56,6 +57,7 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<()> {
     if args.json.wanted {
         output::json(&explanation)?;
     } else if explanation.known {
+        trouble::print(client, &explanation).await?;
         present::print(&explanation, None, args.all)?;
     } else {
         let meant = search::similar_name(client, name).await;

@@ -46,7 +46,8 @@ pub fn print(
     }
     reasoning.print_content()?;
 
-    output::warnings(why::further_warnings(node).map(|found| &found.message))
+    let further = why::further_warnings(node).filter(|found| !why::is_about_runs(found));
+    output::warnings(further.map(|found| &found.message))
 }
 
 fn print_decision(explanation: &Explanation, reasoning: &Reasoning<'_>) -> io::Result<()> {

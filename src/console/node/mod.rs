@@ -2,6 +2,7 @@
 
 mod fact_tree;
 mod heading;
+mod runs;
 mod timeline;
 mod why;
 
@@ -19,7 +20,8 @@ use crate::console::fields::Named;
 use crate::engine::holds::Hold;
 use crate::engine::node::Tool;
 use crate::service::nodes::{history, show};
-use crate::service::{Permit, Read, Result};
+use crate::service::{self, Permit, Read, Result};
+use crate::wire::Paging;
 use crate::wire::nodes::{Explanation, HistoryFilter};
 use crate::wording::why::further_warnings;
 use crate::wording::{time, words};
@@ -73,6 +75,7 @@ struct Page {
     leaving: Option<Env>,
     why: why::Why,
     timeline: timeline::Timeline,
+    runs: runs::Runs,
     pin: Option<PinView>,
     hold: Option<Loop>,
     inputs: Option<PinFields>,
@@ -150,6 +153,15 @@ pub async fn show(permit: Permit<Read>, Named(name): Named, fields: Fields) -> R
     let history = history::history(&permit, name.as_str(), &recent).await?;
     let (detail, now) = (&explanation.node, explanation.now);
     let node = &detail.summary;
+    let runs = match explanation.known {
+        true => {
+            service::runs::list(&permit, name.as_str(), &Paging::default())
+                .await?
+                .into_inner()
+                .items
+        }
+        false => Vec::new(),
+    };
     let mut inputs = PinFields::offered(&permit).await?;
     if let Some((inputs, pin)) = inputs.as_mut().zip(node.pin.as_ref()) {
         inputs.environment = pin.environment.to_string();
@@ -166,6 +178,7 @@ pub async fn show(permit: Permit<Read>, Named(name): Named, fields: Fields) -> R
         leaving: Env::left_by(node),
         why: why::Why::new(&explanation),
         timeline: timeline::Timeline::new(&history, explanation.tool, now),
+        runs: runs::Runs::new(&runs, now),
         pin: node.pin.as_ref().map(|pin| PinView {
             owner: pin.owner.clone(),
             reason: pin.reason.as_deref().map(printable),

@@ -42,6 +42,17 @@ impl Rules {
         groups.chain(own).filter(|layer| !layer.content.is_empty())
     }
 
+    /// The classes that the node's groups and assignment give it.
+    pub(crate) fn class_names<'a>(
+        &'a self,
+        subject: &Subject<'a>,
+        decision: &'a Decision,
+    ) -> BTreeSet<&'a str> {
+        let layers = self.layers(subject, decision);
+        let classes = layers.flat_map(|layer| layer.content.classes.0.keys());
+        classes.map(ClassName::as_str).collect()
+    }
+
     /// The document that the deciding tool is sent.
     pub fn answer(&self, subject: &Subject<'_>, decision: &Decision) -> Value {
         let contents = self.layers(subject, decision).map(|layer| layer.content);

@@ -80,6 +80,17 @@ impl Rule {
                     known => (known == Truth::False).into(),
                 };
             }
+            Expression::Paths {
+                slots,
+                operator,
+                multi_valued,
+            } => {
+                let [left, right] = slots.map(|slot| operands.get(slot)?.value());
+                let holds = left.zip(right).is_some_and(|(left, right)| {
+                    operator(right.clone()).holds_for_path(left, *multi_valued)
+                });
+                return holds.into();
+            }
             Expression::Test {
                 slot,
                 test,
@@ -89,10 +100,7 @@ impl Rule {
                 let truth = match operands.get(*slot).copied().unwrap_or(Operand::Missing) {
                     Operand::Unknown => Truth::Unknown,
                     Operand::Missing => matches!(test, Test::IsNull).into(),
-                    Operand::Present(Value::Array(values)) if *multi_valued => {
-                        test.holds_for_several(values).into()
-                    }
-                    Operand::Present(value) => test.holds_for(value).into(),
+                    Operand::Present(value) => test.holds_for_path(value, *multi_valued).into(),
                 };
                 observe(Comparison {
                     text: self.text.get(span.clone()).unwrap_or_default(),
@@ -114,6 +122,13 @@ impl Rule {
 }
 
 impl Test {
+    fn holds_for_path(&self, value: &Value, is_multi_valued: bool) -> bool {
+        match value {
+            Value::Array(values) if is_multi_valued => self.holds_for_several(values),
+            _ => self.holds_for(value),
+        }
+    }
+
     fn holds_for(&self, value: &Value) -> bool {
         match self {
             Self::Equal(literal) => equal(value, literal) == Some(true),

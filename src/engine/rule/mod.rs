@@ -2,9 +2,11 @@
 
 mod compare;
 mod eval;
+mod field;
 mod lexer;
 mod parser;
 mod path;
+mod path_syntax;
 mod patterns;
 mod symbols;
 #[cfg(test)]
@@ -17,6 +19,7 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 pub use compare::scalar_text;
 pub use eval::{Comparison, Operand, Truth};
+pub(crate) use field::Field;
 pub use path::{Path, Root, Step};
 use serde_json::Value;
 pub use symbols::Symbols;
@@ -64,7 +67,16 @@ enum Expression {
         multi_valued: bool,
         span: Range<usize>,
     },
+    /// Compares two paths' values.
+    Paths {
+        slots: [usize; 2],
+        operator: Operator,
+        multi_valued: bool,
+    },
 }
+
+/// Makes the test that compares with a value.
+type Operator = fn(Value) -> Test;
 
 #[derive(Debug, Clone)]
 enum Test {

@@ -5,25 +5,29 @@ use std::cmp::Ordering;
 use serde_json::Value;
 
 use super::lexer::Cursor;
-use super::path::is_bare_key_character;
+use super::path_syntax::{is_path_next, path};
 use super::{
-    Expression, Fault, MAX_RULE_BYTES, MAX_RULE_DEPTH, Path, Root, Rule, RuleError, Step, Symbols,
-    Test, Usage, parse_time, time_value,
+    Expression, Fault, Field, MAX_RULE_BYTES, MAX_RULE_DEPTH, Operator, Path, Root, Rule,
+    RuleError, Symbols, Test, Usage, parse_time, time_value,
 };
-use crate::engine::names::{closest, quoted};
+use crate::engine::names::quoted;
+use crate::engine::runs::{RunOutcome, RunWarning};
 use crate::engine::status::{Source, Status, WarningKind};
 use crate::engine::weight;
 
-/// No report is deeper, so a longer path could never match.
-const MAX_PATH_STEPS: usize = 100;
-
-type Accepts = fn(Ordering) -> bool;
-const ORDERINGS: [(&str, Accepts); 4] = [
-    ("<=", Ordering::is_le),
-    (">=", Ordering::is_ge),
-    ("<", Ordering::is_lt),
-    (">", Ordering::is_gt),
+/// What compares with one value, or in a search with another path. A symbol comes before those that it starts with.
+const OPERATORS: [(&str, Operator); 6] = [
+    ("<=", |bound| ordered(Ordering::is_le, bound)),
+    (">=", |bound| ordered(Ordering::is_ge, bound)),
+    ("<", |bound| ordered(Ordering::is_lt, bound)),
+    (">", |bound| ordered(Ordering::is_gt, bound)),
+    ("=", Test::Equal),
+    ("!=", Test::NotEqual),
 ];
+
+fn ordered(accepts: fn(Ordering) -> bool, bound: Value) -> Test {
+    Test::Order { accepts, bound }
+}
 
 impl Rule {
     pub fn parse(text: &str, usage: Usage, symbols: &mut Symbols) -> Result<Self, RuleError> {
@@ -34,17 +38,6 @@ impl Rule {
             expression,
             slots,
         })
-    }
-}
-
-impl Path {
-    pub fn parse(text: &str, usage: Usage) -> Result<Self, RuleError> {
-        parse_path(text, usage).map_err(|fault| fault.locate(text))
-    }
-
-    /// Reads a comma-separated list, in which a quoted key may itself hold a comma.
-    pub fn parse_list(text: &str, usage: Usage) -> Result<Vec<Self>, RuleError> {
-        parse_paths(text, usage).map_err(|fault| fault.locate(text))
     }
 }
 
@@ -69,28 +62,6 @@ fn parse(
     parser.slots.sort_unstable();
     parser.slots.dedup();
     Ok((expression, parser.slots))
-}
-
-fn parse_path(text: &str, usage: Usage) -> Result<Path, Fault> {
-    let mut cursor = Cursor::new(text);
-    let path = path(&mut cursor, usage)?;
-    if cursor.is_at_end() {
-        Ok(path)
-    } else {
-        Err(cursor.expected("the end of the path"))
-    }
-}
-
-fn parse_paths(text: &str, usage: Usage) -> Result<Vec<Path>, Fault> {
-    let mut cursor = Cursor::new(text);
-    let mut paths = Vec::new();
-    while !cursor.is_at_end() {
-        paths.push(path(&mut cursor, usage)?);
-        if !cursor.symbol(",") && !cursor.is_at_end() {
-            return Err(cursor.expected("`,`"));
-        }
-    }
-    Ok(paths)
 }
 
 struct Parser<'a> {
@@ -147,28 +118,59 @@ impl Parser<'_> {
                 Err(self.cursor.expected("`and`, `or` or `)`"))
             };
         }
-        let path = path(&mut self.cursor, self.usage)?;
-        let root = path.root;
-        let test = self.test(root)?;
-        let values = if let Test::In(values) = &test {
-            values.len()
-        } else {
-            0
+        self.comparison(start)
+    }
+
+    fn comparison(&mut self, start: usize) -> Result<Expression, Fault> {
+        let left = path(&mut self.cursor, self.usage)?;
+        let multi_valued = left.is_multi_valued();
+        let is_search = matches!(self.usage, Usage::Search { .. });
+        let test = match self.operator()? {
+            Some((_, operator)) if is_search && is_path_next(&mut self.cursor) => {
+                let right = self.single_valued_path()?;
+                return Ok(Expression::Paths {
+                    slots: [self.slot(left, 0, start)?, self.slot(right, 0, start)?],
+                    operator,
+                    multi_valued,
+                });
+            }
+            Some(("=" | "!=", operator)) => operator(self.possible_value(&left)?),
+            Some((_, operator)) => operator(self.literal(&left)?),
+            None => self.other_test(&left)?,
         };
+        let values = match &test {
+            Test::In(values) => values.len(),
+            _ => 0,
+        };
+        Ok(Expression::Test {
+            slot: self.slot(left, values, start)?,
+            test,
+            multi_valued,
+            span: start..self.cursor.offset,
+        })
+    }
+
+    /// Also counts the memory of a comparison with this many values.
+    fn slot(&mut self, path: Path, values: usize, start: usize) -> Result<usize, Fault> {
         // Vectors keep spare room, and a path is stored twice.
         let size = 2 * (size_of::<Expression>() + (path.steps.len() + values) * weight::ITEM);
         (self.symbols.spend(size)).map_err(|message| Fault::at(start, message))?;
         let slot = self.symbols.slot(path);
         self.slots.push(slot);
-        Ok(Expression::Test {
-            slot,
-            test,
-            multi_valued: root.is_multi_valued(),
-            span: start..self.cursor.offset,
-        })
+        Ok(slot)
     }
 
-    fn test(&mut self, root: Root) -> Result<Test, Fault> {
+    fn single_valued_path(&mut self) -> Result<Path, Fault> {
+        let start = self.cursor.next_offset();
+        let found = path(&mut self.cursor, self.usage)?;
+        if found.is_multi_valued() {
+            let message = format!("`{found}` has several values, so it must be on the left");
+            return Err(Fault::at(start, message));
+        }
+        Ok(found)
+    }
+
+    fn operator(&mut self) -> Result<Option<(&'static str, Operator)>, Fault> {
         let start = self.cursor.next_offset();
         for (foreign, ours) in [("==", "="), ("=~", "~"), ("<>", "!=")] {
             if self.cursor.symbol(foreign) {
@@ -178,28 +180,20 @@ impl Parser<'_> {
                 ));
             }
         }
-        if let Some((_, accepts)) = ORDERINGS
-            .into_iter()
-            .find(|(symbol, _)| self.cursor.symbol(symbol))
-        {
-            return Ok(Test::Order {
-                accepts,
-                bound: self.literal(root)?,
-            });
-        }
-        if self.cursor.symbol("=") {
-            Ok(Test::Equal(self.possible_value(root)?))
-        } else if self.cursor.symbol("!=") {
-            Ok(Test::NotEqual(self.possible_value(root)?))
-        } else if self.cursor.symbol("~") {
+        let mut operators = OPERATORS.into_iter();
+        Ok(operators.find(|(symbol, _)| self.cursor.symbol(symbol)))
+    }
+
+    fn other_test(&mut self, left: &Path) -> Result<Test, Fault> {
+        if self.cursor.symbol("~") {
             self.regex().map(Test::Matches)
         } else if self.cursor.symbol("!~") {
             self.regex().map(Test::NotMatches)
         } else if self.cursor.keyword("in") {
-            self.list(root).map(Test::In)
+            self.list(left).map(Test::In)
         } else if self.cursor.keyword("contains") {
-            Ok(Test::Contains(if root.is_multi_valued() {
-                self.possible_value(root)?
+            Ok(Test::Contains(if left.is_multi_valued() {
+                self.possible_value(left)?
             } else {
                 self.cursor.literal()?
             }))
@@ -221,11 +215,12 @@ impl Parser<'_> {
         }
     }
 
-    fn literal(&mut self, root: Root) -> Result<Value, Fault> {
+    fn literal(&mut self, left: &Path) -> Result<Value, Fault> {
         let start = self.cursor.next_offset();
         let literal = self.cursor.literal()?;
-        match (root, self.usage) {
-            (Root::LastSeen, Usage::Search { now }) => {
+        let is_time = left.root == Root::LastSeen || left.field() == Some(Field::RunAt);
+        match self.usage {
+            Usage::Search { now } if is_time => {
                 let text = super::scalar_text(&literal).unwrap_or_default();
                 parse_time(text, now)
                     .map(time_value)
@@ -236,14 +231,14 @@ impl Parser<'_> {
     }
 
     /// A slip such as `status = "silnet"` would match no node, which reads as if all were well.
-    fn possible_value(&mut self, root: Root) -> Result<Value, Fault> {
+    fn possible_value(&mut self, left: &Path) -> Result<Value, Fault> {
         let start = self.cursor.next_offset();
-        let literal = self.literal(root)?;
+        let literal = self.literal(left)?;
         let text = super::scalar_text(&literal).unwrap_or_default();
-        match fixed_values(root) {
+        match fixed_values(left) {
             Some(values) if !values.contains(&text) => {
-                let (word, values) = (root.word(), values.join("`, `"));
-                let message = format!("`{word}` is never {}; use one of `{values}`", quoted(text));
+                let values = values.join("`, `");
+                let message = format!("`{left}` is never {}; use one of `{values}`", quoted(text));
                 Err(Fault::at(start, message))
             }
             _ => Ok(literal),
@@ -261,13 +256,13 @@ impl Parser<'_> {
             .map_err(|message| Fault::at(start, message))
     }
 
-    fn list(&mut self, root: Root) -> Result<Vec<Value>, Fault> {
+    fn list(&mut self, left: &Path) -> Result<Vec<Value>, Fault> {
         if !self.cursor.symbol("[") {
             return Err(self.cursor.expected("a list in `[` and `]`"));
         }
         let mut values = Vec::new();
         while !self.cursor.symbol("]") {
-            values.push(self.possible_value(root)?);
+            values.push(self.possible_value(left)?);
             if self.cursor.symbol("]") {
                 break;
             }
@@ -279,94 +274,17 @@ impl Parser<'_> {
     }
 }
 
-fn path(cursor: &mut Cursor<'_>, usage: Usage) -> Result<Path, Fault> {
-    let start = cursor.next_offset();
-    let root = root(cursor, usage)?;
-    let mut steps = Vec::new();
-    while let Some(step) = step(cursor)? {
-        steps.push(step);
-    }
-    let word = root.word();
-    if steps.len() > MAX_PATH_STEPS {
-        return Err(Fault::at(
-            start,
-            format!("the path is longer than the limit of {MAX_PATH_STEPS} levels"),
-        ));
-    }
-    match (root.is_tree(), steps.first()) {
-        (true, Some(Step::Key(_))) | (false, None) => Ok(Path { root, steps }),
-        (true, _) => Err(Fault::at(
-            start,
-            format!("`{word}` needs a key, as in `{word}.role`"),
-        )),
-        (false, Some(_)) => Err(Fault::at(start, format!("`{word}` has no parts"))),
-    }
-}
-
-fn root(cursor: &mut Cursor<'_>, usage: Usage) -> Result<Root, Fault> {
-    let start = cursor.offset;
-    let word = cursor.take_while(is_bare_key_character);
-    if word.is_empty() {
-        return Err(cursor.expected("a path such as `name` or `facts.os.family`"));
-    }
-    let allowed = |root: &Root| matches!(usage, Usage::Search { .. }) || !root.is_search_only();
-    match Root::ALL.into_iter().find(|root| root.word() == word) {
-        Some(root) if allowed(&root) => Ok(root),
-        Some(_) => Err(Fault::at(
-            start,
-            format!("`{word}` is a result of classification, so only a search can read it"),
-        )),
-        None => {
-            let known = closest(word, Root::ALL.into_iter().filter(allowed).map(Root::word));
-            let guess = match (word, known) {
-                ("certname" | "id", _) => "name".to_owned(),
-                (_, Some(known)) => known.to_owned(),
-                (_, None) => format!("facts.{word}"),
-            };
-            Err(Fault::at(
-                start,
-                format!(
-                    "unknown path {}; did you mean {}?",
-                    quoted(word),
-                    quoted(&guess)
-                ),
-            ))
-        }
-    }
-}
-
-fn step(cursor: &mut Cursor<'_>) -> Result<Option<Step>, Fault> {
-    if cursor.adjacent(".") {
-        if let Some(key) = cursor.string()? {
-            return Ok(Some(Step::Key(key)));
-        }
-        return match cursor.take_while(is_bare_key_character) {
-            "" => Err(cursor.expected("a key after `.`")),
-            key => Ok(Some(Step::Key(key.to_owned()))),
-        };
-    }
-    if !cursor.adjacent("[") {
-        return Ok(None);
-    }
-    let start = cursor.offset;
-    match cursor.take_while(|c| c.is_ascii_digit()).parse() {
-        Ok(index) if cursor.adjacent("]") => Ok(Some(Step::Index(index))),
-        _ => Err(Fault::at(
-            start,
-            "expected an index such as `[0]`; write an odd key as `.\"odd key\"`",
-        )),
-    }
-}
-
-/// All the values that the root can have, if there are only a few.
-fn fixed_values(root: Root) -> Option<Vec<&'static str>> {
-    match root {
-        Root::Source => Some(Source::ALL.map(Source::as_str).into()),
-        Root::Status => Some(Status::ALL.map(Status::as_str).into()),
-        Root::Warning => Some(
+/// All the values that the path can have, if there are only a few.
+fn fixed_values(path: &Path) -> Option<Vec<&'static str>> {
+    match (path.field(), path.root) {
+        (Some(Field::RunOutcome), _) => Some(RunOutcome::ALL.map(RunOutcome::as_str).into()),
+        (None, Root::Source) => Some(Source::ALL.map(Source::as_str).into()),
+        (None, Root::Status) => Some(Status::ALL.map(Status::as_str).into()),
+        (None, Root::Warning) => Some(
             [
                 &WarningKind::ALL.map(WarningKind::as_str)[..],
                 &[WarningKind::OVERSIZED, WarningKind::UNREADABLE],
+                &RunWarning::ALL.map(RunWarning::as_str),
             ]
             .concat(),
         ),

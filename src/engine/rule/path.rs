@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
+use super::field::Field;
 use crate::engine::words::words;
 
 words! {
@@ -79,6 +80,20 @@ impl Path {
         Self { root, steps }
     }
 
+    /// `Root` is released, and cannot gain variants. So a field is a key under `status`, which no rule can spell.
+    pub(crate) fn of_field(field: Field) -> Self {
+        Self::keyed(Root::Status, field.word())
+    }
+
+    pub(crate) fn field(&self) -> Option<Field> {
+        let word = self.keys().next().filter(|_| self.root == Root::Status)?;
+        Field::ALL.into_iter().find(|field| field.word() == word)
+    }
+
+    pub(crate) fn is_multi_valued(&self) -> bool {
+        self.root.is_multi_valued() || self.field() == Some(Field::Class)
+    }
+
     pub fn follow<'a>(&self, root: &'a Value) -> Option<&'a Value> {
         Step::follow(&self.steps, root)
     }
@@ -97,6 +112,9 @@ pub(super) fn is_bare_key_character(character: char) -> bool {
 
 impl fmt::Display for Path {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(field) = self.field() {
+            return formatter.write_str(field.word());
+        }
         formatter.write_str(self.root.word())?;
         self.steps.iter().try_for_each(|step| match step {
             Step::Index(index) => write!(formatter, "[{index}]"),

@@ -21,7 +21,7 @@ impl NoSecrets for EnvironmentSync {}
 
 /// The node, if its environment is not on the tool's list.
 fn stranded(rules: &Rules, tool: Tool, node: Scanned) -> Option<Stranded> {
-    let state = node.ok()?.state;
+    let state = node.ok()?.stored.state;
     let node = &state.node;
     if node.is_destroyed() || node.tools().all(|used| used != tool) {
         return None;

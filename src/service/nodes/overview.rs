@@ -7,6 +7,7 @@ use chrono::{DateTime, DurationRound, TimeDelta, Utc};
 use crate::engine::classify::Rules;
 use crate::engine::names::{EnvName, NodeName};
 use crate::engine::node::{Pin, SILENT_AFTER};
+use crate::engine::runs::RunWarning;
 use crate::engine::status::Source;
 use crate::service::{Error, Permit, Read, Redacted, Result};
 use crate::store::{Cohort, NodeRow, Projection, Trouble};
@@ -58,7 +59,7 @@ pub struct Moves {
     pub counts: Vec<BTreeMap<Option<EnvName>, u64>>,
 }
 
-fn is_undeployed(rules: &Rules, cohort: &Cohort) -> bool {
+pub(crate) fn is_undeployed(rules: &Rules, cohort: &Cohort) -> bool {
     let served = cohort.environment.as_ref().zip(cohort.source);
     served.is_some_and(|(name, source)| {
         let name = rules.tools_name(cohort.tool, source, name);
@@ -116,6 +117,22 @@ pub(crate) async fn overview(permit: &Permit<Read>) -> Result<Redacted<Overview>
         };
     }
     Ok(overview.into())
+}
+
+/// The nodes that have each warning from their runs.
+pub(crate) async fn run_warnings(permit: &Permit<Read>) -> Result<[NodeSample; 3]> {
+    let found = permit.read().await?.run_warnings().await?;
+    Ok(RunWarning::ALL.map(|warning| {
+        let nodes = found.iter().find(|it| it.warning == warning.as_str());
+        nodes.map_or_else(NodeSample::default, |nodes| NodeSample {
+            count: nodes.count,
+            examples: nodes
+                .examples
+                .iter()
+                .map(|name| (name.clone(), None))
+                .collect(),
+        })
+    }))
 }
 
 pub(crate) async fn moves(

@@ -10,39 +10,34 @@ use crate::engine::classify::{Decision, Rules};
 use crate::engine::node::Tool;
 use crate::kernel::ActiveRules;
 use crate::service::{Ask, Caller, Error, Permit, Read, Redacted, Result};
-use crate::store::{Projection, StoredNode};
+use crate::store::{NodeView, Projection, StoredNode};
 use crate::wire::nodes::classify::Checks;
 use crate::wire::nodes::{ContactSummary, Explanation, NodeDetail, NodeSummary};
 
 pub(crate) fn summary(
     rules: &Rules,
-    stored: &StoredNode,
+    view: &NodeView,
     decision: &Decision,
     now: DateTime<Utc>,
 ) -> NodeSummary {
-    let (node, last_seen) = (&stored.state.node, stored.last_seen());
+    let (node, last_seen) = (&view.state.node, view.last_seen());
     NodeSummary {
-        name: stored.state.name.clone(),
+        name: view.state.name.clone(),
         environment: decision.winner.environment.clone(),
         source: decision.winner.source,
         group: decision.winner.group.clone(),
         served: node.served_environment(decision.tool).cloned(),
-        status: node.status(last_seen, now),
+        status: view.status(now),
         last_seen,
         pin: node.pin.clone(),
-        warnings: warnings(rules, &stored.state, decision, now),
+        warnings: warnings(rules, view, decision, now),
         values: Default::default(),
         placed_by: None,
     }
 }
 
-fn detail(
-    rules: &Rules,
-    stored: StoredNode,
-    decision: &Decision,
-    now: DateTime<Utc>,
-) -> NodeDetail {
-    let node = &stored.state.node;
+fn detail(rules: &Rules, view: NodeView, decision: &Decision, now: DateTime<Utc>) -> NodeDetail {
+    let node = &view.state.node;
     let contact = |tool: Tool| ContactSummary {
         tool,
         gathered_at: node.contact[tool]
@@ -51,16 +46,16 @@ fn detail(
             .map(|report| report.gathered_at),
         served: node.served_environment(tool).cloned(),
         served_source: node.served(tool).map(|served| served.source),
-        last_served_at: stored.check_ins[tool]
+        last_served_at: view.check_ins[tool]
             .as_ref()
             .map(|check_in| check_in.at)
             .or(node.served(tool).and(node.seen_at)),
-        last_served_to: stored.check_ins[tool]
+        last_served_to: view.check_ins[tool]
             .as_ref()
             .map(|check_in| check_in.caller.to_string()),
     };
     NodeDetail {
-        summary: summary(rules, &stored, decision, now),
+        summary: summary(rules, &view, decision, now),
         groups: rules.matched_names(&decision.selection),
         contacts: Tool::BOTH
             .into_iter()
@@ -68,13 +63,13 @@ fn detail(
             .map(contact)
             .collect(),
         hold: node.hold().cloned(),
-        assignment: stored.state.node.assignment,
-        assigned_by: stored.state.node.assigned_by,
-        machine: stored.state.node.machine,
+        assignment: view.stored.state.node.assignment,
+        assigned_by: view.stored.state.node.assigned_by,
+        machine: view.stored.state.node.machine,
     }
 }
 
-pub(super) fn existing(stored: StoredNode) -> Result<StoredNode> {
+pub(crate) fn existing(stored: StoredNode) -> Result<StoredNode> {
     if stored.exists {
         Ok(stored)
     } else {
@@ -82,7 +77,7 @@ pub(super) fn existing(stored: StoredNode) -> Result<StoredNode> {
     }
 }
 
-pub(super) async fn read(
+pub(crate) async fn read(
     caller: &Caller,
     name: &str,
     projection: &Projection,
@@ -92,17 +87,23 @@ pub(super) async fn read(
 }
 
 /// The rules, and the node with what they read of it. An unknown node is blank.
-pub(crate) async fn look_up(caller: &Caller, name: &str) -> Result<(Arc<ActiveRules>, StoredNode)> {
+pub(crate) async fn look_up(caller: &Caller, name: &str) -> Result<(Arc<ActiveRules>, NodeView)> {
     let rules = caller.rules().await?;
-    let mut stored = read(caller, name, &rules.projection).await?;
-    caller.kernel.freshen(&rules, &mut stored, caller.now());
-    Ok((rules, stored))
+    let (name, projection) = (name.parse()?, rules.projection.clone().with_runs());
+    let mut view = caller.read().await?.view(&name, &projection).await?;
+    caller
+        .kernel
+        .freshen(&rules, &mut view.stored, caller.now());
+    Ok((rules, view))
 }
 
 pub(crate) async fn node(permit: &Permit<Read>, name: &str) -> Result<Redacted<NodeDetail>> {
-    let (rules, stored) = look_up(permit, name).await?;
-    let decision = rules.decide(&stored.state.subject(), stored.state.node.main_tool());
-    let detail = detail(&rules, existing(stored)?, &decision, permit.now());
+    let (rules, view) = look_up(permit, name).await?;
+    let decision = rules.decide(&view.state.subject(), view.state.node.main_tool());
+    if !view.exists {
+        return Err(Error::unknown_node(&view.state.name));
+    }
+    let detail = detail(&rules, view, &decision, permit.now());
     Ok(permit.redact(&rules, detail))
 }
 
@@ -112,8 +113,8 @@ pub(crate) async fn explain(
     tool: Option<Tool>,
 ) -> Result<Redacted<Explanation>> {
     let _turn = permit.kernel.memory.read().await;
-    let (rules, stored) = look_up(permit, name).await?;
-    let (state, mut placed_by) = (&stored.state, None);
+    let (rules, view) = look_up(permit, name).await?;
+    let (state, mut placed_by) = (&view.state, None);
     let tool = tool.unwrap_or_else(|| state.node.main_tool());
     let last = permit
         .read()
@@ -127,8 +128,8 @@ pub(crate) async fn explain(
     let explained = rules.explain(&state.subject(), tool, permit.hidden(&rules));
     let explanation = Explanation {
         answer: rules.answer(&state.subject(), &explained.decision),
-        known: stored.exists,
-        node: detail(&rules, stored, &explained.decision, permit.now()),
+        known: view.exists,
+        node: detail(&rules, view, &explained.decision, permit.now()),
         tool,
         policy_version: rules.stored.version,
         overridden: explained.decision.overridden,
@@ -145,15 +146,15 @@ pub(crate) async fn checks(permit: &Permit<Ask>, name: &str) -> Result<Checks> {
     if !permit.view.is_up {
         return Err(Error::outage());
     }
-    let (rules, stored) = look_up(permit, name).await?;
-    let decision = rules.decide(&stored.state.subject(), Tool::Puppet);
+    let (rules, view) = look_up(permit, name).await?;
+    let decision = rules.decide(&view.state.subject(), Tool::Puppet);
     let chosen = permit.read().await?.chosen_environments().await?;
     let mut environments = BTreeSet::from_iter(chosen);
     environments.extend(rules.policy.group_environments().into_iter().cloned());
     environments.insert(rules.policy.default_environment.clone());
     environments.extend(decision.winner.environment.clone());
     Ok(Checks {
-        warnings: warnings(&rules, &stored.state, &decision, permit.now()),
+        warnings: warnings(&rules, &view, &decision, permit.now()),
         environments: environments.into_iter().collect(),
     })
 }

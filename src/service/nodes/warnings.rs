@@ -5,10 +5,11 @@ use chrono::{DateTime, TimeDelta, Utc};
 use crate::engine::classify::{Decision, Rules};
 use crate::engine::holds::Hold;
 use crate::engine::names::{NodeName, quoted};
+use crate::engine::runs::RunWarning;
 use crate::engine::status::{Source, Status, WarningKind};
-use crate::engine::transitions::NodeState;
+use crate::store::NodeView;
 use crate::wire::nodes::{NodeSummary, Warning};
-use crate::wording::words;
+use crate::wording::{runs, words};
 
 /// How long a returned name stays flagged.
 const RETURN_IS_RECENT: TimeDelta = TimeDelta::days(7);
@@ -27,14 +28,29 @@ fn describe_hold(hold: &Hold) -> String {
     )
 }
 
+/// One of each kind, even where both tools give cause.
+fn of_runs(view: &NodeView) -> impl Iterator<Item = Warning> {
+    let kinds = RunWarning::ALL.into_iter();
+    kinds
+        .filter(|_| !view.state.node.is_destroyed())
+        .filter_map(|kind| {
+            let messages =
+                Vec::from_iter(view.runs.iter().filter_map(|it| runs::warning(it, kind)));
+            (!messages.is_empty()).then(|| Warning {
+                kind: kind.as_str().to_owned(),
+                message: messages.join("; also "),
+            })
+        })
+}
+
 pub(crate) fn warnings(
     rules: &Rules,
-    state: &NodeState,
+    view: &NodeView,
     decision: &Decision,
     now: DateTime<Utc>,
 ) -> Vec<Warning> {
-    let (node, tool) = (&state.node, decision.tool);
-    let mut found = Vec::new();
+    let (state, node, tool) = (&view.state, &view.state.node, decision.tool);
+    let mut found = Vec::from_iter(of_runs(view));
     let mut warn = |kind: WarningKind, message: String| {
         found.push(Warning {
             kind: kind.as_str().to_owned(),

@@ -28,10 +28,12 @@ pub(crate) async fn answers(
     let names = Vec::from_iter(BTreeSet::from_iter(names));
     let (mut items, mut total) = (Vec::new(), 0);
     let add = |node: Scanned| {
-        let mut stored = node.map_err(|name| {
-            let detail = format!("a stored record is unreadable: that of the node `{name}`");
-            Error::internal(detail).remedy("leave it out, forget it, or upgrade this replica")
-        })?;
+        let mut stored = node
+            .map_err(|name| {
+                let detail = format!("a stored record is unreadable: that of the node `{name}`");
+                Error::internal(detail).remedy("leave it out, forget it, or upgrade this replica")
+            })?
+            .stored;
         permit.kernel.freshen(&rules, &mut stored, permit.now());
         let (state, subject) = (&stored.state, stored.state.subject());
         let decision = rules.decide(&subject, Tool::Puppet);

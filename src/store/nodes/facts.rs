@@ -52,18 +52,32 @@ impl Connection {
         json: &str,
         projection: &Projection,
     ) -> Result<(Value, Value)> {
-        let pieces = projection.sql_or_null(tool, 4);
+        self.store_report(name, tool, (json, None), projection)
+            .await
+    }
+
+    /// As [`Self::replace_facts`], noting the run that sent them. A run's restarts each send a report.
+    pub(crate) async fn store_report(
+        &mut self,
+        name: &NodeName,
+        tool: Tool,
+        (json, run): (&str, Option<&str>),
+        projection: &Projection,
+    ) -> Result<(Value, Value)> {
+        let pieces = projection.sql_or_null(tool, 5);
         let (start, rest) = self.send_ahead(json).await?;
         // The inner select sees the table as it was before the statement.
         let sql = format!(
-            "INSERT INTO facts (node, tool, body) VALUES ($1, $2, ({start} $3::text)::jsonb)
-             ON CONFLICT (node, tool) DO UPDATE SET body = excluded.body
+            "INSERT INTO facts (node, tool, body, run_ids, run_times) VALUES ($1, $2, ({start} $3::text)::jsonb, ARRAY[$4::text], ARRAY[now()])
+             ON CONFLICT (node, tool) DO UPDATE SET body = excluded.body,
+                run_ids = excluded.run_ids || facts.run_ids[:3], run_times = excluded.run_times || facts.run_times[:3]
              RETURNING (SELECT {pieces} FROM facts WHERE node = $1 AND tool = $2), {pieces}"
         );
         let query = sqlx::query(AssertSqlSafe(sql))
             .bind(name.as_str())
             .bind(tool.as_str())
-            .bind(rest);
+            .bind(rest)
+            .bind(run.unwrap_or_default());
         let row = projection.bind(tool, query).fetch_one(self.raw()).await?;
         Ok((
             assemble(projection, tool, &row, 0)?,

@@ -7,8 +7,10 @@ mod overview;
 mod projection;
 pub(crate) mod record;
 mod rows;
+mod view;
 
 pub use check_ins::CheckIn;
 pub use overview::{Cohort, MoveCount, Trouble};
 pub use projection::Projection;
 pub use rows::{LockedNode, NodeRow, StoredNode};
+pub(crate) use view::NodeView;

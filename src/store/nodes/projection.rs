@@ -23,6 +23,7 @@ pub struct Projection {
     pieces: PerTool<Vec<Vec<String>>>,
     /// Whether no piece is left out for its size.
     is_unlimited: bool,
+    pub(super) has_runs: bool,
 }
 
 impl Projection {
@@ -45,7 +46,7 @@ impl Projection {
         let (puppet, salt) = (pieces(Tool::Puppet), pieces(Tool::Salt));
         Self {
             pieces: PerTool { puppet, salt },
-            is_unlimited: false,
+            ..Self::default()
         }
     }
 
@@ -54,6 +55,15 @@ impl Projection {
         Self {
             pieces: PerTool { puppet, salt },
             is_unlimited: true,
+            has_runs: false,
+        }
+    }
+
+    /// Also fetches what the node's runs say of it.
+    pub(crate) fn with_runs(self) -> Self {
+        Self {
+            has_runs: true,
+            ..self
         }
     }
 

@@ -69,6 +69,7 @@ pub struct NodeRow {
     puppet_caller: Option<String>,
     salt_at: Option<DateTime<Utc>>,
     salt_caller: Option<String>,
+    pub(super) runs: Option<Vec<String>>,
 }
 
 impl NodeRow {
@@ -81,6 +82,7 @@ impl NodeRow {
         let pieces = self.facts.iter().chain(&self.grains).flatten().flatten();
         pieces
             .chain(&self.record)
+            .chain(self.runs.iter().flatten())
             .map(|text| weight::of_text(text))
             .sum()
     }
@@ -137,9 +139,15 @@ fn select_nodes(
         ),
         None => "NULL::text[]".to_owned(),
     };
+    let runs = match projection.has_runs {
+        true => {
+            "ARRAY(SELECT health::text FROM runs WHERE node = n.name AND at > coalesce(n.forgotten_at, '-infinity') ORDER BY tool)"
+        }
+        false => "NULL::text[]",
+    };
     let first_salt = 1 + projection.count(Tool::Puppet);
     let sql = format!(
-        "SELECT n.name, n.record::text, n.revision, n.forgotten_at, {} AS facts, c.puppet_at, c.puppet_caller, {} AS grains, c.salt_at, c.salt_caller
+        "SELECT n.name, n.record::text, n.revision, n.forgotten_at, {} AS facts, c.puppet_at, c.puppet_caller, {} AS grains, c.salt_at, c.salt_caller, {runs} AS runs
          FROM ({}) n LEFT JOIN LATERAL (SELECT * FROM check_ins WHERE node = n.name OFFSET 0) c ON true ORDER BY n.name",
         pieces(Tool::Puppet, 1),
         pieces(Tool::Salt, first_salt),
@@ -173,12 +181,21 @@ impl Connection {
 
     /// The node, or a blank one.
     pub async fn node(&mut self, name: &NodeName, projection: &Projection) -> Result<StoredNode> {
+        self.row(name, projection).await?.decode(projection)
+    }
+
+    pub(super) async fn row(
+        &mut self,
+        name: &NodeName,
+        projection: &Projection,
+    ) -> Result<NodeRow> {
         let chosen = |first| format!("SELECT * FROM nodes WHERE name = ${first}");
         let query = select_nodes(projection, chosen).bind(name.as_str());
-        match self.rows(query, usize::MAX).await?.pop() {
-            Some(row) => row.decode(projection),
-            None => Ok(StoredNode::unknown(name.clone())),
-        }
+        let found = self.rows(query, usize::MAX).await?.pop();
+        Ok(found.unwrap_or_else(|| NodeRow {
+            name: name.to_string(),
+            ..NodeRow::default()
+        }))
     }
 
     /// Existing nodes in order of name, up to a count or a weight.

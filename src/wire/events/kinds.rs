@@ -11,6 +11,7 @@ use crate::engine::cause::FactChange;
 use crate::engine::holds::Hold;
 use crate::engine::names::{EnvName, NodeName};
 use crate::engine::node::{Assignment, Machine, Pin, Tool};
+use crate::engine::runs::Run;
 use crate::engine::status::Source;
 use crate::wire::access::{Role, Scope};
 
@@ -54,6 +55,11 @@ events! {
     "Holds":
         NodeHeld(HoldChange) = "node.held",
         NodeReleased(HoldChange) = "node.released";
+    "Runs":
+        NodeFailing(RunChange) = "node.failing",
+        NodeRecovered(RunChange) = "node.recovered",
+        NodeFlipping(RunChange) = "node.flipping",
+        NodeStrayed(RunChange) = "node.strayed";
     "Policy": PolicyApplied(Replaced<Version>) = "policy.applied";
     "Environment lists": EnvironmentsSynced(ListChange) = "environments.synced";
     "Access":
@@ -130,6 +136,16 @@ pub(crate) struct HoldChange {
     /// Absent when a person released the node.
     pub cause: Option<String>,
     pub facts: Vec<FactChange>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct RunChange {
+    pub tool: Tool,
+    /// The change that a failure is blamed on.
+    pub cause: Option<String>,
+    pub caused_at: Option<DateTime<Utc>>,
+    /// Without its `error`.
+    pub after: Run,
 }
 
 #[derive(Serialize)]

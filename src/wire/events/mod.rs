@@ -62,6 +62,7 @@ pub struct EventDetail {
     /// The pin, assignment, hold, grant or list that was replaced.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub before: Option<Value>,
+    /// What replaced it, or the run that the event is about.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after: Option<Value>,
 }

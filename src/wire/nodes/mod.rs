@@ -21,7 +21,7 @@ use crate::engine::status::{Source, Status};
 /// Something about a node that needs attention.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Warning {
-    /// `held`, `undeployed`, `no_facts`, `no_trusted`, `oversized`, `returned` or `unreadable`.
+    /// `failing`, `flipping`, `strayed`, `held`, `undeployed`, `no_facts`, `no_trusted`, `oversized`, `returned` or `unreadable`.
     pub kind: String,
     pub message: String,
 }
@@ -83,7 +83,7 @@ pub struct Counting {
 pub struct Counts {
     pub total: u64,
     pub by: Vec<String>,
-    /// The largest first. Counted by `group` or `warning`, a node counts once for each it has.
+    /// The largest first. Counted by `group`, `class` or `warning`, a node counts once for each it has.
     pub items: Vec<Count>,
 }
 

@@ -8,6 +8,7 @@ mod minions;
 mod pruning;
 mod redaction;
 mod roles;
+mod runs;
 mod sizes;
 mod specification;
 mod tokens;

@@ -7,6 +7,7 @@ mod events;
 mod jobs;
 mod output;
 mod policy;
+mod runs;
 mod searching;
 mod terminal;
 mod why;

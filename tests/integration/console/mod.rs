@@ -2,6 +2,7 @@
 
 mod changes;
 mod pages;
+mod runs;
 mod sessions;
 
 use regex::Regex;

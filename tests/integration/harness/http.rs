@@ -189,6 +189,26 @@ impl Api {
         self.post_report(name, json!({"facts": facts}))
     }
 
+    /// Sends the result of a Puppet run.
+    pub fn ran(&self, name: &str, result: Value) -> Reply {
+        self.json("POST", &format!("/node/{name}/runs"), &result)
+    }
+
+    /// A node's runs, newest first.
+    #[track_caller]
+    pub fn runs(&self, name: &str) -> Vec<Value> {
+        let page = self.get(&format!("/api/v1/nodes/{name}/runs")).ok();
+        page["items"].as_array().unwrap().clone()
+    }
+
+    /// The messages of a node's warnings, with a line for each.
+    #[track_caller]
+    pub fn warnings(&self, name: &str) -> String {
+        let node = self.node(name);
+        let warnings = node["warnings"].as_array().unwrap().iter();
+        Vec::from_iter(warnings.map(|it| it["message"].as_str().unwrap())).join("\n")
+    }
+
     pub fn put_policy(&self, document: &str) -> Reply {
         self.send("PUT", "/api/v1/policy", &[], document)
     }

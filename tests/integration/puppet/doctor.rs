@@ -189,3 +189,26 @@ fn the_source_of_a_switch_is_named_and_nothing_is_changed() {
     server.apply("groups: [{name: a, rule: trusted.extensions.pp_role = 'a', classes: [a]}]");
     compiler.finds(&[], &["trusted", "use the terminus"]);
 }
+
+#[test]
+fn the_report_processor_must_be_listed_installed_and_set_up() {
+    let server = Server::with_policy(POLICY);
+    let compiler = sound_compiler(&server);
+    assert!(
+        compiler
+            .doctor(&[])
+            .ok()
+            .contains("`reports` lacks `holdfast`")
+    );
+    compiler.set_enc(&format!("{BINARY} enc\nreports = store, holdfast"));
+    compiler.finds(&[], &["the processor is in neither", "holdfast::compiler"]);
+    compiler.finds(&[], &["holdfast.yaml"]);
+    compiler.write("code/modules/holdfast/lib/puppet/reports/holdfast.rb", "");
+    compiler.write("puppet/holdfast.yaml", format!("url: {}", server.url));
+    assert!(
+        compiler
+            .doctor(&[])
+            .ok()
+            .contains("uses the report processor")
+    );
+}

@@ -113,3 +113,52 @@ fn a_slow_upload_replaces_no_newer_facts_and_brings_no_forgotten_node_back() {
     assert!(reply.contains(r#""outcome":"forgotten""#), "{reply}");
     assert!(is_unknown(&server, "web1"));
 }
+
+#[test]
+fn its_report_processor_gives_results() {
+    let server = Server::start();
+    let send = |minute: u32, status: Value, lines: &[(&str, &str)]| {
+        let logs = lines.iter().map(|(level, message)| {
+            json!({"log": {"level": level, "sources": {"source": "Puppet"}, "messages": {"message": message}}})
+        });
+        let report = json!({
+            "host": "web1", "reported_at": format!("2026-01-05 08:{minute:02}:00 UTC"), "status": status,
+            "metrics": {"time": {"total": 4.5}, "resources": {"total": 9}}, "logs": Vec::from_iter(logs),
+        });
+        let body = json!({"config_report": report}).to_string();
+        server.send("POST", "/api/config_reports", &HEADERS, body)
+    };
+    let turns = [
+        (
+            "notice",
+            "Local environment: 'a' doesn't match server specified node environment 'b', switching agent to 'b'.",
+        ),
+        (
+            "notice",
+            "Local environment: 'b' doesn't match server specified environment 'c', restarting agent run with environment 'c'",
+        ),
+    ];
+    send(10, json!({"applied": 2, "failed": 0, "skipped": 0}), &turns).ok();
+    send(20, json!({"pending": 1}), &[]).ok();
+    let no_catalog = (
+        "err",
+        "Could not retrieve catalog from remote server: Error 500",
+    );
+    for _ in 0..2 {
+        send(30, json!({"failed": 1}), &[no_catalog]).ok();
+    }
+    send(15, json!({"failed_restarts": 1}), &[]).ok();
+    send(40, json!({"failed": "many"}), &[]).refused(422, "config_report.status.failed");
+
+    let runs = server.runs("web1");
+    let outcomes = Vec::from_iter(runs.iter().map(|run| run["outcome"].as_str().unwrap()));
+    assert_eq!(outcomes, ["compile_failed", "noop", "ok", "failed"]);
+    assert_eq!(runs[0]["error"], no_catalog.1);
+    let first = ["path", "restarts", "changes", "seconds"].map(|field| runs[2][field].clone());
+    assert_eq!(json!(first), json!([["a", "b", "c"], 1, 2, 4.5]));
+    assert!(
+        server
+            .warnings("web1")
+            .ends_with("its last run did not compile")
+    );
+}

@@ -26,7 +26,7 @@ async fn find(
     let wants = query.clone();
     let collect = move |names: &mut Vec<NodeName>, node: Scanned| {
         if wants.matches(&wants.examine(&node)) {
-            names.push(node.map_or_else(|name| name, |stored| stored.state.name));
+            names.push(node.map_or_else(|name| name, |view| view.stored.state.name));
         }
         Ok(names.len() < wanted)
     };
@@ -64,15 +64,17 @@ pub(crate) async fn search(
     // The scan reads only what the rule needs. Only the page's nodes are read for all the rest.
     let names = find(&permit.kernel, query.without_columns(), after, size + 1).await?;
     let page = inputs::page(names, size, NodeName::to_string);
-    let projection = rules.projection_with(query.paths());
+    let projection = rules.projection_with(query.paths()).with_runs();
     let (mut items, mut room, mut next) = (Vec::new(), PAGE_WEIGHT, page.next);
     let add = |mut node: Scanned| {
         let mut item = match &mut node {
-            Ok(stored) if !stored.exists => return Ok(true),
-            Ok(stored) => {
-                permit.kernel.freshen(&rules, stored, permit.now());
-                let decision = rules.decide(&stored.state.subject(), stored.state.node.main_tool());
-                summary(&rules, stored, &decision, permit.now())
+            Ok(view) if !view.exists => return Ok(true),
+            Ok(view) => {
+                permit
+                    .kernel
+                    .freshen(&rules, &mut view.stored, permit.now());
+                let decision = rules.decide(&view.state.subject(), view.state.node.main_tool());
+                summary(&rules, view, &decision, permit.now())
             }
             Err(name) => unreadable(name.clone()),
         };

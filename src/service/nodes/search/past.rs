@@ -80,17 +80,18 @@ pub(crate) async fn search_past(
     let names = Vec::from_iter(items.iter().map(|item| item.name.clone()));
     let mut unseen = items.iter_mut();
     let add_present = |node: Scanned| {
-        if let (Some(item), Ok(mut stored)) = (unseen.next(), node) {
-            caller.kernel.check_ins.overlay(&mut stored);
-            item.last_seen = stored.last_seen();
-            item.status = match stored.exists {
-                true => stored.state.node.status(item.last_seen, caller.now()),
+        if let (Some(item), Ok(mut view)) = (unseen.next(), node) {
+            caller.kernel.check_ins.overlay(&mut view.stored);
+            item.last_seen = view.last_seen();
+            item.status = match view.exists {
+                true => view.status(caller.now()),
                 false => Status::Destroyed,
             };
         }
         Ok(true)
     };
-    scan::named(&caller.kernel, &names, &Projection::default(), add_present).await?;
+    let projection = Projection::default().with_runs();
+    scan::named(&caller.kernel, &names, &projection, add_present).await?;
     let next = names.last().filter(|_| has_more).map(NodeName::to_string);
     caller.redact_records(Page { items, next }).await
 }

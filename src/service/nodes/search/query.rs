@@ -7,16 +7,18 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 use serde_json::{Value, json};
 
+use crate::engine::classify::Decision;
 use crate::engine::names::quoted;
+use crate::engine::node::Tool;
 use crate::engine::redact::Sensitive;
-use crate::engine::rule::{Operand, Path, Root, Rule, Symbols, Usage, time_value};
+use crate::engine::rule::{Field, Operand, Path, Root, Rule, Symbols, Usage, time_value};
 use crate::engine::status::WarningKind;
 use crate::engine::{oversized, weight};
 use crate::kernel::ActiveRules;
 use crate::kernel::scan::{Scan, Scanned};
 use crate::service::nodes::warnings::warnings;
 use crate::service::{Caller, Error, Result, compute_in};
-use crate::store::Projection;
+use crate::store::{NodeView, Projection};
 use crate::wire::nodes::HistoryEntry;
 
 const MAX_COLUMNS: usize = 50;
@@ -114,17 +116,27 @@ impl Query {
             matches!(
                 path.root,
                 Root::Environment | Root::Source | Root::Group | Root::Warning
-            )
+            ) || path.field() == Some(Field::Class)
+        })
+    }
+
+    fn needs_runs(&self) -> bool {
+        self.paths.iter().any(|path| match path.field() {
+            Some(field) => field != Field::Class,
+            None => matches!(path.root, Root::Warning | Root::Status | Root::LastSeen),
         })
     }
 
     /// A scan of the nodes after a name, which reads only what this query needs.
     pub fn scan<'a>(&'a self, after: &'a str) -> Scan<'a> {
-        let projection = if self.needs_classification() {
+        let mut projection = if self.needs_classification() {
             self.rules.projection_with(&self.paths)
         } else {
             Projection::of(&self.paths)
         };
+        if self.needs_runs() {
+            projection = projection.with_runs();
+        }
         Scan {
             rules: &self.rules,
             projection,
@@ -134,8 +146,8 @@ impl Query {
     }
 
     pub fn examine<'a>(&self, node: &'a Scanned) -> Found<'a> {
-        let stored = match node {
-            Ok(stored) => stored,
+        let view = match node {
+            Ok(view) => view,
             Err(name) => {
                 return self.found(|root| match root {
                     Root::Name => json!(name),
@@ -144,12 +156,15 @@ impl Query {
                 });
             }
         };
-        let (rules, state, node) = (&self.rules, &stored.state, &stored.state.node);
+        let (rules, state, node) = (&self.rules, &view.state, &view.state.node);
         let decision = self
             .needs_classification()
             .then(|| rules.decide(&state.subject(), node.main_tool()));
         let decision = decision.as_ref();
         let value = |(slot, path): (usize, &Path)| {
+            if let Some(field) = path.field() {
+                return self.field(field, view, decision).map(Cow::Owned);
+            }
             Some(Cow::Owned(match path.root {
                 Root::Name => state.name.as_str().into(),
                 Root::Labels | Root::Trusted | Root::Facts | Root::Grains => {
@@ -161,16 +176,29 @@ impl Query {
                 Root::Environment => decision?.winner.environment.as_ref()?.as_str().into(),
                 Root::Source => decision?.winner.source.as_str().into(),
                 Root::Group => rules.matched_names(&decision?.selection).into(),
-                Root::Warning => warnings(rules, state, decision?, self.now)
+                Root::Warning => warnings(rules, view, decision?, self.now)
                     .into_iter()
                     .map(|warning| warning.kind)
                     .collect(),
                 Root::Served => node.served_environment(node.main_tool())?.as_str().into(),
-                Root::Status => node.status(stored.last_seen(), self.now).as_str().into(),
-                Root::LastSeen => time_value(stored.last_seen()?),
+                Root::Status => view.status(self.now).as_str().into(),
+                Root::LastSeen => time_value(view.last_seen()?),
             }))
         };
         Found(self.paths.iter().enumerate().map(value).collect())
+    }
+
+    fn field(&self, field: Field, view: &NodeView, decision: Option<&Decision>) -> Option<Value> {
+        let run = view.last_run();
+        Some(match field {
+            Field::Class if decision?.tool == Tool::Salt => json!([]),
+            Field::Class => json!(self.rules.class_names(&view.state.subject(), decision?)),
+            Field::RunOutcome => run?.outcome.as_str().into(),
+            Field::RunEnvironment => run?.ended_in()?.as_str().into(),
+            Field::RunServed => run?.served.as_ref()?.as_str().into(),
+            Field::RunRestarts => run?.restarts.into(),
+            Field::RunAt => time_value(run?.at),
+        })
     }
 
     /// The history keeps what nodes were served, not their facts.
@@ -257,8 +285,8 @@ impl Query {
         let (mut columns, mut spread) = (Vec::new(), Vec::new());
         for (path, value) in self.column_values(found) {
             // Each is spread once, so that repeating a column cannot multiply the rows without end.
-            let is_spread = path.root.is_multi_valued() && !spread.contains(&path.root);
-            spread.push(path.root);
+            let is_spread = path.is_multi_valued() && !spread.contains(&path);
+            spread.push(path);
             columns.push(match value {
                 Value::Array(several) if is_spread && several.is_empty() => vec![Value::Null],
                 Value::Array(several) if is_spread => several,

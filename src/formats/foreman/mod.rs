@@ -1,7 +1,10 @@
-//! What Foreman's `node.rb` sends.
+//! What Foreman's `node.rb` and its report processor send.
+
+mod report;
 
 use std::collections::BTreeMap;
 
+pub(crate) use report::{ReportUpload, time_of_run};
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 

@@ -1,0 +1,31 @@
+//! Whether Puppet Server tells holdfast what agents did.
+
+use super::findings::Findings;
+use super::layout::Layout;
+
+const CHECK: &str = "reports";
+
+/// Says whether the report processor is in use.
+pub fn check(layout: &Layout, findings: &mut Findings) -> bool {
+    let listed = layout.setting("reports").unwrap_or_default();
+    if listed.split(',').all(|name| name.trim() != "holdfast") {
+        findings.note(
+            CHECK,
+            "`reports` lacks `holdfast`, so failing and flipping nodes go unnoticed",
+            "apply the class `holdfast::compiler`, or add it to `reports` in `[server]`",
+        );
+        return false;
+    }
+    match layout.library_with("puppet/reports/holdfast.rb") {
+        Some(library) => {
+            let library = library.display();
+            findings.ok(CHECK, format!("Puppet Server uses the report processor in `{library}`"));
+        }
+        None => findings.problem(
+            CHECK,
+            "`reports` names `holdfast`, but the processor is in neither `basemodulepath` nor `ruby-load-path`",
+            layout.how_to_install(),
+        ),
+    }
+    true
+}

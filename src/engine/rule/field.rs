@@ -1,0 +1,16 @@
+//! Results that only a search can read, beyond those that are a `Root`.
+
+use crate::engine::words::words;
+
+words! {
+    #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+    pub enum Field {
+        Class = "class",
+        RunOutcome = "run.outcome",
+        RunEnvironment = "run.environment",
+        RunServed = "run.served",
+        RunRestarts = "run.restarts",
+        RunAt = "run.at",
+    }
+    pub fn word; pub const ALL;
+}
