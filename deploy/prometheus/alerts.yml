@@ -73,6 +73,43 @@ groups:
         annotations:
           summary: "Rules loop for {{ $value }} nodes. List them with `holdfast nodes --source hold`."
 
+      - alert: HoldfastNodesFailing
+        expr: max(holdfast_warned_nodes{warning="failing"}) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "The last run of {{ $value }} nodes failed. `holdfast status` shows where."
+
+      - alert: HoldfastManyFailedRuns
+        expr: |
+          sum(increase(holdfast_runs_total{outcome=~"failed|compile_failed"}[30m])) > 3
+          and sum(rate(holdfast_runs_total{outcome=~"failed|compile_failed"}[30m]))
+            > 0.1 * sum(rate(holdfast_runs_total{outcome=~"ok|failed|compile_failed"}[30m]))
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Over a tenth of all runs fail. `holdfast events --kind node.failing` shows after which change.
+
+      - alert: HoldfastNodesAstray
+        expr: max by (warning) (holdfast_warned_nodes{warning=~"flipping|strayed|undeployed"}) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} nodes have the warning {{ $labels.warning }}. `holdfast why NAME` names the cause."
+
+      - alert: HoldfastNeedlessRestarts
+        expr: sum(increase(holdfast_needless_restarts_total[1h])) > 10
+        labels: {severity: info}
+        annotations:
+          summary: Agents restart with no change behind it. Run `holdfast doctor` on each compiler.
+
+      - alert: HoldfastNodesSilent
+        expr: max(holdfast_nodes{status="silent"}) > 0
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $value }} nodes have not been seen for a day. List them with `holdfast nodes --status silent`."
+
       - alert: HoldfastManyMoves
         expr: sum(increase(holdfast_moves_total[30m])) > 100
         labels: {severity: info}

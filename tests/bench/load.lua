@@ -1,4 +1,4 @@
--- Requests for wrk: `get NODES`, or `post NODES TEMPLATE FIELD=DIVISOR/MODULUS...`. Names are as in fleet.py.
+-- Requests for wrk: `get NODES`, `runs NODES`, or `post NODES TEMPLATE FIELD=DIVISOR/MODULUS...`. Names are as in fleet.py.
 local threads = 0
 
 function setup(thread)
@@ -17,6 +17,14 @@ function init(arguments)
     local prepared = {}
     for number = 0, nodes - 1 do prepared[number] = wrk.format("GET", path(number)) end
     request = function() return prepared[math.random(0, nodes - 1)] end
+    return
+  end
+  if arguments[1] == "runs" then
+    local result = '{"outcome":"ok","run":"%08x-%04x-4000-8000-%012x","changes":1,"failures":0,"seconds":12.5}'
+    request = function()
+      local body = string.format(result, os.time(), math.random(0, 65535), math.random(0, 2 ^ 47))
+      return wrk.format("POST", path(math.random(0, nodes - 1)) .. "/runs", nil, body)
+    end
     return
   end
   local fields, parts, run = {}, {}, seed * 1e9

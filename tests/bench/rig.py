@@ -165,15 +165,23 @@ class Rig:
         return json.loads(self.call(method, path, body))
 
     def report_all(self, numbers: range, run: int = 0, workers: int = 8) -> None:
+        def report(number: int) -> tuple[str, bytes]:
+            return f"/node/{fleet.name(number)}", fleet.report(number, run)
+
+        self.post_all(numbers, report, workers)
+
+    def post_all(
+        self,
+        numbers: range,
+        request: Callable[[int], tuple[str, bytes]],
+        workers: int = 8,
+    ) -> None:
+        """`request` gives a node's path and body."""
+
         def send(share: range) -> None:
             connection = self.connect()
             for number in share:
-                self.call(
-                    "POST",
-                    f"/node/{fleet.name(number)}",
-                    fleet.report(number, run),
-                    connection,
-                )
+                self.call("POST", *request(number), connection)
 
         with ThreadPoolExecutor(workers) as pool:
             list(

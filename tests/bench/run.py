@@ -10,6 +10,7 @@ import enc
 import growth
 import imports
 import rates
+import results
 import scans
 import stalls
 from rig import Rig, new_rig
@@ -45,11 +46,19 @@ def measure_growth(rig_of: RigOfSize, nodes: int) -> None:
         growth.measure(rig)
 
 
+def measure_results(rig_of: RigOfSize, nodes: int) -> None:
+    with rig_of(nodes // 50) as rig:
+        results.rate(rig)
+    with rig_of(nodes // 1000) as rig:
+        results.growth(rig)
+
+
 def main() -> None:
     parts = {
         "speed": measure_speed,
         "imports": measure_imports,
         "growth": measure_growth,
+        "results": measure_results,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, default=Path("target/release/holdfast"))

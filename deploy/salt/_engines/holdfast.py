@@ -1,11 +1,11 @@
-"""engine: tell holdfast of salt-cloud's life cycle, key changes and minion starts."""
+"""engine: tell holdfast of highstates, salt-cloud, key changes and minion starts."""
 
 import time
 from collections.abc import Mapping
 from typing import Any
 
 import salt.utils.event  # type: ignore[import-untyped]
-from holdfast_salt import cache, events
+from holdfast_salt import cache, events, runs
 from holdfast_salt.outbox import Outbox
 from holdfast_salt.settings import Settings
 
@@ -18,7 +18,8 @@ _PRUNE_SECONDS = 60 * 60
 def start() -> None:
     """Forward events until the master stops."""
     settings = Settings.from_opts(__opts__)
-    outbox = Outbox(settings)
+    # Two queues, so that the many results push no rarer event out.
+    outbox, results = Outbox(settings), Outbox(settings)
     next_prune = time.monotonic()
     with salt.utils.event.get_master_event(__opts__, __opts__["sock_dir"]) as bus:
         while True:
@@ -29,6 +30,8 @@ def start() -> None:
                 )
                 if event:
                     outbox.add(event)
+                elif result := runs.select(heard["tag"], heard["data"]):
+                    results.add(result)
             if time.monotonic() >= next_prune:
                 cache.prune(settings.cache_dir)
                 next_prune = time.monotonic() + _PRUNE_SECONDS

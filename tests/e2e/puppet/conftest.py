@@ -29,7 +29,7 @@ def pytest_collection_modifyitems(items):
 def lab():
     lab = Lab()
     try:
-        lab.up("--enc", str(lab.codedir / "naive-enc"))
+        lab.up("--enc", str(lab.codedir / "naive-enc"), "--set", "reports=store")
         shutil.copytree(Path(__file__).parent / "code", lab.codedir, dirs_exist_ok=True)
         lab.add_environment("2026_01")
         yield lab
@@ -51,13 +51,14 @@ def holdfast(lab, holdfast_bin):
 
 @pytest.fixture(scope="package")
 def switch_to(lab, holdfast):
-    current = ("naive", None)
+    current = None
 
     def switch(mode, release=None):
         """`release` is an earlier one, whose module and binary are used instead."""
         nonlocal current
         if (mode, release) != current:
-            applied = holdfast.apply_module(mode, **(vars(release) if release else {}))
+            earlier = vars(release) if release else {}
+            applied = holdfast.apply_module(mode.replace("naive", "watch"), **earlier)
             assert applied.returncode == 2, applied.stdout + applied.stderr
             lab.reload()
             current = (mode, release)

@@ -85,6 +85,19 @@ class Holdfast:
         url = f"{self.primary.url}/api/v1/{path}"
         return json.loads(self.lab.run("curl", "--header", token, url).stdout)
 
+    def runs(self, name, count):
+        """Wait until this many results of a node have arrived, and give them."""
+
+        def arrived():
+            return self.api(f"nodes/{name}/runs").get("items", [])
+
+        wait_for(f"{count} runs of {name}", lambda: len(arrived()) >= count)
+        return arrived()
+
+    def warnings(self, name):
+        warnings = self.api(f"nodes/{name}")["warnings"]
+        return {warning["kind"]: warning["message"] for warning in warnings}
+
     def apply_policy(self, policy):
         path = self.lab.scratch / "policy.json"
         path.write_text(json.dumps(policy))

@@ -36,6 +36,10 @@ def test_the_units_are_valid_and_services_are_managed(lab, holdfast, tmp_path):
     assert (token.read_text(), token.stat().st_mode & 0o777) == ("s3cret", 0o600)
     assert f'token_file = "{token}"' in (tmp_path / "etc/client.toml").read_text()
 
+    assert "reports = store,holdfast" in (tmp_path / "puppet.conf").read_text()
+    holdfast.apply_module("enc", reports=False, **places)
+    assert "reports = store\n" in (tmp_path / "puppet.conf").read_text()
+
     units = sorted(tmp_path.glob("holdfast-cache-refresh.[st]*[er]"))
     verified = lab.run("systemd-analyze", "verify", *units)
     assert len(units) == 2 and "holdfast" not in verified.stderr

@@ -1,6 +1,7 @@
 """Agents stay where they are while parts of holdfast are down."""
 
 import json
+import shutil
 import time
 
 
@@ -19,7 +20,10 @@ def test_agents_stay_in_their_environment(lab, holdfast, mode):
         assert (status, json.loads(node).get("environment")) == (200, "development")
 
     with holdfast.replica.stopped():
+        stored_reports = lab.vardir / "reports" / name
+        shutil.rmtree(stored_reports)
         lab.agent(name).expect("development", restarts=0)
+        assert list(stored_reports.iterdir()), "the other report processor goes on"
 
         status, reply = lab.node_request(name, "production")
         if mode == "terminus":
@@ -33,3 +37,5 @@ def test_agents_stay_in_their_environment(lab, holdfast, mode):
     log = (lab.dir / "log/puppetserver.log").read_text()
     assert f"the answer for `{name}` is stale" in log
     assert f"using the stale last answer for `{name}`" in log
+    assert "the results of runs are waiting" in log
+    assert [run["restarts"] for run in holdfast.runs(name, 3)] == [0, 0, 1]

@@ -12,10 +12,30 @@ def only(mode):
 
 
 @only("naive")
-def test_a_naive_classifier_restarts_every_run(lab, mode):
-    for _ in range(2):
-        run = lab.agent("control.test", "--node-request", tier="dev")
-        run.expect("development", restarts=1)
+def test_a_naive_classifiers_flips_are_found_and_end_with_the_switch(
+    lab, holdfast, switch_to, mode
+):
+    name, rule = "control.test", 'warning = "flipping"'
+    for _ in range(3):
+        lab.agent(name, "--node-request", tier="dev").expect("development", restarts=1)
+    assert holdfast.runs(name, 3)[0]["path"] == ["production", "development"]
+    assert holdfast.admin("nodes", "--names", rule) == f"{name}\n"
+    why = holdfast.admin("why", name)
+    assert why.startswith("Warning: flipping: it restarted in 3 of its last 3 runs")
+    assert "(the catalog request restarted it in development)" in why
+    assert '"The first request has no facts"' in why
+
+    assert "didn't stabilize" in lab.agent("loop-control.test").log
+    [loop] = holdfast.runs("loop-control.test", 1)
+    assert (loop["outcome"], loop["restarts"]) == ("failed", 4)
+    assert loop["path"] == ["production", "development"] * 2 + ["production"]
+
+    switch_to("enc")
+    for restarts in [1, 0, 0, 0]:
+        lab.agent(name, "--node-request", tier="dev").expect("development", restarts)
+    last = holdfast.runs(name, 7)[0]
+    assert (last["outcome"], last["served"]) == ("ok", "development")
+    assert holdfast.admin("nodes", "--names", rule) == ""
 
 
 def test_a_new_node_restarts_once_and_never_again(lab, holdfast, mode):
@@ -28,6 +48,7 @@ def test_a_new_node_restarts_once_and_never_again(lab, holdfast, mode):
 
     doctor = holdfast.doctor(name).stdout
     assert "`development` (rule), with and without its saved facts" in doctor
+    assert "Puppet Server uses the report processor" in doctor
     # Only the replica that is down on purpose, and the rule on trusted data.
     problems = set(re.findall(r"^PROBLEM (\S+)", doctor, re.MULTILINE))
     assert "connection" in problems and problems <= {"connection", "node"}, doctor

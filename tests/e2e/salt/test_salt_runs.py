@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from salt_holdfast import Holdfast
+from salt_holdfast import Holdfast, wait_for
 from salt_lab import Lab, sample_event
 
 POLICY = {
@@ -93,6 +93,42 @@ def test_reactor_started_highstate_applies_the_same(lab):
     assert outcome(states) == expected("production", "rule")
 
 
+def test_each_kind_of_highstate_gets_its_outcome(lab, holdfast):
+    assignment = {"states": [{"base": "trial"}]}
+    assert holdfast.api("PUT", "nodes/web2/assignment", assignment) is not None
+    fails = "trial: {test.fail_without_changes: [{comment: s3cret}]}"
+
+    def results():
+        return holdfast.api("GET", "nodes/web2/runs")["items"]
+
+    def result_of(state, *command):
+        (lab.folder / "states/base/trial.sls").write_text(state)
+        known = len(results())
+        lab.salt("web2", *command)
+        return wait_for("the result", lambda: results()[: -known or None])[-1]
+
+    good = result_of("trial: test.succeed_with_changes", "state.apply")
+    assert (good["tool"], good["outcome"], good["failures"]) == ("salt", "ok", 0)
+    assert good["served"] == "production" and good["changes"] > 0
+
+    failed = result_of(fails, "state.highstate")
+    assert (failed["outcome"], failed["failures"]) == ("failed", 1)
+    assert failed["error"].startswith("trial: ")
+
+    unrenderable = result_of("{{ no_such_variable }}", "state.apply")
+    assert unrenderable["outcome"] == "compile_failed"
+    assert "no_such_variable" in unrenderable["error"]
+
+    rehearsed = result_of("trial: test.nop", "state.apply", "test=True")
+    assert rehearsed["outcome"] == "noop"
+    [warning] = holdfast.node("web2")["warnings"]
+    assert "its last highstate did not compile" in warning["message"]
+
+    job = ["function=state.apply", "hours=9", "run_on_start=True", "persist=False"]
+    assert result_of(fails, "schedule.add", "trial", *job)["outcome"] == "failed"
+    assert holdfast.api("DELETE", "nodes/web2/assignment") is not None
+
+
 def test_step_that_forces_base_fails(lab):
     status, errors = orchestrate(lab, "orch.forced")
     assert "has saltenv `base`, but the minion is in `production`" in errors[1]
@@ -128,6 +164,7 @@ def test_outage_keeps_known_minions_and_fails_unknown_ones(lab, holdfast):
     assert "minion `stranger`: no replica answered" in errors[1]
     assert unknown_status != 0
     holdfast.wait_for_event("meanwhile", "salt.creating")
+    holdfast.wait_for_event("stranger", "node.failing")
 
 
 def test_illegal_id_is_refused_by_name(lab, holdfast):

@@ -92,3 +92,20 @@ def test_the_old_commands_work_against_the_new_server(previous_release, holdfast
             "cert list": "compiler1",
         }.items():
             assert words in new.cli(*command.split()), command
+
+
+def test_results_reach_the_new_build_without_troubling_the_old(servers):
+    old, new = servers
+    old.report("ran1", {"tier": "dev"}, run="1")
+    for name in ["ran1", "ran2"]:
+        new.call("POST", f"/node/{name}/runs", {"outcome": "failed", "run": "1"})
+        assert (
+            old.get(f"/api/v1/events?node={name}")["items"][0]["kind"] == "node.failing"
+        )
+        assert old.get(f"/api/v1/nodes/{name}")["status"] == "active"
+    assert new.get("/api/v1/nodes/ran1/runs")["items"][0]["served"] == "development"
+
+    old.call("DELETE", "/api/v1/nodes/ran1")
+    old.report("ran1", {"tier": "dev"})
+    assert new.get("/api/v1/nodes/ran1/runs")["items"] == []
+    assert new.get("/api/v1/nodes/ran1")["warnings"] == []

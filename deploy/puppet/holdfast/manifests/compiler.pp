@@ -1,7 +1,9 @@
-# @summary Makes a Puppet Server classify its nodes with holdfast.
+# @summary Makes a Puppet Server classify its nodes with holdfast, and report their runs to it.
 #
 # @param urls The replicas, in the order in which they are tried.
 # @param mode `terminus` runs inside Puppet Server. `enc` runs `holdfast enc` for each request.
+#   `watch` leaves the present classifier in charge, and only reports runs.
+# @param reports Whether the report processor tells holdfast how each run ended. Other processors stay.
 # @param token A token with the role `classifier`. Without one, the host's certificate needs that role.
 # @param timeout Seconds to wait for each replica.
 # @param refresh Whether a timer keeps the last answers current. It needs the `holdfast` binary.
@@ -10,7 +12,7 @@
 # @param user The user that Puppet Server runs as.
 # @param group That user's group.
 # @param confdir Puppet Server's `confdir`.
-# @param codedir Puppet Server's `codedir`. The terminus goes in its `modules`, where every environment finds it.
+# @param codedir Puppet Server's `codedir`. The plugins go in its `modules`, where every environment finds them.
 # @param ssldir The host's `ssldir`.
 # @param certname The host's certificate in it.
 # @param facts_dir Where Puppet Server saves facts, if that is not a usual place.
@@ -18,38 +20,38 @@
 # @param cache_dir Where the last answers are kept.
 # @param unit_dir Where the timer's units go.
 class holdfast::compiler (
-  Array[Holdfast::Url, 1]        $urls,
-  Enum['terminus', 'enc']        $mode            = 'terminus',
-  Optional[Sensitive[String[1]]] $token           = undef,
-  Integer[1, 600]                $timeout         = 5,
-  Boolean                        $refresh         = $mode == 'enc',
-  Boolean                        $manage_services = true,
-  Holdfast::Path                 $binary          = '/usr/bin/holdfast',
-  Pattern[/\A[\w-]+\z/]          $user            = 'puppet',
-  Pattern[/\A[\w-]+\z/]          $group           = $user,
-  Holdfast::Path                 $confdir         = $settings::confdir,
-  Holdfast::Path                 $codedir         = $settings::codedir,
-  Holdfast::Path                 $ssldir          = $settings::ssldir,
-  Pattern[/\A[\w.-]+\z/]         $certname        = $trusted['certname'],
-  Optional[Holdfast::Path]       $facts_dir       = undef,
-  Holdfast::Path                 $config_dir      = '/etc/holdfast',
-  Holdfast::Path                 $cache_dir       = '/var/cache/holdfast',
-  Holdfast::Path                 $unit_dir        = '/etc/systemd/system',
+  Array[Holdfast::Url, 1]          $urls,
+  Enum['terminus', 'enc', 'watch'] $mode            = 'terminus',
+  Boolean                          $reports         = true,
+  Optional[Sensitive[String[1]]]   $token           = undef,
+  Integer[1, 600]                  $timeout         = 5,
+  Boolean                          $refresh         = $mode == 'enc',
+  Boolean                          $manage_services = true,
+  Holdfast::Path                   $binary          = '/usr/bin/holdfast',
+  Pattern[/\A[\w-]+\z/]            $user            = 'puppet',
+  Pattern[/\A[\w-]+\z/]            $group           = $user,
+  Holdfast::Path                   $confdir         = $settings::confdir,
+  Holdfast::Path                   $codedir         = $settings::codedir,
+  Holdfast::Path                   $ssldir          = $settings::ssldir,
+  Pattern[/\A[\w.-]+\z/]           $certname        = $trusted['certname'],
+  Optional[Holdfast::Path]         $facts_dir       = undef,
+  Holdfast::Path                   $config_dir      = '/etc/holdfast',
+  Holdfast::Path                   $cache_dir       = '/var/cache/holdfast',
+  Holdfast::Path                   $unit_dir        = '/etc/systemd/system',
 ) {
   $client_file = "${config_dir}/client.toml"
   $token_file = $token.then |$_| { "${config_dir}/compiler.token" }
   $path = ['/opt/puppetlabs/bin', '/usr/local/bin', '/usr/bin', '/bin']
 
   contain holdfast::compiler::client
+  contain holdfast::compiler::plugins
   contain holdfast::compiler::refresh
+  $prepared = Class['holdfast::compiler::client', 'holdfast::compiler::plugins']
 
-  if $mode == 'terminus' {
-    contain holdfast::compiler::terminus
-    $prepared = Class['holdfast::compiler::client', 'holdfast::compiler::terminus']
-    $puppet_conf = { 'node_terminus' => 'holdfast' }
-  } else {
-    $prepared = Class['holdfast::compiler::client']
-    $puppet_conf = { 'external_nodes' => "${binary} enc --config ${client_file}", 'node_terminus' => 'exec' }
+  $puppet_conf = $mode ? {
+    'terminus' => { 'node_terminus' => 'holdfast' },
+    'enc'      => { 'external_nodes' => "${binary} enc --config ${client_file}", 'node_terminus' => 'exec' },
+    'watch'    => {},
   }
 
   if $manage_services {
@@ -74,5 +76,18 @@ class holdfast::compiler (
       require  => $prepared,
       tag      => 'holdfast_restarts_server',
     }
+  }
+
+  $listed = "puppet config print reports ${flags} | tr -d ' ' | tr , '\\n'"
+  $others = "others=$(${listed} | grep -vx -e holdfast -e none -e '' | paste -sd , -)"
+  $wanted = $reports ? { true => '${others:+$others,}holdfast', false => '${others:-none}' }
+  $negation = $reports ? { true => '', false => '! ' }
+  exec { 'holdfast: set reports':
+    command  => "${others}; puppet config set reports \"${wanted}\" ${flags}",
+    unless   => "${negation}${listed} | grep -qx holdfast",
+    path     => $path,
+    provider => 'shell',
+    require  => $prepared,
+    tag      => 'holdfast_restarts_server',
   }
 }

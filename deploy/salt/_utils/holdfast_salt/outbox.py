@@ -1,4 +1,4 @@
-"""Delivery of events in order, through outages, without holding up the bus."""
+"""Delivery of events and results in order, through outages, without holding up the bus."""
 
 import contextlib
 import logging
@@ -6,10 +6,12 @@ import queue
 import threading
 import time
 from http import HTTPStatus
+from urllib.parse import quote
 
 from . import transport
 from .errors import HoldfastError, RefusedError, one_line
 from .events import Event
+from .runs import Result
 from .settings import Settings
 
 log = logging.getLogger(__name__)
@@ -26,10 +28,10 @@ class Outbox:
 
     def __init__(self, settings: Settings, capacity: int = _CAPACITY) -> None:
         self._settings = settings
-        self._waiting: queue.Queue[Event] = queue.Queue(capacity)
+        self._waiting: queue.Queue[Event | Result] = queue.Queue(capacity)
         threading.Thread(target=self._send_forever, daemon=True).start()
 
-    def add(self, event: Event) -> None:
+    def add(self, event: Event | Result) -> None:
         """Queue an event. When the queue is full, the oldest gives way."""
         if self._waiting.full():
             with contextlib.suppress(queue.Empty):
@@ -44,11 +46,11 @@ class Outbox:
             except Exception as error:  # noqa: BLE001 - later events must still go
                 _log_loss(event, error)
 
-    def _deliver(self, event: Event) -> None:
+    def _deliver(self, event: Event | Result) -> None:
         pause = _FIRST_PAUSE
         while True:
             try:
-                transport.request(self._settings, "/salt/events", event, _check_receipt)
+                transport.request(self._settings, *_request(event), _check_receipt)
             except HoldfastError as error:
                 if _is_final(error):
                     raise
@@ -60,6 +62,12 @@ class Outbox:
             pause = min(2 * pause, _LONGEST_PAUSE)
 
 
+def _request(event: Event | Result) -> tuple[str, object]:
+    if isinstance(event, Result):
+        return f"/minion/{quote(event.minion, safe='')}/runs", event.body()
+    return "/salt/events", event
+
+
 def _is_final(error: HoldfastError) -> bool:
     return isinstance(error, RefusedError) and error.status not in _WORTH_RETRYING
 
@@ -69,5 +77,9 @@ def _check_receipt(reply: transport.Reply) -> None:
         raise transport.BadReplyError("the reply is not holdfast's receipt")
 
 
-def _log_loss(event: Event, reason: object) -> None:
-    log.error("holdfast: dropped the event `%s`: %s", one_line(event["tag"]), reason)
+def _log_loss(event: Event | Result, reason: object) -> None:
+    if isinstance(event, Result):
+        what = f"the result of a highstate on `{one_line(event.minion)}`"
+    else:
+        what = f"the event `{one_line(event['tag'])}`"
+    log.error("holdfast: dropped %s: %s", what, reason)

@@ -1,6 +1,6 @@
-# @summary Installs the node terminus outside any environment, since it must load before one is chosen.
+# @summary Installs the node terminus and the report processor outside any environment, so that all have them.
 # @api private
-class holdfast::compiler::terminus {
+class holdfast::compiler::plugins {
   $modules = "${holdfast::compiler::codedir}/modules"
   $target = "${modules}/holdfast_terminus"
 
@@ -12,15 +12,16 @@ class holdfast::compiler::terminus {
     before  => File[$target],
   }
 
-  $folders = ['', '/lib', '/lib/puppet', '/lib/puppet/indirector', '/lib/puppet/indirector/node', '/lib/puppet_x',
-  '/lib/puppet_x/holdfast']
+  $folders = ['', '/lib', '/lib/puppet', '/lib/puppet/indirector', '/lib/puppet/indirector/node',
+  '/lib/puppet/reports', '/lib/puppet_x', '/lib/puppet_x/holdfast']
   file { $folders.map |$folder| { "${target}${folder}" }:
     ensure => directory,
     mode   => '0755',
   }
 
-  $parts = ['classifier', 'http', 'last_answers', 'replicas', 'report', 'settings']
-  $sources = ['puppet/indirector/node/holdfast'] + $parts.map |$part| { "puppet_x/holdfast/${part}" }
+  $parts = ['classifier', 'http', 'last_answers', 'outbox', 'replicas', 'report', 'run_result', 'settings']
+  $entries = ['puppet/indirector/node/holdfast', 'puppet/reports/holdfast']
+  $sources = $entries + $parts.map |$part| { "puppet_x/holdfast/${part}" }
   $sources.each |$source| {
     file { "${target}/lib/${source}.rb":
       ensure  => file,

@@ -6,9 +6,10 @@ module PuppetX
   module Holdfast
     # Puppet's own HTTPS client, with a time-out that leaves its other users alone.
     class Http
-      def self.with_timeout(seconds)
-        @with_timeout ||= {}
-        @with_timeout[seconds] ||= new(seconds)
+      # Each purpose has its own connections, so that waiting results take none from classification.
+      def self.for(purpose, seconds)
+        @clients ||= {}
+        @clients[[purpose, seconds]] ||= new(seconds)
       end
 
       def initialize(seconds)

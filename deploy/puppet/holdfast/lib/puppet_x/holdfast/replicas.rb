@@ -14,7 +14,8 @@ module PuppetX
 
       attr_reader :settings
 
-      def initialize(settings)
+      def initialize(settings, purpose = :answers)
+        @purpose = purpose
         @settings = settings
         @urls = settings.urls
       end
@@ -34,6 +35,17 @@ module PuppetX
         stale.compact.max_by(&:revision) or raise Unreachable, "holdfast did not answer: #{failures.join('; ')}"
       end
 
+      # Hands a run's result to the first replica that takes it. A refusal is raised at once.
+      def tell(result)
+        failures = @urls.map do |url|
+          response = post(URI("#{url}/node/#{result.name}/runs"), result.body)
+          return prefer(url, accepted(response, "the result of `#{result.name}`"))
+        rescue Unreachable => e
+          "`#{url}`: #{e.message}"
+        end
+        raise Unreachable, "holdfast did not answer: #{failures.join('; ')}"
+      end
+
       private
 
       def prefer(url, answer)
@@ -43,18 +55,21 @@ module PuppetX
 
       def attempt(url, report)
         uri = URI("#{url}/node/#{report.name}#{'?dry_run=true' unless report.from_node?}")
-        response = post(uri, report.body)
+        answer(accepted(post(uri, report.body), "to classify `#{report.name}`"))
+      end
+
+      def accepted(response, what)
         status = response.code
-        return answer(response) if status == 200
+        return response if status == 200
         raise Unreachable, problem(response) if status == 429 || !status.between?(400, 499)
 
-        raise Puppet::Error, "holdfast refused to classify `#{report.name}`: #{problem(response)}"
+        raise Puppet::Error, "holdfast refused #{what}: #{problem(response)}"
       end
 
       def post(uri, body)
         headers = { 'Content-Type' => 'application/json; charset=utf-8', 'Accept' => 'application/yaml' }
         headers['Authorization'] = "Bearer #{settings.token}" if settings.token
-        Http.with_timeout(settings.timeout).post(uri, body, headers)
+        Http.for(@purpose, settings.timeout).post(uri, body, headers)
       rescue StandardError => e
         raise Unreachable, [e, e.cause, e.cause&.cause].compact.last.to_s
       end

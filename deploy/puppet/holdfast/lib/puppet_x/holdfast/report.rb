@@ -12,10 +12,14 @@ module PuppetX
 
       attr_reader :name, :facts
 
-      def initialize(request, trusted)
-        @name = request.key.to_s.downcase(:ascii)
-        raise Puppet::Error, "holdfast: #{@name.inspect} is not a legal node name" unless NAME.match?(@name)
+      # The name as it goes into a URL.
+      def self.node_name(certname)
+        name = certname.to_s.downcase(:ascii)
+        NAME.match?(name) ? name : raise(Puppet::Error, "holdfast: #{name.inspect} is not a legal node name")
+      end
 
+      def initialize(request, trusted)
+        @name = Report.node_name(request.key)
         @request = request
         @trusted = trusted
         @facts = request.options[:facts] if request.options[:facts].is_a?(Puppet::Node::Facts)

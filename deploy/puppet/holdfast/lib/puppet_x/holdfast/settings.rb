@@ -5,12 +5,17 @@ require 'yaml'
 
 module PuppetX
   module Holdfast
-    # The terminus's settings file.
+    # The settings file of the terminus and the report processor.
     class Settings
       KEYS = %w[url timeout token_file cache_dir].freeze
       DEFAULT_TIMEOUT = 5
 
       attr_reader :urls, :timeout, :token, :cache_dir
+
+      # Read anew each time, so that a change needs no restart.
+      def self.current
+        new(File.join(Puppet[:confdir], 'holdfast.yaml'))
+      end
 
       def initialize(path)
         @path = path

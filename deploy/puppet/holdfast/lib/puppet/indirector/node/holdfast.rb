@@ -24,9 +24,8 @@ module Puppet
 
       private
 
-      # Follows changes to the settings without a restart.
       def classifier
-        settings = PuppetX::Holdfast::Settings.new(File.join(Puppet[:confdir], 'holdfast.yaml'))
+        settings = PuppetX::Holdfast::Settings.current
         @replicas = PuppetX::Holdfast::Replicas.new(settings) unless @replicas&.settings == settings
         PuppetX::Holdfast::Classifier.new(@replicas, PuppetX::Holdfast::LastAnswers.new(settings.cache_dir))
       end
