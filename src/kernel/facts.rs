@@ -16,7 +16,7 @@ use crate::wire::transfer::ImportedReport;
 const MAX_TRUSTED_BYTES: usize = 64 << 10;
 const MAX_LABEL_BYTES: usize = 256;
 /// Ages are capped here, so that they cannot overflow a date.
-const MAX_AGE_SECONDS: f64 = 3e9;
+pub(super) const MAX_AGE_SECONDS: f64 = 3e9;
 
 /// A checked report of facts or grains.
 #[derive(Debug)]

@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, TimeDelta, Utc};
 
-use super::facts::{age, label};
+use super::facts::{MAX_AGE_SECONDS, age, label};
 use super::{Error, Result};
 use crate::engine::node::Tool;
 use crate::engine::runs::Run;
@@ -32,8 +32,11 @@ impl IncomingRun {
             let detail = format!("`restarts` is above the limit of {MAX_RESTARTS}");
             return Err(Error::invalid(detail));
         }
-        if result.seconds.is_some_and(|seconds| seconds < 0.0) {
-            return Err(Error::invalid("`seconds` must be zero or more"));
+        for (field, seconds) in [("seconds", result.seconds), ("age", result.age)] {
+            if seconds.is_some_and(|it| !(0.0..=MAX_AGE_SECONDS).contains(&it)) {
+                let detail = format!("`{field}` must be from 0 to {MAX_AGE_SECONDS} seconds");
+                return Err(Error::invalid(detail));
+            }
         }
         Ok(Self(Run {
             tool,

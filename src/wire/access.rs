@@ -11,7 +11,7 @@ words! {
     #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
     #[serde(rename_all = "snake_case")]
     pub enum Role {
-        /// Asks for classifications, and reports facts and Salt events
+        /// Asks for classifications, and reports facts, runs and Salt events
         Classifier = "classifier",
         /// Reads the API
         Viewer = "viewer",

@@ -10,7 +10,7 @@ use crate::wire::events::kinds::EventKind as Kind;
 /// The sentence of a warning that the node has.
 pub(crate) fn warning(health: &RunHealth, warning: RunWarning) -> Option<String> {
     match warning {
-        RunWarning::Failing => health.failing.as_ref().map(failing),
+        RunWarning::Failing => health.failing.as_ref().map(|it| failing(it, &health.last)),
         RunWarning::Flipping => health.flipping.as_ref().map(flipping),
         RunWarning::Strayed => health.strayed.as_ref().map(strayed),
     }
@@ -25,23 +25,30 @@ fn noun(tool: Tool) -> &'static str {
 
 /// Such as `its last run failed`.
 pub(crate) fn ending(run: &Run) -> String {
-    let ending = match run.outcome {
+    format!("its last {} {}", noun(run.tool), verb(run.outcome))
+}
+
+fn verb(outcome: RunOutcome) -> &'static str {
+    match outcome {
         RunOutcome::Ok => "succeeded",
         RunOutcome::Failed => "failed",
         RunOutcome::CompileFailed => "did not compile",
         RunOutcome::Noop => "was a dry run",
         RunOutcome::Cached => "used a cached catalog",
-    };
-    format!("its last {} {ending}", noun(run.tool))
+    }
 }
 
-fn failing(Failing { since, last, after }: &Failing) -> String {
+fn failing(Failing { since, last, after }: &Failing, latest: &Run) -> String {
     let moved_to = after.as_ref().and_then(|it| it.moved_to.as_ref());
     let place = last.served.as_ref().or(last.ended_in());
     let place = place
         .filter(|_| place != moved_to)
         .map(|name| format!(" in {name}"));
-    let (ending, place) = (ending(last), place.unwrap_or_default());
+    let place = place.unwrap_or_default();
+    let ending = match latest.outcome.is_real() {
+        true => ending(last),
+        false => format!("its last real {} {}", noun(last.tool), verb(last.outcome)),
+    };
     match after {
         Some(after) => format!("failing since {}: {ending}{place}", change(after)),
         None => format!("failing since {}: {ending}{place}", time::exact(*since)),

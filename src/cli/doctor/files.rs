@@ -26,10 +26,9 @@ pub fn check_access(settings: &Settings, account: &Account, findings: &mut Findi
     for file in files.into_iter().flatten() {
         require("settings", account, file, READ, findings);
     }
-    check_cache(settings, account, findings);
 }
 
-fn check_cache(settings: &Settings, account: &Account, findings: &mut Findings) {
+pub fn check_cache(settings: &Settings, account: &Account, findings: &mut Findings) {
     let Some(cache) = &settings.cache_dir else {
         return findings.problem(
             "cache",

@@ -42,6 +42,16 @@ impl Findings {
         self.add(check, Level::Problem, &message, Some(remedy.to_string()));
     }
 
+    /// Takes over other findings. Their problems become notes unless they matter now.
+    pub fn extend(&mut self, others: Self, matter_now: bool) {
+        for mut finding in others.items {
+            if finding.level == Level::Problem && !matter_now {
+                finding.level = Level::Note;
+            }
+            self.items.push(finding);
+        }
+    }
+
     pub fn problems(&self) -> usize {
         self.items
             .iter()

@@ -59,15 +59,21 @@ pub async fn run(args: Args, connection: &client::Options) -> anyhow::Result<Exi
     match wiring.settings(args.folders.options(connection), &account, &mut findings) {
         Ok(settings) => {
             files::check_access(&settings, &account, &mut findings);
+            // What only answers need.
+            let mut asking = Findings::default();
+            files::check_cache(&settings, &account, &mut asking);
             let report =
-                files::check_facts(&settings, &wiring, &layout, &account, name, &mut findings);
+                files::check_facts(&settings, &wiring, &layout, &account, name, &mut asking);
+            findings.extend(asking, !wiring.is_watching);
             match service::connect(&settings, &mut findings).await {
                 Ok(client) => {
-                    service::check_node(&client, &layout, name, &mut findings).await;
+                    let mut asking = Findings::default();
+                    service::check_node(&client, &layout, name, &mut asking).await;
                     if let Some(name) = name {
-                        answers::compare(&client, &settings, name, report.as_ref(), &mut findings)
+                        answers::compare(&client, &settings, name, report.as_ref(), &mut asking)
                             .await;
                     }
+                    findings.extend(asking, !wiring.is_watching);
                 }
                 Err(unusable) => exit = Some(unusable),
             }

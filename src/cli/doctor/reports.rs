@@ -5,10 +5,14 @@ use super::layout::Layout;
 
 const CHECK: &str = "reports";
 
+pub fn is_listed(layout: &Layout) -> bool {
+    let listed = layout.setting("reports").unwrap_or_default();
+    listed.split(',').any(|name| name.trim() == "holdfast")
+}
+
 /// Says whether the report processor is in use.
 pub fn check(layout: &Layout, findings: &mut Findings) -> bool {
-    let listed = layout.setting("reports").unwrap_or_default();
-    if listed.split(',').all(|name| name.trim() != "holdfast") {
+    if !is_listed(layout) {
         findings.note(
             CHECK,
             "`reports` lacks `holdfast`, so failing and flipping nodes go unnoticed",

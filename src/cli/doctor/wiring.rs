@@ -20,6 +20,8 @@ const SET_UP: &str = "apply the class `holdfast::compiler`, or in `[server]` set
 
 pub struct Wiring {
     pub is_terminus: bool,
+    /// Only the report processor is in use, and another classifier answers.
+    pub is_watching: bool,
     /// The flags in `external_nodes`, or the terminus's file.
     options: Options,
 }
@@ -37,6 +39,7 @@ pub fn check(layout: &Layout, account: &Account, findings: &mut Findings) -> Wir
     let Some(file) = &layout.puppet_conf else {
         return Wiring {
             is_terminus: false,
+            is_watching: false,
             options: Options::default(),
         };
     };
@@ -63,7 +66,10 @@ pub fn check(layout: &Layout, account: &Account, findings: &mut Findings) -> Wir
                 "`node_terminus` is `{terminus}` in `{}`, so holdfast is never asked",
                 file.display()
             );
-            findings.problem(CHECK, message, SET_UP);
+            match reports::is_listed(layout) {
+                true => findings.note(CHECK, message + ", and only watches runs", SET_UP),
+                false => findings.problem(CHECK, message, SET_UP),
+            }
             None
         }
     };
@@ -75,6 +81,7 @@ pub fn check(layout: &Layout, account: &Account, findings: &mut Findings) -> Wir
         .flatten();
     Wiring {
         is_terminus,
+        is_watching: has_processor && options.is_none(),
         options: options.or(processors).unwrap_or_default(),
     }
 }

@@ -122,7 +122,10 @@ fn print_dealings(explanation: &Explanation) -> io::Result<()> {
     let (detail, now) = (&explanation.node, explanation.now);
     say!()?;
     if detail.contacts.is_empty() {
-        say!("It has not checked in yet.")?;
+        match detail.summary.last_seen {
+            Some(_) => say!("It has never asked holdfast, so another classifier may serve it.")?,
+            None => say!("It has not checked in yet.")?,
+        }
     }
     for contact in &detail.contacts {
         print_contact(explanation, contact)?;

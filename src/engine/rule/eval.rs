@@ -85,7 +85,11 @@ impl Rule {
                 operator,
                 multi_valued,
             } => {
-                let [left, right] = slots.map(|slot| operands.get(slot)?.value());
+                let both = slots.map(|slot| operands.get(slot).copied());
+                if both.contains(&Some(Operand::Unknown)) {
+                    return Truth::Unknown;
+                }
+                let [left, right] = both.map(|operand| operand?.value());
                 let holds = left.zip(right).is_some_and(|(left, right)| {
                     operator(right.clone()).holds_for_path(left, *multi_valued)
                 });

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::run::{Run, RunOutcome};
+use super::run::Run;
 
 /// This many needless restarts flag a node, and this many runs in a row without a restart clear it.
 const SEVERAL: usize = 3;
@@ -34,8 +34,7 @@ pub(crate) struct Flipping {
 /// A restart is needed after holdfast has moved the node. Another classifier's move shows only as a new destination.
 /// `earlier` is newest first.
 pub(super) fn is_needless(run: &Run, earlier: &[Run]) -> bool {
-    // A run from a cached catalog asked for nothing, so it has not made the move.
-    let asked = || earlier.iter().filter(|it| it.outcome != RunOutcome::Cached);
+    let asked = || earlier.iter().filter(|it| it.followed_classifier());
     let is_moved = asked().next().is_some_and(|previous| {
         previous.served != run.served || asked().all(|it| it.ended_in() != run.ended_in())
     });
@@ -44,7 +43,7 @@ pub(super) fn is_needless(run: &Run, earlier: &[Run]) -> bool {
 
 /// `log` is newest first.
 pub(super) fn find(log: &[Run]) -> Option<Flipping> {
-    let asked = Vec::from_iter(log.iter().filter(|it| it.outcome != RunOutcome::Cached));
+    let asked = Vec::from_iter(log.iter().filter(|it| it.followed_classifier()));
     let is_steady = |runs: &[&Run]| runs.iter().all(|it| it.restarts == 0);
     let unsteady = asked.windows(SEVERAL).position(is_steady);
     let recent = &asked[..unsteady.unwrap_or(asked.len())];

@@ -56,6 +56,16 @@ pub(crate) struct Failing {
     pub after: Option<Change>,
 }
 
+impl Failing {
+    /// A late good run shows that the failures before it were another matter. `later` is newest first.
+    fn interrupt(&mut self, good: &Run, later: &[Run]) {
+        let first = later.iter().rfind(|it| it.outcome.is_failure());
+        if let Some(first) = first.filter(|_| self.since < good.at) {
+            (self.since, self.after) = (first.at, None);
+        }
+    }
+}
+
 /// A node's last real run with one tool.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 struct Trial {
@@ -162,6 +172,10 @@ impl RunLog {
         };
         if run.outcome.is_real() && health.trial.as_ref().is_none_or(|it| it.at <= run.at) {
             health.judge_trial(&run, served);
+        } else if let Some(failing) = &mut health.failing
+            && run.outcome == RunOutcome::Ok
+        {
+            failing.interrupt(&run, &self.runs[..place]);
         }
         self.health = Some(health);
         Some(run)
@@ -169,12 +183,13 @@ impl RunLog {
 }
 
 /// Only a run that applied a catalog counts. A failed one reports the environment where it happened to stop.
+/// A path does not count: a sender that gives no environment is silent about steady runs, so nothing would end the warning.
 fn strayed(runs: &[Run], is_alias: impl Fn(&EnvName, &EnvName) -> bool) -> Option<Run> {
     let applied = |run: &&Run| matches!(run.outcome, RunOutcome::Ok | RunOutcome::Cached);
     let last = runs
         .iter()
         .filter(applied)
-        .find(|it| it.ended_in().is_some())?;
-    let (served, ran) = last.served.as_ref().zip(last.ended_in())?;
+        .find(|it| it.environment.is_some())?;
+    let (served, ran) = last.served.as_ref().zip(last.environment.as_ref())?;
     (served != ran && !is_alias(served, ran)).then(|| last.without_error())
 }

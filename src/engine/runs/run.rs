@@ -64,6 +64,15 @@ impl Run {
         self.environment.as_ref().or(self.path.last())
     }
 
+    /// Whether the run shows where the classifier sends the agent. One that got no catalog may not have got that far.
+    pub fn followed_classifier(&self) -> bool {
+        match self.outcome {
+            RunOutcome::Cached => false,
+            RunOutcome::CompileFailed => self.restarts > 0,
+            _ => true,
+        }
+    }
+
     /// Whether the node request caused the first turn of the path. Every other turn is a restart, after a catalog request.
     pub fn began_with_switch(&self) -> bool {
         self.path.len() > self.restarts as usize + 1

@@ -26,9 +26,14 @@ fn run(minute: usize, outcome: RunOutcome) -> Run {
 }
 
 /// Each run is its path, with `>` for a restart and `~` for a switch, and then perhaps `@` and what holdfast served.
+/// A `!` before it means that it did not compile.
 fn after(runs: &str) -> Option<Flipping> {
     let mut log = RunLog::default();
     for (minute, text) in runs.split(' ').enumerate() {
+        let (text, outcome) = match text.strip_prefix('!') {
+            Some(text) => (text, RunOutcome::CompileFailed),
+            None => (text, RunOutcome::Ok),
+        };
         let mut parts = text.split('@');
         let turns = parts.next().unwrap();
         let path: Vec<EnvName> = Vec::from_iter(turns.split(['>', '~']).flat_map(str::parse));
@@ -42,7 +47,7 @@ fn after(runs: &str) -> Option<Flipping> {
         let run = Run {
             restarts: turns.matches('>').count() as u32,
             path,
-            ..run(minute, RunOutcome::Ok)
+            ..run(minute, outcome)
         };
         log.add(run, served.as_ref(), |_, _| false).unwrap();
     }
@@ -56,6 +61,7 @@ fn restarts_with_a_change_behind_them_are_no_flips() {
         "a~b a~b a~b a~b",
         "a@a a>b@b b>a@a a>b@b b>a@a a>b@b",
         "a a>b b>c c>d d>e",
+        "a@a !a@b a>b@b !b@a b>a@a !a@b a>b@b !b@a b>a@a",
         "a>b a>b a>b b b b",
         "a>b a>b b b b a>b a>b",
     ] {
@@ -69,6 +75,7 @@ fn the_path_tells_the_likely_cause() {
     for (runs, cause) in [
         ("a>b a>b a>b", Some(NoFactsAtFirst)),
         ("a>b a>b b b a>b b b", Some(NoFactsAtFirst)),
+        ("a>b !a a>b a>b !a !a !a", Some(NoFactsAtFirst)),
         ("b~a>b b~a>b b~a>b", Some(NoFactsAtFirst)),
         ("a~b>c a~b>c a~b>c", Some(UploadOverwrites)),
         ("a>b>a>b>a a>b>a>b>a a>b>a>b>a", Some(FactInOneEnvironment)),
@@ -109,6 +116,11 @@ proptest! {
         prop_assert_eq!(&log.runs, &runs);
         if let Some(real) = runs.iter().find(|it| it.outcome.is_real()) {
             prop_assert_eq!(log.has(RunWarning::Failing), real.outcome.is_failure());
+        }
+        let failing = log.health.as_ref().and_then(|it| it.failing.as_ref());
+        let good = runs.iter().find(|it| it.outcome == RunOutcome::Ok);
+        if let Some((failing, good)) = failing.zip(good) {
+            prop_assert!(failing.since > good.at);
         }
         prop_assert!(!serde_json::to_string(&log.health).unwrap().contains("s3cret"));
     }

@@ -13,7 +13,7 @@ use crate::store::{Pool, Projection};
 use crate::wire::runs::{RunReceipt, RunResult};
 use crate::wire::{Page, Paging};
 
-/// A waiting result takes the place of a request for an answer, and its sender tries again.
+/// Short, since a waiting result counts towards the limit on compilers' requests. Its sender tries again.
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(crate) async fn take(
@@ -50,7 +50,7 @@ pub(crate) async fn list(
 ) -> Result<Redacted<Page<Run>>> {
     let size = inputs::page_size(paging.limit)?;
     let cursor = inputs::numeric_cursor(paging.cursor.as_deref())?;
- let listed = usize::try_from(cursor.unwrap_or(0)).unwrap_or(0);
+    let listed = usize::try_from(cursor.unwrap_or(0)).unwrap_or(0);
     let stored = show::existing(show::read(permit, name, &Projection::default()).await?)?;
     let listing = async |_| {
         let mut runs = permit.read().await?.runs(&stored.state.name).await?;

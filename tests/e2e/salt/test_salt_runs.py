@@ -122,7 +122,7 @@ def test_each_kind_of_highstate_gets_its_outcome(lab, holdfast):
     rehearsed = result_of("trial: test.nop", "state.apply", "test=True")
     assert rehearsed["outcome"] == "noop"
     [warning] = holdfast.node("web2")["warnings"]
-    assert "its last highstate did not compile" in warning["message"]
+    assert "its last real highstate did not compile" in warning["message"]
 
     job = ["function=state.apply", "hours=9", "run_on_start=True", "persist=False"]
     assert result_of(fails, "schedule.add", "trial", *job)["outcome"] == "failed"

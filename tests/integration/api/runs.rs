@@ -47,6 +47,8 @@ fn a_failure_is_blamed_on_the_answer_that_its_run_was_served() {
 
     for proves_nothing in ["noop", "cached"] {
         server.ran("web1", outcome(proves_nothing)).ok();
+        let warnings = server.warnings("web1");
+        assert!(warnings.ends_with("its last real run did not compile"));
     }
     server
         .ran("web1", json!({"outcome": "failed", "run": "3"}))
@@ -172,6 +174,9 @@ fn a_node_that_applies_another_environment_has_strayed() {
     // A move that it has not been served yet is no straying.
     server.pin("web1", "canary").ok();
     assert_eq!(ran("ok", "production"), "");
+    // As in Foreman's reports, which could never end the warning.
+    let only_path = json!({"outcome": "ok", "path": ["production", "test"]});
+    server.ran("web1", only_path).ok();
     assert_eq!(server.event_kinds(RUN_EVENTS), ["node.strayed"]);
 
     server
@@ -238,6 +243,8 @@ fn a_bad_result_is_refused_by_its_field_and_changes_nothing() {
         ("failures", json!("2")),
         ("seconds", json!(-1)),
         ("seconds", json!(true)),
+        ("seconds", json!(1e300)),
+        ("age", json!(1e300)),
         ("error", json!(["a"])),
         ("age", json!(-1)),
         ("enviroment", json!("test")),

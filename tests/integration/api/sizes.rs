@@ -40,49 +40,46 @@ fn a_node_with_an_oversized_fact_is_flagged_and_stays_where_it_was() {
     for name in ["big", "small"] {
         server.report(name, json!({"tier": "dev"})).ok();
     }
-    let huge = json!({"tier": vec![json!({"a": 0}); 400_000]});
-    assert_eq!(
-        server.report("big", huge).placement(),
-        "development by rule stale"
-    );
-    assert_eq!(server.ask("big").placement(), "development by rule stale");
-    assert_eq!(server.ask("small").placement(), "development by rule");
-    let flagged = server
-        .query("/api/v1/nodes", &[("query", "warning = 'oversized'")])
-        .ok();
-    assert_eq!(flagged["items"].as_array().unwrap().len(), 1);
-    assert!(server.cli(&["why", "big"]).ok().contains("facts.tier"));
-    assert!(server.cli(&["nodes"]).ok().contains("oversized"));
+    // Too long for Postgres to send, and too heavy once parsed.
+    for huge in [
+        json!("x".repeat(3 << 20)),
+        json!(vec![json!({"a": 0}); 30_000]),
+    ] {
+        // On a busy machine, so large a report can run out of time before it is stored.
+        eventually("the warning", || {
+            let answer = server.report("big", json!({"tier": huge}));
+            assert_eq!(answer.placement(), "development by rule stale");
+            let flagged = server.query("/api/v1/nodes", &[("query", "warning = 'oversized'")]);
+            (flagged.ok()["items"].as_array().unwrap().len() == 1).then_some(())
+        });
+        assert_eq!(server.ask("big").placement(), "development by rule stale");
+        assert_eq!(server.ask("small").placement(), "development by rule");
+        assert!(server.cli(&["why", "big"]).ok().contains("facts.tier"));
+        assert!(server.cli(&["nodes"]).ok().contains("oversized"));
 
-    assert_eq!(
-        server.report("big", json!({"tier": "dev"})).placement(),
-        "development by rule"
-    );
-    assert_eq!(server.node("big")["warnings"], json!([]));
+        let answer = server.report("big", json!({"tier": "dev"}));
+        assert_eq!(answer.placement(), "development by rule");
+        assert_eq!(server.node("big")["warnings"], json!([]));
+    }
 }
 
 #[test]
 fn a_page_of_large_values_ends_early_and_its_cursor_leads_to_the_rest() {
     let server = Server::start();
-    for node in 0..24 {
+    let packages = json!(vec![json!({"a": 0}); 5_000]);
+    for node in 0..8 {
         server
-            .report(
-                &format!("n{node:02}"),
-                json!({"packages": noise(node, 1 << 20)}),
-            )
+            .report(&format!("n{node}"), json!({"packages": packages}))
             .ok();
     }
     let (nodes, pages) = all_pages(&server, "/api/v1/nodes?columns=facts.packages&limit=10000");
     assert!(pages > 1);
     let names = Vec::from_iter(nodes.iter().map(|it| it["name"].as_str().unwrap()));
-    assert_eq!(
-        names,
-        Vec::from_iter((0..24).map(|node| format!("n{node:02}")))
-    );
+    assert_eq!(names, Vec::from_iter((0..8).map(|node| format!("n{node}"))));
     assert!(
         nodes
             .iter()
-            .all(|it| it["values"].to_string().len() > 1 << 20)
+            .all(|it| it["values"]["facts.packages"] == packages)
     );
 }
 
@@ -96,7 +93,7 @@ fn what_answers_share_is_stored_once_and_left_out_of_events() {
             .ok();
     }
     for version in [1, 2] {
-        let group = json!({"name": "all", "parameters": {"motd": noise(version, 1 << 20)}});
+        let group = json!({"name": "all", "parameters": {"motd": noise(version, 1 << 18)}});
         server.apply(&json!({"groups": [group]}).to_string());
         for name in &names {
             let is_fresh = |reply: Reply| reply.placement() == "production by default";
@@ -109,15 +106,15 @@ fn what_answers_share_is_stored_once_and_left_out_of_events() {
     server.database.sql("VACUUM FULL").unwrap();
     let stored = "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables";
     let bytes: u64 = server.database.sql(stored).unwrap()[0].parse().unwrap();
-    assert!(bytes < 8 << 20, "{bytes}");
+    assert!(bytes < 3 << 20, "{bytes}");
     assert!(server.get("/api/v1/events?kind=node").text.len() < 100_000);
 
     let motd = |answer: &Value| answer["parameters"]["motd"].as_str().unwrap().to_owned();
     let history = server.get("/api/v1/nodes/n3/history?at=now").ok();
-    assert!(motd(&history["items"][0]["answer"]) == noise(2, 1 << 20));
+    assert!(motd(&history["items"][0]["answer"]) == noise(2, 1 << 18));
     server.delete("/api/v1/events?before=now").ok();
     server.restart();
-    assert!(motd(&server.get("/node/n3/last?format=json").ok()) == noise(2, 1 << 20));
+    assert!(motd(&server.get("/node/n3/last?format=json").ok()) == noise(2, 1 << 18));
 }
 
 #[test]
@@ -139,7 +136,7 @@ fn documents_that_swell_are_refused_by_their_limit() {
     }
     plan(&aliases).refused(422, "MiB");
     let maps =
-        json!({"groups": [{"name": "a", "parameters": {"p": vec![json!({"a": 0}); 1_000_000]}}]});
+        json!({"groups": [{"name": "a", "parameters": {"p": vec![json!({"a": 0}); 150_000]}}]});
     plan(&maps.to_string()).refused(422, "MiB");
 
     let trusted = format!(

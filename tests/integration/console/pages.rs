@@ -259,7 +259,7 @@ fn the_overview_counts_what_was_served_and_what_needs_attention() {
             "compiler. bare 1 Expiring pins",
             "brief (admin, ends in",
             "1 Old pins",
-            "None found: held.",
+            "None found: failing, flipping, strayed, held.",
         ],
     );
 }

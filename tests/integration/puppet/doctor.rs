@@ -211,4 +211,16 @@ fn the_report_processor_must_be_listed_installed_and_set_up() {
             .ok()
             .contains("uses the report processor")
     );
+
+    // While another classifier answers, what only holdfast's answers need is no problem.
+    compiler.write(
+        "puppet/holdfast.yaml",
+        format!("url: {}\ncache_dir: puppet.conf", server.url),
+    );
+    for classifier in ["classifier", "exec\nexternal_nodes = /bin/true"] {
+        let settings = format!("[server]\nreports = holdfast\nnode_terminus = {classifier}");
+        compiler.write("puppet/puppet.conf", settings);
+        let text = compiler.doctor(&[]).ok().to_owned();
+        assert!(text.contains("note    cache"), "{text}");
+    }
 }

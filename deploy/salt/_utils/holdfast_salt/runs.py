@@ -44,10 +44,11 @@ def select(tag: str, data: object) -> Result | None:
     if _never_started(returned):
         return None
     states = _states(returned)
+    asked = (keywords.get("test", next(iter(positional), None)), keywords.get("mock"))
+    results = [state["result"] for state in states]
     # A minion's own `test` setting shows only in its pending changes.
-    test = keywords.get("test", positional[0] if positional else None)
-    is_test = str(test).lower() in {"true", "1"} or any(
-        state["result"] is None for state in states
+    is_test = any(str(flag).lower() in {"true", "1"} for flag in asked) or (
+        None in results and False not in results
     )
     outcome = "noop" if is_test else _outcome(data.get("retcode"), returned, states)
     fields: Fields = {"outcome": outcome, "run": job[1], **_counts(states)}
@@ -72,7 +73,7 @@ def _arguments(given: object) -> tuple[list[object], dict[object, object]]:
 def _never_started(returned: object) -> bool:
     """Whether highstates are disabled, or another was in progress."""
     if isinstance(returned, Mapping):
-        return returned.get("comment") == "Disabled"
+        return returned.get("comment") in ("Disabled", "Job queued for execution")
     return isinstance(returned, list) and "is running as PID" in str(returned[:1])
 
 

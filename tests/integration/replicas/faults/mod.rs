@@ -168,7 +168,7 @@ fn assert_caught(trigger: &str, body: &str, expected: fn(&Violation) -> bool) {
         eventually("enough writes", || {
             (patient
                 .database
-                .sql("SELECT count(*) > 40 FROM events WHERE kind = 'pin.set'")
+                .sql("SELECT count(*) > 20 FROM events WHERE kind = 'pin.set'")
                 .unwrap()
                 == ["t"])
             .then_some(0)

@@ -18,12 +18,16 @@ module PuppetX
         NAME.match?(name) ? name : raise(Puppet::Error, "holdfast: #{name.inspect} is not a legal node name")
       end
 
+      def self.clock
+        Process.clock_gettime(Process::CLOCK_MONOTONIC)
+      end
+
       def initialize(request, trusted)
         @name = Report.node_name(request.key)
         @request = request
         @trusted = trusted
         @facts = request.options[:facts] if request.options[:facts].is_a?(Puppet::Node::Facts)
-        @received = clock
+        @received = Report.clock
       end
 
       # False for `puppet lookup` and for previews of a catalog, whose facts and certificate are not the node's.
@@ -38,7 +42,7 @@ module PuppetX
 
       # Made for each attempt, because the facts age while a replica hangs.
       def body
-        fields = facts ? fact_fields.merge(age: (clock - @received).round(3)) : {}
+        fields = facts ? fact_fields.merge(age: (Report.clock - @received).round(3)) : {}
         JSON.generate(fields.merge(trusted_fields), max_nesting: false)
       end
 
@@ -76,10 +80,6 @@ module PuppetX
 
       def text(value)
         value.to_s.dup.force_encoding(Encoding::UTF_8).scrub
-      end
-
-      def clock
-        Process.clock_gettime(Process::CLOCK_MONOTONIC)
       end
     end
   end

@@ -18,12 +18,12 @@ module PuppetX
 
       def initialize(report)
         @name = Report.node_name(report.host)
-        @received = clock
+        @received = Report.clock
         @fields = outline(report).merge(route(report), counts(report)).compact
       end
 
       def age
-        clock - @received
+        Report.clock - @received
       end
 
       # Made for each attempt, because a result ages while it waits.
@@ -77,10 +77,6 @@ module PuppetX
       def messages(report, levels)
         lines = report.logs.select { |line| levels.include?(line.level) }
         lines.map { |line| line.message.to_s.dup.force_encoding(Encoding::UTF_8).scrub }
-      end
-
-      def clock
-        Process.clock_gettime(Process::CLOCK_MONOTONIC)
       end
     end
   end
