@@ -85,6 +85,8 @@ fn concurrent_reports_and_pins_leave_an_unbroken_chain_of_moves() {
                 "pinned by pin"
             );
             other.delete("/api/v1/nodes/n/pin").ok();
+            // A move is recorded when it is served.
+            one.ask("n").ok();
         }
     });
     let last = one.ask("n").ok();
