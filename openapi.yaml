@@ -2099,22 +2099,22 @@ components:
                 - properties:
                     applied:
                       default: 0
-                      format: int32
+                      format: int64
                       minimum: 0
                       type: integer
                     failed:
                       default: 0
-                      format: int32
+                      format: int64
                       minimum: 0
                       type: integer
                     failed_restarts:
                       default: 0
-                      format: int32
+                      format: int64
                       minimum: 0
                       type: integer
                     pending:
                       default: 0
-                      format: int32
+                      format: int64
                       minimum: 0
                       type: integer
                   type: object

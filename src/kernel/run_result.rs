@@ -48,8 +48,8 @@ impl IncomingRun {
             path,
             restarts,
             needless: false,
-            changes: result.changes,
-            failures: result.failures,
+            changes: result.changes.map(u64::from),
+            failures: result.failures.map(u64::from),
             seconds: result.seconds,
             error: result.error.as_deref().and_then(first_line),
         }))

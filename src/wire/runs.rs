@@ -30,9 +30,11 @@ pub(crate) struct RunResult {
     #[schema(maximum = 100)]
     pub restarts: Option<u32>,
     /// How many resources or states changed.
-    pub changes: Option<u64>,
+    #[schema(value_type = Option<u64>)]
+    pub changes: Option<u32>,
     /// How many failed.
-    pub failures: Option<u64>,
+    #[schema(value_type = Option<u64>)]
+    pub failures: Option<u32>,
     /// How long the run took.
     #[schema(minimum = 0)]
     pub seconds: Option<f64>,

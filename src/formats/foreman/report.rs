@@ -38,9 +38,13 @@ struct Report {
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(default)]
 struct Counts {
+    #[schema(value_type = u64)]
     applied: u32,
+    #[schema(value_type = u64)]
     failed: u32,
+    #[schema(value_type = u64)]
     failed_restarts: u32,
+    #[schema(value_type = u64)]
     pending: u32,
 }
 
@@ -133,7 +137,7 @@ impl ReportUpload {
     pub fn into_result(self) -> Option<(NodeName, RunResult)> {
         let report = self.config_report;
         let (counts, gist) = (report.status?, report.logs.unwrap_or_default());
-        let failures = u64::from(counts.failed) + u64::from(counts.failed_restarts);
+        let failures = counts.failed.saturating_add(counts.failed_restarts);
         let outcome = if gist.lacks_catalog {
             RunOutcome::CompileFailed
         } else if failures > 0 {
@@ -151,7 +155,7 @@ impl ReportUpload {
             environment: None,
             path: Some(gist.path),
             restarts: Some(gist.restarts),
-            changes: Some(counts.applied.into()),
+            changes: Some(counts.applied),
             failures: Some(failures),
             seconds: report.metrics.and_then(|it| it.time?.total),
             error: gist.error,

@@ -108,4 +108,5 @@ def test_results_reach_the_new_build_without_troubling_the_old(servers):
     old.call("DELETE", "/api/v1/nodes/ran1")
     old.report("ran1", {"tier": "dev"})
     assert new.get("/api/v1/nodes/ran1/runs")["items"] == []
-    assert new.get("/api/v1/nodes/ran1")["warnings"] == []
+    warnings = new.get("/api/v1/nodes/ran1")["warnings"]
+    assert [it["kind"] for it in warnings] == ["no_trusted"]

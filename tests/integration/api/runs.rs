@@ -240,6 +240,7 @@ fn a_bad_result_is_refused_by_its_field_and_changes_nothing() {
         ("restarts", json!(-1)),
         ("restarts", json!(101)),
         ("changes", json!(1.5)),
+        ("changes", json!(u64::MAX)),
         ("failures", json!("2")),
         ("seconds", json!(-1)),
         ("seconds", json!(true)),
