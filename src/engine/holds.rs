@@ -42,7 +42,7 @@ pub struct Course {
     pub selected: EnvName,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hold: Option<Hold>,
-    /// The hold has ended, and the node has not reported since.
+    /// A hold or a person's choice has ended, and the node has not reported since.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub released: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -108,8 +108,13 @@ impl Course {
     /// Ends the hold but keeps `settled`, so that a loop that is still there is held in the same place.
     pub fn release(&mut self) -> Option<Hold> {
         let hold = self.hold.take()?;
-        (self.released, self.last_report, self.trail) = (true, None, Trail::default());
+        self.begin_anew();
         Some(hold)
+    }
+
+    /// Begins a new trail, from wherever the agent was last sent.
+    pub(super) fn begin_anew(&mut self) {
+        (self.released, self.last_report, self.trail) = (true, None, Trail::default());
     }
 
     pub fn observe(&mut self, sighting: Sighting) {

@@ -223,9 +223,15 @@ impl Node {
         self.assignment.as_ref()?.environment.as_ref()
     }
 
+    /// The environment that a pin or an assignment names.
+    pub(crate) fn chosen_environment(&self) -> Option<&EnvName> {
+        let pinned = self.pin.as_ref().map(|pin| &pin.environment);
+        pinned.or(self.assigned_environment())
+    }
+
     /// Whether a person has chosen the environment.
     pub fn is_overridden(&self) -> bool {
-        self.pin.is_some() || self.assigned_environment().is_some()
+        self.chosen_environment().is_some()
     }
 
     pub fn is_destroyed(&self) -> bool {

@@ -54,7 +54,8 @@ impl Rules {
         }
     }
 
-    /// Settles the node if something other than a Puppet report has moved it, or if a person's choice has ended.
+    /// Settles the node if something other than a Puppet report has moved it. The end of a person's choice settles
+    /// nothing, and keeps a hold: the cached facts were gathered under that choice.
     pub fn follow_change(
         &self,
         was_overridden: bool,
@@ -62,14 +63,12 @@ impl Rules {
         selection: &Selection,
     ) {
         let selected = self.selected(selection);
-        let is_unmoved = state
-            .node
-            .course
-            .as_ref()
-            .is_some_and(|course| course.selected == *selected);
         let override_ended = was_overridden && !state.node.is_overridden();
-        if state.reported.puppet.is_some() && (override_ended || !is_unmoved) {
-            state.node.course = Some(Course::settled_in(selected.clone()));
+        match &mut state.node.course {
+            _ if state.reported.puppet.is_none() => {}
+            Some(course) if course.selected == *selected && override_ended => course.begin_anew(),
+            Some(course) if course.selected == *selected => {}
+            course => *course = Some(Course::settled_in(selected.clone())),
         }
     }
 
@@ -77,9 +76,7 @@ impl Rules {
     pub fn expire_pin(&self, state: &mut NodeState, now: DateTime<Utc>) -> Option<Pin> {
         let has_expired = state.node.has_expired_pin(now);
         let pin = state.node.pin.take_if(|_| has_expired)?;
-        if !state.node.is_overridden() {
-            self.settle(state);
-        }
+        self.follow_change(true, state, &self.select(&state.subject()));
         Some(pin)
     }
 
@@ -96,16 +93,6 @@ impl Rules {
             // What such a report selects is a guess, and is not served.
             return;
         }
-        if state.node.is_overridden() {
-            // The hold stays visible under the pin; the node is settled when the pin ends.
-            state
-                .node
-                .course
-                .get_or_insert_with(|| Course::settled_in(selects.clone()))
-                .selected
-                .clone_from(&selects);
-            return;
-        }
         let (_, earlier_selection) = before;
         let selected_before = self.selected(earlier_selection);
         let default = &self.policy.default_environment;
@@ -114,8 +101,21 @@ impl Rules {
             Some(course) if course.selected == *selected_before || was_guess => course,
             // The rules have moved the node since its last report.
             Some(_) => Course::settled_in(selected_before.clone()),
-            None => Course::settled_in(gathering.collected_in.as_ref().unwrap_or(default).clone()),
+            None => {
+                // A hold must not keep the node where only a person's choice had put it.
+                let chosen = state.node.chosen_environment();
+                let start = gathering
+                    .collected_in
+                    .as_ref()
+                    .filter(|it| Some(*it) != chosen);
+                Course::settled_in(start.unwrap_or(default).clone())
+            }
         };
+        if state.node.is_overridden() {
+            course.selected = selects;
+            state.node.course = Some(course);
+            return;
+        }
         course.observe(Sighting {
             here: gathering
                 .collected_in
@@ -133,7 +133,7 @@ impl Rules {
     fn presumed_environment(&self, (state, selection): (&NodeState, &Selection)) -> EnvName {
         let selected = self.selected(selection);
         match &state.node.course {
-            // A released agent stays where it was held until its next answer.
+            // The agent stays where it was held or pinned until its next answer.
             Some(course) if course.released => {
                 let served = state.node.served_environment(Tool::Puppet);
                 served.unwrap_or(&course.settled).clone()

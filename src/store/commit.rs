@@ -70,16 +70,13 @@ impl Batch {
     /// Saves a node as `record`, or forgets it if there is none.
     pub(crate) fn stage(&mut self, name: NodeName, node: &Node, record: Option<String>) {
         let (pin, tool) = (node.pin.as_ref(), node.main_tool());
-        let chosen = pin
-            .map(|pin| &pin.environment)
-            .or(node.assigned_environment());
         self.bytes += size_of::<NodeWrite>() + record.as_ref().map_or(0, String::len);
         let write = NodeWrite {
             record,
             pinned_at: pin.map(|pin| pin.created_at),
             pin_expires_at: pin.and_then(|pin| pin.expires_at),
             held: node.hold().is_some(),
-            chosen_environment: chosen.map(EnvName::to_string),
+            chosen_environment: node.chosen_environment().map(EnvName::to_string),
             main_tool: tool.as_str(),
             environment: node.served_environment(tool).map(EnvName::to_string),
             source: node.served(tool).map(|served| served.source.as_str()),

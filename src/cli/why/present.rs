@@ -69,9 +69,7 @@ fn print_decision(explanation: &Explanation, reasoning: &Reasoning<'_>) -> io::R
     match (node.source, &node.pin, &detail.hold) {
         (Source::Pin, Some(pin), _) => {
             say!("{opening}{}.", words::reason(pin.reason.as_deref()))?;
-            // The end of a pin also ends a hold.
-            let mut below = explanation.overridden.iter();
-            let next = below.find(|next| next.source != Source::Hold);
+            let next = explanation.overridden.first();
             let next = next.map(words::candidate).unwrap_or_default();
             match pin.expires_at.map(|end| time::both(end, now)) {
                 Some(end) => say!("The pin ends {end}; then it gets {next}.")?,

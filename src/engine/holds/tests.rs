@@ -12,6 +12,7 @@ fn environment(index: usize) -> EnvName {
 }
 
 /// A node whose facts, gathered in environment `i`, select `mapping[i]`.
+#[derive(Clone)]
 struct World {
     mapping: Vec<usize>,
     course: Course,
@@ -20,6 +21,7 @@ struct World {
     now: DateTime<Utc>,
     runs: u32,
     gathered_in: usize,
+    served: usize,
 }
 
 impl World {
@@ -32,6 +34,7 @@ impl World {
             now: DateTime::UNIX_EPOCH,
             runs: 0,
             gathered_in: settled,
+            served: settled,
         }
     }
 
@@ -42,7 +45,7 @@ impl World {
     fn report(&mut self, from: usize) -> usize {
         self.now += TimeDelta::seconds(10);
         self.course.observe(Sighting {
-            here: environment(if self.native { from } else { self.current() }),
+            here: environment(if self.native { from } else { self.served }),
             selects: environment(self.mapping[from]),
             run: self.native.then(|| self.runs.to_string()),
             at: self.now,
@@ -53,8 +56,15 @@ impl World {
             }],
             groups: BTreeSet::new(),
         });
-        self.gathered_in = from;
-        self.current()
+        (self.gathered_in, self.served) = (from, self.current());
+        self.served
+    }
+
+    /// A pin to `place` under which the agent runs once, and its end.
+    fn pin_for_a_run(&mut self, place: usize) {
+        (self.gathered_in, self.served) = (place, place);
+        self.course.selected = environment(self.mapping[place]);
+        self.course.begin_anew();
     }
 
     /// One agent run: where it got its catalog and after how many restarts, or nothing if it gave up.
@@ -119,6 +129,26 @@ fn without_collected_in_only_a_run_that_starts_elsewhere_may_abort_and_only_once
             .or_else(|| world.run(world.current()))
             .unwrap_or_else(|| panic!("{mapping:?} from {start}"));
         world.assert_stays_in(place);
+    });
+}
+
+#[test]
+fn after_a_pin_the_next_run_ends_and_a_loop_is_held_where_the_node_was_before() {
+    for_every_case(|mapping, pinned| {
+        for native in [true, false] {
+            let case = format!("{mapping:?} pinned to {pinned}");
+            let mut world = World::new(mapping, 0, native);
+            let (before, _) = world.run(0).unwrap();
+
+            let mut unused = world.clone();
+            unused.course.begin_anew();
+            unused.assert_stays_in(before);
+
+            world.pin_for_a_run(pinned);
+            let (after, _) = world.run(pinned).unwrap_or_else(|| panic!("{case}"));
+            assert!(mapping[after] == after || after == before, "{case}");
+            world.assert_stays_in(after);
+        }
     });
 }
 

@@ -9,7 +9,6 @@ use crate::engine::answer::{MAX_CHANGES_WEIGHT, abridge, differences};
 use crate::engine::cause::Signature;
 use crate::engine::names::NodeName;
 use crate::engine::rule::{Path, Root};
-use crate::engine::status::Source;
 use crate::formats::document::deferred::Deferred;
 use crate::kernel::{NodeEdit, Transaction};
 use crate::service::{Caller, Error, ErrorKind, Operate, Permit, Redacted, Result};
@@ -303,14 +302,16 @@ fn change(
         let old = edit.rules.answer(&start.subject(), &before);
         changes = differences(&old, &edit.rules.answer(&edit.state.subject(), &after));
     }
-    // The end of a pin also ends a hold.
-    let mut below = after.overridden.into_iter().filter(|_| pin.is_some());
     Ok(NodeChange {
         name: start.name,
         changed: task.forgets || start.node != edit.state.node,
         known: edit.existed,
         before: before.winner,
-        fallback: below.find(|next| next.source != Source::Hold),
+        fallback: after
+            .overridden
+            .into_iter()
+            .next()
+            .filter(|_| pin.is_some()),
         after: after.winner,
         pin,
         changes,

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::harness::{Api, Server};
+use crate::harness::{Api, Server, eventually};
 
 const LOOP: &str = "groups: [{name: web, rule: facts.role = 'web', environment: development}]";
 
@@ -104,13 +104,25 @@ fn only_a_policy_that_touches_the_loop_ends_the_hold() {
 }
 
 #[test]
-fn a_pin_beats_a_hold_and_its_end_settles_the_node() {
+fn a_pin_beats_a_hold_and_its_end_keeps_it() {
     let server = held_server();
-    server.pin("n", "test").ok();
+    let pinned = server.pin("n", "test").ok();
+    assert_eq!(pinned["fallback"]["source"], "hold");
     assert_eq!(run(&server, "production", Some("pinned")), ["test", "test"]);
     server.delete("/api/v1/nodes/n/pin").ok();
-    assert_eq!(server.ask("n").placement(), "production by default");
-    assert_eq!(server.event_kinds("kind=node.released"), ["node.released"]);
+    assert_eq!(server.ask("n").placement(), "production by hold");
+    assert_eq!(run(&server, "test", Some("next")), ["production"; 2]);
+    assert!(server.events("kind=node.released").is_empty());
+}
+
+#[test]
+fn a_brief_pin_leaves_the_node_held_where_it_was() {
+    let server = held_server();
+    let brief = json!({"environment": "test", "expires_in": 1});
+    server.json("PUT", "/api/v1/nodes/n/pin", &brief).ok();
+    eventually("the pin's end", || server.events("kind=pin.expired").pop());
+    assert_eq!(run(&server, "production", Some("next")), ["production"]);
+    assert_eq!(server.ask("n").placement(), "production by hold");
 }
 
 #[test]
