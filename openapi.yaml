@@ -21,8 +21,20 @@ components:
           required:
             - pin
           type: object
-        - enum:
+        - description: Also cancels a scheduled pin.
+          enum:
             - unpin
+          type: string
+        - description: Keeps the node's last answers whole.
+          properties:
+            freeze:
+              "$ref": "#/components/schemas/NewFreeze"
+              description: Keeps the node's last answers whole.
+          required:
+            - freeze
+          type: object
+        - enum:
+            - thaw
           type: string
         - description: Replaces the assignment.
           properties:
@@ -189,6 +201,11 @@ components:
           items:
             "$ref": "#/components/schemas/NodeChange"
           type: array
+        unknown:
+          description: What the change gives nodes, and their environment lacks.
+          items:
+            "$ref": "#/components/schemas/Unknown"
+          type: array
       required:
         - dry_run
         - items
@@ -207,6 +224,10 @@ components:
           default: false
           description: Accepts a new name that looks like the short form of a known node.
           type: boolean
+        allow_unknown:
+          default: false
+          description: Accepts classes, parameters and states that an environment lacks.
+          type: boolean
         dry_run:
           default: false
           description: Reports the effect, and changes nothing.
@@ -218,6 +239,14 @@ components:
             "$ref": "#/components/schemas/NodeAction"
           type:
             - array
+            - "null"
+        max_changes:
+          default: null
+          description: Refuses the change if it alters more nodes.
+          format: int64
+          minimum: 0
+          type:
+            - integer
             - "null"
         names:
           default: []
@@ -238,7 +267,7 @@ components:
             - "null"
         replace:
           default: false
-          description: Replaces a pin that someone else owns.
+          description: Replaces a pin or a freeze that someone else owns.
           type: boolean
       type: object
     Checks:
@@ -248,6 +277,11 @@ components:
           description: The environments that the policy, pins and assignments can send Puppet nodes to.
           items:
             "$ref": "#/components/schemas/EnvName"
+          type: array
+        unknown:
+          description: What Puppet nodes get, and their environment lacks.
+          items:
+            "$ref": "#/components/schemas/Unknown"
           type: array
         warnings:
           items:
@@ -269,11 +303,55 @@ components:
           oneOf:
             - "$ref": "#/components/schemas/Assignment"
             - type: "null"
+        frozen:
+          additionalProperties:
+            "$ref": "#/components/schemas/FrozenAnswer"
+          description: The answers that the freeze keeps.
+          propertyNames:
+            description: Who asks about a node.
+            enum:
+              - puppet
+              - salt
+            type: string
+          type:
+            - object
+            - "null"
+        overrides:
+          "$ref": "#/components/schemas/Overrides"
         pin:
           oneOf:
             - "$ref": "#/components/schemas/Pin"
             - type: "null"
       type: object
+    ClassList:
+      additionalProperties: false
+      description: A Puppet environment's classes.
+      properties:
+        classes:
+          additionalProperties:
+            items:
+              "$ref": "#/components/schemas/ClassParameterName"
+            type: array
+          description: Each class, with the names of its parameters.
+          propertyNames:
+            description: A Puppet class, such as `role::web`.
+            maxLength: 253
+            pattern: "^[a-z][A-Za-z0-9_]*(::[a-z][A-Za-z0-9_]*)*$"
+            type: string
+          type:
+            - object
+            - "null"
+        complete:
+          description: False if some may be missing, as when a file did not parse. An unknown name is then only a warning.
+          type: boolean
+      required:
+        - classes
+        - complete
+      type: object
+    ClassParameterName:
+      description: A parameter of a Puppet class.
+      pattern: "^[a-z_][A-Za-z0-9_]{0,252}$"
+      type: string
     Classes:
       description: A map of class to parameters, or a list of classes.
       oneOf:
@@ -288,6 +366,41 @@ components:
               - object
           type: array
         - type: "null"
+    CodeChange:
+      description: The effect of replacing an environment's classes or states.
+      properties:
+        added:
+          description: The first 20 that are new.
+          items:
+            type: string
+          type: array
+        changed:
+          description: False if the list was already so.
+          type: boolean
+        complete:
+          type: boolean
+        count:
+          description: How many classes or states it has.
+          minimum: 0
+          type: integer
+        environment:
+          "$ref": "#/components/schemas/EnvName"
+        removed:
+          description: The first 20 that are gone.
+          items:
+            type: string
+          type: array
+        tool:
+          "$ref": "#/components/schemas/Tool"
+      required:
+        - tool
+        - environment
+        - changed
+        - complete
+        - count
+        - added
+        - removed
+      type: object
     ComparisonTrace:
       description: A comparison, with the value that the node really has.
       properties:
@@ -491,6 +604,16 @@ components:
           description: Nodes whose environment is not on the list. They stay there.
           items:
             "$ref": "#/components/schemas/Stranded"
+          type: array
+        unknown:
+          description: What nodes get, and their environment lacks.
+          items:
+            "$ref": "#/components/schemas/Unknown"
+          type: array
+        unpinned:
+          description: Nodes whose pin ends with its environment.
+          items:
+            "$ref": "#/components/schemas/NodeName"
           type: array
       required:
         - added
@@ -785,6 +908,48 @@ components:
       required:
         - certname
         - facts
+      type: object
+    Freeze:
+      description: Who keeps a node on its last answers, and for how long.
+      properties:
+        created_at:
+          format: date-time
+          type: string
+        expires_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        owner:
+          type: string
+        reason:
+          type:
+            - string
+            - "null"
+      required:
+        - owner
+        - created_at
+      type: object
+    FrozenAnswer:
+      additionalProperties: false
+      description: One tool's answer, as a freeze keeps it.
+      properties:
+        classes:
+          "$ref": "#/components/schemas/Classes"
+        environment:
+          "$ref": "#/components/schemas/EnvName"
+        parameters:
+          type: object
+        sent_as:
+          "$ref": "#/components/schemas/EnvName"
+          description: The tool's name for that environment.
+        states:
+          items:
+            "$ref": "#/components/schemas/State"
+          type: array
+      required:
+        - environment
+        - sent_as
       type: object
     GrainReport:
       additionalProperties: false
@@ -1161,11 +1326,9 @@ components:
             - array
             - "null"
       type: object
-    NewPin:
+    NewFreeze:
       additionalProperties: false
       properties:
-        environment:
-          "$ref": "#/components/schemas/EnvName"
         expires_at:
           format: date-time
           type:
@@ -1182,6 +1345,37 @@ components:
           type:
             - string
             - "null"
+      type: object
+    NewPin:
+      additionalProperties: false
+      properties:
+        environment:
+          "$ref": "#/components/schemas/EnvName"
+        expires_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        expires_in:
+          description: Seconds from its start by the database's clock, instead of `expires_at`.
+          format: int64
+          minimum: 0
+          type:
+            - integer
+            - "null"
+        reason:
+          type:
+            - string
+            - "null"
+        starts_at:
+          description: Schedules the pin for this time. A node has at most one scheduled pin.
+          format: date-time
+          type:
+            - string
+            - "null"
+        until_deleted:
+          description: Also ends the pin when its environment leaves the list.
+          type: boolean
       required:
         - environment
       type: object
@@ -1214,41 +1408,48 @@ components:
         - parameters
       type: object
     NodeChange:
+      allOf:
+        - "$ref": "#/components/schemas/Overrides"
+        - properties:
+            name:
+              "$ref": "#/components/schemas/NodeName"
+            after:
+              "$ref": "#/components/schemas/Candidate"
+            before:
+              "$ref": "#/components/schemas/Candidate"
+            changed:
+              description: False if the node was already as asked.
+              type: boolean
+            changes:
+              description: The classes, parameters and states that change in the answer.
+              items:
+                "$ref": "#/components/schemas/Difference"
+              type: array
+            fallback:
+              oneOf:
+                - "$ref": "#/components/schemas/Candidate"
+                  description: What follows when the pin ends, as things stand.
+                - type: "null"
+            known:
+              description: Whether holdfast had a record of the node before.
+              type: boolean
+            pin:
+              oneOf:
+                - "$ref": "#/components/schemas/Pin"
+                - type: "null"
+            unknown:
+              description: As in a `ChangeReport`, in the reply of a route for one node.
+              items:
+                "$ref": "#/components/schemas/Unknown"
+              type: array
+          required:
+            - name
+            - changed
+            - known
+            - before
+            - after
+          type: object
       description: The effect of a change on one node.
-      properties:
-        name:
-          "$ref": "#/components/schemas/NodeName"
-        after:
-          "$ref": "#/components/schemas/Candidate"
-        before:
-          "$ref": "#/components/schemas/Candidate"
-        changed:
-          description: False if the node was already as asked.
-          type: boolean
-        changes:
-          description: The classes, parameters and states that change in the answer.
-          items:
-            "$ref": "#/components/schemas/Difference"
-          type: array
-        fallback:
-          oneOf:
-            - "$ref": "#/components/schemas/Candidate"
-              description: What follows when the pin ends, as things stand.
-            - type: "null"
-        known:
-          description: Whether holdfast had a record of the node before.
-          type: boolean
-        pin:
-          oneOf:
-            - "$ref": "#/components/schemas/Pin"
-            - type: "null"
-      required:
-        - name
-        - changed
-        - known
-        - before
-        - after
-      type: object
     NodeDetail:
       allOf:
         - "$ref": "#/components/schemas/NodeSummary"
@@ -1288,55 +1489,57 @@ components:
       pattern: "^[A-Za-z0-9_][A-Za-z0-9._-]{0,252}$"
       type: string
     NodeSummary:
-      properties:
-        name:
-          "$ref": "#/components/schemas/NodeName"
-        environment:
-          oneOf:
-            - "$ref": "#/components/schemas/EnvName"
-              description: What the node would get now. Null while it is provisional.
-            - type: "null"
-        group:
-          description: The group whose rule decides.
-          type:
-            - string
-            - "null"
-        last_seen:
-          format: date-time
-          type:
-            - string
-            - "null"
-        pin:
-          oneOf:
-            - "$ref": "#/components/schemas/Pin"
-            - type: "null"
-        placed_by:
-          oneOf:
-            - "$ref": "#/components/schemas/Cause"
-              description: "With `at`: what had put the node in that environment."
-            - type: "null"
-        served:
-          oneOf:
-            - "$ref": "#/components/schemas/EnvName"
-              description: What the node was last served.
-            - type: "null"
-        source:
-          "$ref": "#/components/schemas/Source"
-        status:
-          "$ref": "#/components/schemas/Status"
-        values:
-          description: The value of each path in `columns`.
+      allOf:
+        - "$ref": "#/components/schemas/Overrides"
+        - properties:
+            name:
+              "$ref": "#/components/schemas/NodeName"
+            environment:
+              oneOf:
+                - "$ref": "#/components/schemas/EnvName"
+                  description: What the node would get now. Null while it is provisional.
+                - type: "null"
+            group:
+              description: The group whose rule decides.
+              type:
+                - string
+                - "null"
+            last_seen:
+              format: date-time
+              type:
+                - string
+                - "null"
+            pin:
+              oneOf:
+                - "$ref": "#/components/schemas/Pin"
+                - type: "null"
+            placed_by:
+              oneOf:
+                - "$ref": "#/components/schemas/Cause"
+                  description: "With `at`: what had put the node in that environment."
+                - type: "null"
+            served:
+              oneOf:
+                - "$ref": "#/components/schemas/EnvName"
+                  description: What the node was last served.
+                - type: "null"
+            source:
+              "$ref": "#/components/schemas/Source"
+            status:
+              "$ref": "#/components/schemas/Status"
+            values:
+              description: The value of each path in `columns`.
+              type: object
+            warnings:
+              items:
+                "$ref": "#/components/schemas/Warning"
+              type: array
+          required:
+            - name
+            - source
+            - status
+            - warnings
           type: object
-        warnings:
-          items:
-            "$ref": "#/components/schemas/Warning"
-          type: array
-      required:
-        - name
-        - source
-        - status
-        - warnings
-      type: object
     Origin:
       allOf:
         - "$ref": "#/components/schemas/Item"
@@ -1356,6 +1559,24 @@ components:
             - assigned
           type: object
       description: Where one item of the answer came from.
+    Overrides:
+      description: A node's overrides, besides its pin.
+      properties:
+        freeze:
+          default: null
+          oneOf:
+            - "$ref": "#/components/schemas/Freeze"
+            - type: "null"
+        scheduled_pin:
+          default: null
+          oneOf:
+            - "$ref": "#/components/schemas/ScheduledPin"
+            - type: "null"
+        until_deleted:
+          default: false
+          description: The pin ends when its environment leaves the list.
+          type: boolean
+      type: object
     Page_Credential:
       description: One page of a list.
       properties:
@@ -1530,55 +1751,57 @@ components:
       properties:
         items:
           items:
-            properties:
-              name:
-                "$ref": "#/components/schemas/NodeName"
-              environment:
-                oneOf:
-                  - "$ref": "#/components/schemas/EnvName"
-                    description: What the node would get now. Null while it is provisional.
-                  - type: "null"
-              group:
-                description: The group whose rule decides.
-                type:
-                  - string
-                  - "null"
-              last_seen:
-                format: date-time
-                type:
-                  - string
-                  - "null"
-              pin:
-                oneOf:
-                  - "$ref": "#/components/schemas/Pin"
-                  - type: "null"
-              placed_by:
-                oneOf:
-                  - "$ref": "#/components/schemas/Cause"
-                    description: "With `at`: what had put the node in that environment."
-                  - type: "null"
-              served:
-                oneOf:
-                  - "$ref": "#/components/schemas/EnvName"
-                    description: What the node was last served.
-                  - type: "null"
-              source:
-                "$ref": "#/components/schemas/Source"
-              status:
-                "$ref": "#/components/schemas/Status"
-              values:
-                description: The value of each path in `columns`.
+            allOf:
+              - "$ref": "#/components/schemas/Overrides"
+              - properties:
+                  name:
+                    "$ref": "#/components/schemas/NodeName"
+                  environment:
+                    oneOf:
+                      - "$ref": "#/components/schemas/EnvName"
+                        description: What the node would get now. Null while it is provisional.
+                      - type: "null"
+                  group:
+                    description: The group whose rule decides.
+                    type:
+                      - string
+                      - "null"
+                  last_seen:
+                    format: date-time
+                    type:
+                      - string
+                      - "null"
+                  pin:
+                    oneOf:
+                      - "$ref": "#/components/schemas/Pin"
+                      - type: "null"
+                  placed_by:
+                    oneOf:
+                      - "$ref": "#/components/schemas/Cause"
+                        description: "With `at`: what had put the node in that environment."
+                      - type: "null"
+                  served:
+                    oneOf:
+                      - "$ref": "#/components/schemas/EnvName"
+                        description: What the node was last served.
+                      - type: "null"
+                  source:
+                    "$ref": "#/components/schemas/Source"
+                  status:
+                    "$ref": "#/components/schemas/Status"
+                  values:
+                    description: The value of each path in `columns`.
+                    type: object
+                  warnings:
+                    items:
+                      "$ref": "#/components/schemas/Warning"
+                    type: array
+                required:
+                  - name
+                  - source
+                  - status
+                  - warnings
                 type: object
-              warnings:
-                items:
-                  "$ref": "#/components/schemas/Warning"
-                type: array
-            required:
-              - name
-              - source
-              - status
-              - warnings
-            type: object
           type: array
         next:
           description: The `cursor` of the next page, or null on the last.
@@ -1789,10 +2012,15 @@ components:
             "$ref": "#/components/schemas/PlannedNode"
           type: array
         masked:
-          description: Nodes that would move but for a pin, an assignment or a hold.
+          description: Nodes that would move but for a pin, an assignment or a hold, and frozen ones that would move or change.
           format: int64
           minimum: 0
           type: integer
+        masked_changes:
+          description: The changes that freezes keep from nodes.
+          items:
+            "$ref": "#/components/schemas/PlannedChange"
+          type: array
         masks:
           items:
             "$ref": "#/components/schemas/PlannedMove"
@@ -1811,6 +2039,11 @@ components:
           format: int64
           minimum: 0
           type: integer
+        unknown:
+          description: What the policy gives nodes, and their environment lacks. A `complete` one keeps it from being applied.
+          items:
+            "$ref": "#/components/schemas/Unknown"
+          type: array
         unmatched_groups:
           description: The groups that match no node.
           items:
@@ -1847,6 +2080,13 @@ components:
         - properties:
             effect:
               "$ref": "#/components/schemas/Effect"
+            new:
+              description: Its value after.
+            old:
+              description: A parameter's value before, on the first of the nodes.
+            varies:
+              description: Whether other nodes have other values.
+              type: boolean
           required:
             - effect
           type: object
@@ -2389,6 +2629,33 @@ components:
       required:
         - recorded
       type: object
+    ScheduledPin:
+      description: A pin that has not begun.
+      properties:
+        environment:
+          "$ref": "#/components/schemas/EnvName"
+        expires_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        owner:
+          type: string
+        reason:
+          type:
+            - string
+            - "null"
+        starts_at:
+          format: date-time
+          type: string
+        until_deleted:
+          type: boolean
+      required:
+        - environment
+        - owner
+        - starts_at
+        - until_deleted
+      type: object
     Scope:
       additionalProperties: false
       description: Narrows an operator. Patterns use `*` and `?`; a list left out allows everything.
@@ -2433,6 +2700,7 @@ components:
         - rule
         - default
         - provisional
+        - freeze
       type: string
     State:
       description: A Salt state from the node's own environment, or states from named ones.
@@ -2446,6 +2714,23 @@ components:
             pattern: "^[A-Za-z0-9_]{1,253}$"
             type: string
           type: object
+    StateList:
+      additionalProperties: false
+      description: A Salt environment's states.
+      properties:
+        complete:
+          description: False if some may be missing. An unknown name is then only a warning.
+          type: boolean
+        states:
+          items:
+            "$ref": "#/components/schemas/StateName"
+          type:
+            - array
+            - "null"
+      required:
+        - states
+        - complete
+      type: object
     StateName:
       description: A Salt state, such as `role.web`.
       pattern: "^[A-Za-z0-9_./*+@-]{1,253}$"
@@ -2471,7 +2756,7 @@ components:
         environment:
           "$ref": "#/components/schemas/EnvName"
         owner:
-          description: Whoever pinned or assigned it.
+          description: Whoever pinned, assigned or froze it.
           type:
             - string
             - "null"
@@ -2507,11 +2792,45 @@ components:
         - puppet
         - salt
       type: string
+    Unknown:
+      allOf:
+        - "$ref": "#/components/schemas/Item"
+        - properties:
+            complete:
+              description: Whether the environment's list is complete, so that the item is surely missing.
+              type: boolean
+            count:
+              format: int64
+              minimum: 0
+              type: integer
+            environment:
+              "$ref": "#/components/schemas/EnvName"
+              description: By the tool's name for it.
+            examples:
+              description: The first few nodes.
+              items:
+                "$ref": "#/components/schemas/NodeName"
+              type: array
+            suggestion:
+              description: The name that was probably meant.
+              type:
+                - string
+                - "null"
+            tool:
+              "$ref": "#/components/schemas/Tool"
+          required:
+            - tool
+            - environment
+            - complete
+            - count
+            - examples
+          type: object
+      description: Nodes that get a class, a class parameter or a state which their environment lacks.
     Warning:
       description: Something about a node that needs attention.
       properties:
         kind:
-          description: "`failing`, `flipping`, `strayed`, `held`, `undeployed`, `no_facts`, `no_trusted`, `oversized`, `returned` or `unreadable`."
+          description: "`failing`, `flipping`, `strayed`, `held`, `undeployed`, `unknown_class`, `no_facts`, `no_trusted`, `oversized`, `returned` or `unreadable`."
           type: string
         message:
           type: string
@@ -2811,6 +3130,76 @@ paths:
       summary: List the deployed environments; empty if no list is kept
       tags:
         - environments
+  /api/v1/environments/puppet/{name}/classes:
+    put:
+      operationId: replace_classes
+      parameters:
+        - name: name
+          in: path
+          required: true
+          schema:
+            "$ref": "#/components/schemas/EnvName"
+        - name: reason
+          description: Why, for the audit trail.
+          in: query
+          required: false
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              "$ref": "#/components/schemas/ClassList"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/CodeChange"
+          description: What changed
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Replace the list of a Puppet environment's classes
+      tags:
+        - environments
+  /api/v1/environments/salt/{name}/states:
+    put:
+      operationId: replace_states
+      parameters:
+        - name: name
+          in: path
+          required: true
+          schema:
+            "$ref": "#/components/schemas/EnvName"
+        - name: reason
+          description: Why, for the audit trail.
+          in: query
+          required: false
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              "$ref": "#/components/schemas/StateList"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/CodeChange"
+          description: What changed
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Replace the list of a Salt environment's states
+      tags:
+        - environments
   /api/v1/environments/{tool}:
     delete:
       operationId: clear
@@ -2833,7 +3222,7 @@ paths:
           "$ref": "#/components/responses/Refused"
         "503":
           "$ref": "#/components/responses/Unavailable"
-      summary: Stop keeping Puppet's or Salt's list
+      summary: Stop keeping Puppet's or Salt's list, and its classes or states
       tags:
         - environments
     put:
@@ -3164,6 +3553,12 @@ paths:
           required: false
           schema:
             type: string
+        - name: allow_unknown
+          description: Accepts classes, parameters and states that an environment lacks.
+          in: query
+          required: false
+          schema:
+            type: boolean
       requestBody:
         content:
           application/json:
@@ -3350,6 +3745,12 @@ paths:
           required: false
           schema:
             type: string
+        - name: allow_unknown
+          description: Accepts classes, parameters and states that an environment lacks.
+          in: query
+          required: false
+          schema:
+            type: boolean
       requestBody:
         content:
           application/json:
@@ -3384,6 +3785,12 @@ paths:
           required: false
           schema:
             type: string
+        - name: allow_unknown
+          description: Accepts classes, parameters and states that an environment lacks.
+          in: query
+          required: false
+          schema:
+            type: boolean
       requestBody:
         content:
           application/json:
@@ -3460,6 +3867,69 @@ paths:
       summary: Read a node's cached facts, grains and trusted data
       tags:
         - nodes
+  /api/v1/nodes/{name}/freeze:
+    delete:
+      operationId: thaw
+      parameters:
+        - name: name
+          in: path
+          required: true
+          schema:
+            "$ref": "#/components/schemas/NodeName"
+        - name: reason
+          description: Why, for the audit trail.
+          in: query
+          required: false
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/NodeChange"
+          description: The effect
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: End a node's freeze
+      tags:
+        - changes
+    put:
+      operationId: freeze
+      parameters:
+        - name: name
+          in: path
+          required: true
+          schema:
+            "$ref": "#/components/schemas/NodeName"
+        - name: reason
+          description: Why, for the audit trail.
+          in: query
+          required: false
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              "$ref": "#/components/schemas/NewFreeze"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/NodeChange"
+          description: The effect
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Keep a node's last answers whole, whatever the policy, pins and facts do
+      tags:
+        - changes
   /api/v1/nodes/{name}/history:
     get:
       operationId: history
@@ -3558,7 +4028,7 @@ paths:
           "$ref": "#/components/responses/Refused"
         "503":
           "$ref": "#/components/responses/Unavailable"
-      summary: Remove a node's pin
+      summary: Remove a node's pin, and any that is scheduled
       tags:
         - changes
     put:
@@ -3575,6 +4045,12 @@ paths:
           required: false
           schema:
             type: string
+        - name: allow_unknown
+          description: Accepts classes, parameters and states that an environment lacks.
+          in: query
+          required: false
+          schema:
+            type: boolean
       requestBody:
         content:
           application/json:
@@ -3687,6 +4163,12 @@ paths:
           required: false
           schema:
             type: string
+        - name: allow_unknown
+          description: Accepts classes, parameters and states that an environment lacks.
+          in: query
+          required: false
+          schema:
+            type: boolean
         - name: If-Match
           description: Fail with 412 unless this version is in force
           in: header
@@ -3801,6 +4283,12 @@ paths:
           required: false
           schema:
             type: string
+        - name: allow_unknown
+          description: Accepts classes, parameters and states that an environment lacks.
+          in: query
+          required: false
+          schema:
+            type: boolean
         - name: If-Match
           description: Fail with 412 unless this version is in force
           in: header

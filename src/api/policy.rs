@@ -15,8 +15,9 @@ use crate::http::reply::Formatted;
 use crate::http::routes::{Route, routes};
 use crate::service::policy::{apply, plan, versions};
 use crate::service::{Deploy, Error, ErrorKind, Permit, Proposal, Read, Redacted, Result};
+use crate::wire::code::WriteOptions;
 use crate::wire::policy::{Applied, Plan, PlanOptions, PolicyVersion, REDACTED_HEADER, Rollback};
-use crate::wire::{Page, Paging, Reason};
+use crate::wire::{Page, Paging};
 
 pub fn routes() -> Vec<Route> {
     routes! {
@@ -94,18 +95,18 @@ async fn show(
 
 /// Put a policy in force
 #[utoipa::path(put, path = "/api/v1/policy", tag = "policy",
-    params(Reason, ("If-Match" = Option<String>, Header, nullable = false, pattern = r#"^(\*|(W/)?"?[0-9]+"?)$"#, description = "Fail with 412 unless this version is in force")),
+    params(WriteOptions, ("If-Match" = Option<String>, Header, nullable = false, pattern = r#"^(\*|(W/)?"?[0-9]+"?)$"#, description = "Fail with 412 unless this version is in force")),
     request_body(content((PolicyDocument = "application/json"), (PolicyYaml = "application/yaml"))),
     responses((status = 200, description = "The version now in force", body = Applied)))]
 async fn apply(
     permit: Permit<Deploy>,
-    Query(why): Query<Reason>,
+    Query(options): Query<WriteOptions>,
     headers: HeaderMap,
     body: PolicyPayload,
 ) -> Result<(Tag, Redacted<Applied>)> {
     let (document, _memory) = body.checked().await?;
     let (proposal, expected) = (Proposal::Document(document), expected_version(&headers)?);
-    let applied = apply::apply(&permit, proposal, expected, why.reason).await?;
+    let applied = apply::apply_with(&permit, proposal, expected, options).await?;
     Ok((tag(applied.version), applied))
 }
 
@@ -142,16 +143,17 @@ async fn versions(
 
 /// Put an earlier version's document in force, as a new version
 #[utoipa::path(post, path = "/api/v1/policy/rollback", tag = "policy", request_body = Rollback,
-    params(Reason, ("If-Match" = Option<String>, Header, nullable = false, pattern = r#"^(\*|(W/)?"?[0-9]+"?)$"#, description = "Fail with 412 unless this version is in force")),
+    params(WriteOptions, ("If-Match" = Option<String>, Header, nullable = false, pattern = r#"^(\*|(W/)?"?[0-9]+"?)$"#, description = "Fail with 412 unless this version is in force")),
     responses((status = 200, description = "The version now in force", body = Applied)))]
 async fn rollback(
     permit: Permit<Deploy>,
     headers: HeaderMap,
-    Query(why): Query<Reason>,
+    Query(mut options): Query<WriteOptions>,
     body: Payload<1>,
 ) -> Result<(Tag, Redacted<Applied>)> {
     let (Rollback { version, reason }, _memory) = body.document().await?;
     let (proposal, expected) = (Proposal::Version(version), expected_version(&headers)?);
-    let applied = apply::apply(&permit, proposal, expected, reason.or(why.reason)).await?;
+    options.reason = reason.or(options.reason);
+    let applied = apply::apply_with(&permit, proposal, expected, options).await?;
     Ok((tag(applied.version), applied))
 }

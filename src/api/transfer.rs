@@ -14,6 +14,7 @@ use crate::service::transfer::facts::NamedFacts;
 use crate::service::transfer::{answers, export, facts, restore};
 use crate::service::{Administer, Error, Permit, Redacted, Result};
 use crate::wire::Reason;
+use crate::wire::code::WriteOptions;
 use crate::wire::nodes::changes::{ChangeReport, ChangeRequest};
 use crate::wire::nodes::classify::MAX_REPORT_BYTES;
 use crate::wire::transfer::{
@@ -63,16 +64,16 @@ async fn import_facts(
 }
 
 /// Apply a policy together with a label that its rules read, all or nothing
-#[utoipa::path(post, path = "/api/v1/import/policy", tag = "migration", params(Reason), request_body = PolicyImport,
+#[utoipa::path(post, path = "/api/v1/import/policy", tag = "migration", params(WriteOptions), request_body = PolicyImport,
     responses((status = 200, description = "The effect", body = Restored)))]
 async fn import_policy(
     permit: Permit<Administer>,
-    Query(why): Query<Reason>,
+    Query(why): Query<WriteOptions>,
     body: Payload<32>,
 ) -> Result<Redacted<Restored>> {
     let (mut import, _memory) = body.document::<PolicyImport>().await?;
     import.reason = import.reason.or(why.reason);
-    restore::import_policy(&permit, import).await
+    restore::import_policy_with(&permit, import, why.allow_unknown).await
 }
 
 /// As `/api/v1/changes`, with room for a whole fleet's classes and parameters

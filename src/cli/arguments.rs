@@ -14,7 +14,21 @@ pub struct Reason {
     pub text: Option<String>,
 }
 
-/// When a pin or a grant ends.
+#[derive(Clone, Copy, clap::Args)]
+pub struct AllowUnknown {
+    /// Accept classes, parameters and states that an environment lacks
+    #[arg(long = "allow-unknown", id = "allow_unknown")]
+    pub given: bool,
+}
+
+impl AllowUnknown {
+    /// For a query, which leaves it out so that an earlier release accepts the request.
+    pub fn parameter(self) -> Option<bool> {
+        self.given.then_some(true)
+    }
+}
+
+/// When a pin, a freeze or a grant ends.
 #[derive(clap::Args)]
 pub struct Expiry {
     /// End after this long, such as `90m`, `4h` or `30d`
@@ -34,13 +48,15 @@ fn seconds(text: &str) -> Result<u64, String> {
 }
 
 fn deadline(text: &str) -> Result<DateTime<Utc>, String> {
+    future_time(text).map_err(|hint| format!("{hint}, or give a duration with `--for`"))
+}
+
+pub fn future_time(text: &str) -> Result<DateTime<Utc>, String> {
     // Refuses an age such as `2h`: it is the only kind of time whose value depends on `now`.
     let read = |now| parse_time(without_zone_name(text), now).ok();
     read(Utc::now())
         .filter(|time| read(Utc::now() - TimeDelta::days(1)) == Some(*time))
-        .ok_or_else(|| {
-            "write a time such as `2026-01-05 18:00` (UTC), or give a duration with `--for`".into()
-        })
+        .ok_or_else(|| "write a time such as `2026-01-05 18:00` (UTC)".into())
 }
 
 /// Checks a time, and keeps it as text so that the database's clock resolves an age.

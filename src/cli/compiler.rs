@@ -6,6 +6,7 @@ use anyhow::Context;
 
 use crate::client::{self, Cache, LocalFacts, Settings};
 use crate::formats::saved_facts::{self, SavedFile};
+use crate::tls;
 
 #[derive(Default, clap::Args)]
 pub struct Folders {
@@ -30,6 +31,39 @@ impl Folders {
             cache_dir: self.cache.cache_dir,
             ..connection.clone()
         }
+    }
+}
+
+/// For talking to Puppet Server or PuppetDB: the `ssldir` given, else the certificate shown to holdfast, else this host's.
+pub fn puppet_certificates(
+    settings: &Settings,
+    ssldir: Option<PathBuf>,
+    certname: Option<String>,
+) -> client::Options {
+    let (cert_file, key_file) = settings.identity.clone().unzip();
+    let shared = client::Options {
+        ssldir: settings.ssldir.clone(),
+        certname: certname.clone().or(settings.certname.clone()),
+        ca_file: settings.ca_file.clone(),
+        crl_file: settings.crl_file.clone(),
+        cert_file,
+        key_file,
+        ..client::Options::default()
+    };
+    let is_puppet_host = || {
+        !matches!(
+            tls::HostFiles::from_ssldir("auto", None),
+            Err(tls::Error::NoSsldir { .. })
+        )
+    };
+    let has_certificate = shared.ssldir.is_some() || shared.cert_file.is_some();
+    if ssldir.is_none() && (has_certificate || !is_puppet_host()) {
+        return shared;
+    }
+    client::Options {
+        ssldir: Some(ssldir.unwrap_or("auto".into())),
+        certname,
+        ..client::Options::default()
     }
 }
 

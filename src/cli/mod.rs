@@ -20,6 +20,7 @@ mod export;
 mod ext_nodes;
 mod facts;
 mod files;
+mod freeze;
 mod import;
 mod manual;
 mod nodes;
@@ -72,13 +73,20 @@ enum Command {
     Events(events::Args),
     /// Keep nodes in an environment, whatever their facts say
     Pin(pin::Args),
-    /// End the pins of nodes
+    /// End the pins of nodes, and cancel scheduled ones
     #[command(after_help = "Examples:
   holdfast unpin web1.example.com web2.example.com --reason merged
   holdfast unpin --query 'environment = \"feature_ntp\"' --dry-run")]
     Unpin(change::Nodes),
     /// List the pins, with owner, reason, age and expiry
     Pins(pins::Args),
+    /// Keep nodes on their whole last answers, as during an incident
+    Freeze(freeze::Args),
+    /// End the freezes of nodes
+    #[command(after_help = "Examples:
+  holdfast thaw db1.example.com --reason 'the incident is over'
+  holdfast thaw --query 'source = \"freeze\"' --dry-run")]
+    Thaw(change::Nodes),
     /// Give nodes a lasting environment, labels, classes, parameters or states
     Assign(assign::Args),
     /// Remove the assignment of nodes, or parts of it
@@ -96,7 +104,7 @@ enum Command {
     /// Check, plan, apply and roll back the policy
     #[command(subcommand)]
     Policy(policy::Command),
-    /// Keep the lists of deployed environments
+    /// Keep the lists of deployed environments, and of their classes and states
     #[command(subcommand)]
     Env(env::Command),
     /// Create, list and revoke tokens
@@ -156,13 +164,15 @@ pub fn run() -> ExitCode {
         Command::Pin(args) => with_client(&connection, pin::run, args),
         Command::Unpin(nodes) => with_client(&connection, change::plain, (Action::Unpin, nodes)),
         Command::Pins(args) => with_client(&connection, pins::run, args),
+        Command::Freeze(args) => with_client(&connection, freeze::run, args),
+        Command::Thaw(nodes) => with_client(&connection, change::plain, (Action::Thaw, nodes)),
         Command::Assign(args) => with_client(&connection, assign::run, args),
         Command::Unassign(args) => with_client(&connection, unassign::run, args),
         Command::Release(nodes) => {
             with_client(&connection, change::plain, (Action::Release, nodes))
         }
         Command::Forget(nodes) => with_client(&connection, change::plain, (Action::Forget, nodes)),
-        Command::Env(args) => with_client(&connection, env::run, args),
+        Command::Env(args) => block_on(env::run(args, &connection)),
         Command::Cert(args) => with_client(&connection, cert::run, args),
         Command::Import(args) => block_on(import::run(args, &connection)),
         Command::Export(args) => with_client(&connection, export::run, args),

@@ -1,6 +1,8 @@
 //! `holdfast pin`: overrides the environment of nodes, for a while or until `unpin`.
 
-use super::arguments::Expiry;
+use chrono::{DateTime, Utc};
+
+use super::arguments::{self, Expiry};
 use super::change::{self, Waivers};
 use super::exit::{self};
 use crate::client::Client;
@@ -10,6 +12,7 @@ use crate::wire::nodes::changes::{Action, NewPin};
 const EXAMPLES: &str = "Examples:
   holdfast pin web1.example.com web2.example.com feature_ntp --for 4h --reason 'try the ntp change'
   holdfast pin --file canaries.txt development --until '2026-01-05 18:00'
+  holdfast pin db1.example.com db_upgrade --from '2026-01-10 02:00' --until-deleted
   holdfast pin --query 'facts.os.family = \"RedHat\"' rhel_fix --dry-run";
 
 #[derive(clap::Args)]
@@ -20,6 +23,12 @@ pub struct Args {
     words: Vec<String>,
     #[command(flatten)]
     expiry: Expiry,
+    /// Begin at this time, such as `2026-01-05 18:00` (UTC); `--for` counts from then
+    #[arg(long, value_name = "TIME", value_parser = arguments::future_time)]
+    from: Option<DateTime<Utc>>,
+    /// End when the environment leaves the list, as when its branch is merged
+    #[arg(long)]
+    until_deleted: bool,
     #[command(flatten)]
     options: change::Options,
     /// Accept a new name that looks like the short form of a known node
@@ -48,6 +57,8 @@ pub async fn run(mut args: Args, client: &Client) -> anyhow::Result<()> {
         reason: None,
         expires_at: args.expiry.until,
         expires_in: args.expiry.seconds,
+        starts_at: args.from,
+        until_deleted: args.until_deleted,
     };
     let waivers = Waivers {
         allow_new: args.allow_new || args.force,

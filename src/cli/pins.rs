@@ -1,5 +1,6 @@
 //! `holdfast pins`: who has pinned what, why, and for how long.
 
+use chrono::{DateTime, Utc};
 use serde::Serialize;
 
 use super::output::list::{Cell, Format, Layout, List};
@@ -13,6 +14,8 @@ const EXAMPLES: &str = "Examples:
   holdfast pins
   holdfast pins --owner alice
   holdfast pins 'environment = \"feature_ntp\"' --format csv";
+
+const HAS_PIN: &str = "pin.environment is not null or pin.scheduled is not null";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -31,6 +34,11 @@ struct Pinned {
     name: NodeName,
     #[serde(flatten)]
     pin: Pin,
+    /// Only for a scheduled pin.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    starts_at: Option<DateTime<Utc>>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    until_deleted: bool,
     warnings: Vec<Warning>,
 }
 
@@ -42,40 +50,55 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<()> {
         (None, None) => "No node is pinned.",
         _ => "No pin matches.",
     };
-    let rules = std::iter::once(search::equals("source", "pin")).chain(args.rule);
+    let rules = std::iter::once(HAS_PIN.to_owned()).chain(args.rule);
     let request = Request::api(Method::GET, &["nodes"])?
         .optional_query("query", search::all_of(rules.collect()));
     let format = args.layout.format();
     let headings = ["name", "environment", "owner", "pinned", "ends", "reason"];
     let mut list = List::new(format, headings);
     search::each(client, request, None, |node: NodeSummary| {
-        let is_wanted = |pin: &Pin| args.owner.as_ref().is_none_or(|name| *name == pin.owner);
-        let Some(pin) = node.pin.filter(is_wanted) else {
-            return Ok(());
-        };
-        let mut environment = pin.environment.to_string();
-        let is_gone = node.warnings.iter().any(|found| found.kind == "undeployed");
-        if is_gone && format == Format::Table {
-            environment += " (not deployed)";
-        }
-        let cells = [
-            Cell::text(&node.name),
-            Cell::Text(environment),
-            Cell::text(&pin.owner),
-            Cell::Relative(pin.created_at),
-            match pin.expires_at {
-                None if format == Format::Table => Cell::text("never"),
-                end => Cell::relative(end),
-            },
-            Cell::optional(pin.reason.as_ref()),
-        ];
-        let pinned = Pinned {
-            name: node.name,
-            pin,
-            warnings: node.warnings,
-        };
-        list.push(&pinned, cells)
+        let is_wanted = |it: &Pinned| args.owner.as_ref().is_none_or(|name| *name == it.pin.owner);
+        let mut pins = pins_of(node).filter(is_wanted);
+        pins.try_for_each(|pinned| list.push(&pinned, cells(&pinned, format)))
     })
     .await?;
     list.finish(if_empty)
+}
+
+fn pins_of(node: NodeSummary) -> impl Iterator<Item = Pinned> {
+    let present = node
+        .pin
+        .map(|pin| (pin, None, node.overrides.until_deleted));
+    let scheduled = node.overrides.scheduled_pin;
+    let scheduled = scheduled.map(|it| (it.begun(), Some(it.starts_at), it.until_deleted));
+    let both = present.into_iter().chain(scheduled);
+    both.map(move |(pin, starts_at, until_deleted)| Pinned {
+        name: node.name.clone(),
+        pin,
+        starts_at,
+        until_deleted,
+        warnings: node.warnings.clone(),
+    })
+}
+
+fn cells(pinned: &Pinned, format: Format) -> [Cell; 6] {
+    let (pin, is_table) = (&pinned.pin, format == Format::Table);
+    let is_gone = pinned.warnings.iter().any(|it| it.kind == "undeployed");
+    let remark = match pinned.starts_at {
+        Some(_) if is_table => " (scheduled)",
+        None if is_table && is_gone => " (not deployed)",
+        _ => "",
+    };
+    [
+        Cell::text(&pinned.name),
+        Cell::Text(format!("{}{remark}", pin.environment)),
+        Cell::text(&pin.owner),
+        Cell::Relative(pin.created_at),
+        match pin.expires_at {
+            None if is_table && pinned.until_deleted => Cell::text("when deleted"),
+            None if is_table => Cell::text("never"),
+            end => Cell::relative(end),
+        },
+        Cell::optional(pin.reason.as_ref()),
+    ]
 }

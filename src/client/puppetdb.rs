@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::replica::{Miss, Replica};
-use super::{Error, Method, Options, Request, Settings};
+use super::{Error, Method, Options, Request};
 use crate::engine::names::NodeName;
 use crate::formats::json;
 use crate::formats::puppetdb::FactSet;
@@ -42,21 +42,12 @@ pub struct Fetched {
 }
 
 impl PuppetDb {
-    /// Takes only the certificates from `options`, so that no token of holdfast's reaches PuppetDB.
+    /// Takes only the certificates from `options`.
     pub fn new(url: &str, options: Options, timeout: Duration) -> Result<Self, Error> {
         let url = url.trim_end_matches('/');
         let base = url.strip_suffix("/pdb/query/v4").unwrap_or(url);
-        let settings = Settings::from_options(Options {
-            url: vec![base.to_owned()],
-            token: None,
-            token_file: None,
-            timeout: None,
-            ..options
-        })?;
-        match <[Replica; 1]>::try_from(Replica::all(&settings)?) {
-            Ok([server]) => Ok(Self { server, timeout }),
-            Err(_) => Err(Error::Invalid("give one URL for PuppetDB".to_owned())),
-        }
+        let server = Replica::foreign(base, options, "PuppetDB")?;
+        Ok(Self { server, timeout })
     }
 
     pub async fn node(&self, name: &NodeName) -> Result<Option<Fetched>, PuppetDbError> {

@@ -6,7 +6,7 @@ use reqwest::{StatusCode, Url};
 
 use super::error::{describe, is_refused_certificate, remedy_for};
 use super::settings::{Token, is_loopback};
-use super::{Error, Failure, Request, Response, Settings, tls_config};
+use super::{Error, Failure, Options, Request, Response, Settings, tls_config};
 use crate::wire::Problem;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -59,6 +59,21 @@ impl Replica {
             })
         };
         settings.urls.iter().map(replica).collect()
+    }
+
+    /// Another program's server. Only the certificates are taken from `options`, so that no token of holdfast's reaches it.
+    pub fn foreign(url: &str, options: Options, program: &str) -> Result<Self, Error> {
+        let settings = Settings::from_options(Options {
+            url: vec![url.to_owned()],
+            token: None,
+            token_file: None,
+            timeout: None,
+            ..options
+        })?;
+        match <[Self; 1]>::try_from(Self::all(&settings)?) {
+            Ok([server]) => Ok(server),
+            Err(_) => Err(Error::Invalid(format!("give one URL for {program}"))),
+        }
     }
 
     pub async fn send(&self, request: &Request, timeout: Duration) -> Result<Response, Miss> {

@@ -12,9 +12,9 @@ use crate::service::policy::{apply, plan, versions};
 use crate::service::transfer::{answers, facts, restore};
 use crate::service::{environments, events, monitoring, *};
 use crate::wire::access::{Credential, Grant};
+use crate::wire::changes::{Action, ChangeReport, ChangeRequest, NodeChange};
 use crate::wire::environments::*;
 use crate::wire::events::*;
-use crate::wire::nodes::changes::{Action, ChangeReport, ChangeRequest, NodeChange};
 use crate::wire::nodes::classify::{Checks, ReportOutcome, SaltEvent};
 use crate::wire::nodes::*;
 use crate::wire::policy::*;
@@ -53,8 +53,6 @@ forward! {
     checks(permit: &Permit<Ask>, name: &str) -> Checks = show::checks;
     take_salt_event(permit: &Permit<Ask>, event: SaltEvent) -> bool = salt::take_event;
     take_upload(permit: &Permit<Ask>, name: &NodeName, report: IncomingFacts) -> ReportOutcome = uploads::take_upload;
-    change_node(permit: &Permit<Operate>, name: &str, action: Action, reason: Option<String>) -> NodeChange = changes::change_node, Redacted::into_inner;
-    change_nodes(permit: &Permit<Operate>, request: ChangeRequest) -> ChangeReport = changes::change_nodes, Redacted::into_inner;
     node(permit: &Permit<Read>, name: &str) -> NodeDetail = show::node, Redacted::into_inner;
     facts(permit: &Permit<Read>, name: &str) -> Facts = nodes::facts::as_trees, Redacted::into_inner;
     explain(permit: &Permit<Read>, name: &str, tool: Option<Tool>) -> Explanation = show::explain, Redacted::into_inner;
@@ -69,9 +67,9 @@ forward! {
     policy_history(permit: &Permit<Read>, paging: &Paging) -> Page<PolicyVersion> = versions::history, Redacted::into_inner;
     plan(permit: &Permit<Read>, proposal: Proposal, list: Option<usize>) -> Plan = plan::plan, Redacted::into_inner;
     apply_policy(permit: &Permit<Deploy>, proposal: Proposal, expected: Option<i64>, reason: Option<String>) -> Applied = apply::apply, Redacted::into_inner;
-    environments(permit: &Permit<Read>, paging: &Paging) -> Page<Environment> = environments::list, Redacted::into_inner;
-    sync_environments(permit: &Permit<Deploy>, tool: Tool, request: EnvironmentList) -> EnvironmentSync = environments::sync, Redacted::into_inner;
-    clear_environments(permit: &Permit<Deploy>, tool: Tool, reason: Option<String>) -> () = environments::clear;
+    environments(permit: &Permit<Read>, paging: &Paging) -> Page<Environment> = environments::lists::list, Redacted::into_inner;
+    sync_environments(permit: &Permit<Deploy>, tool: Tool, request: EnvironmentList) -> EnvironmentSync = environments::lists::sync, Redacted::into_inner;
+    clear_environments(permit: &Permit<Deploy>, tool: Tool, reason: Option<String>) -> () = environments::lists::clear;
     events(permit: &Permit<Read>, filter: &EventFilter) -> Page<Event> = events::list, Redacted::into_inner;
     prune_events(permit: &Permit<Administer>, request: Prune) -> Pruned = events::prune, Redacted::into_inner;
     answers(permit: &Permit<Administer>, names: Vec<NodeName>) -> Answers = answers::answers, Redacted::into_inner;
@@ -81,10 +79,36 @@ forward! {
     metrics_text(permit: &Permit<Monitor>) -> String = monitoring::metrics, |text| text.into_inner().0;
 }
 
+/// Today's requests have more fields, and read the first release's JSON.
+fn as_current<T: serde::de::DeserializeOwned>(request: &impl serde::Serialize) -> Result<T> {
+    let json = serde_json::to_string(request).map_err(Error::internal)?;
+    serde_json::from_str(&json).map_err(Error::invalid)
+}
+
 #[doc(hidden)]
 impl Kernel {
     pub async fn run(&self, shutdown: CancellationToken) {
         upkeep::run(self, shutdown).await;
+    }
+
+    pub async fn change_node(
+        &self,
+        permit: &Permit<Operate>,
+        name: &str,
+        action: Action,
+        reason: Option<String>,
+    ) -> Result<NodeChange> {
+        let change = changes::change_node(permit, name, as_current(&action)?, reason);
+        change.await.map(Redacted::into_inner)
+    }
+
+    pub async fn change_nodes(
+        &self,
+        permit: &Permit<Operate>,
+        request: ChangeRequest,
+    ) -> Result<ChangeReport> {
+        let change = changes::change_nodes(permit, as_current(&request)?);
+        change.await.map(Redacted::into_inner)
     }
 
     pub async fn export(&self, permit: &Permit<Administer>) -> Result<Export> {

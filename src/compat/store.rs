@@ -137,6 +137,10 @@ impl Connection {
         })
     }
 
+    pub async fn nodes_with_expired_pins(&mut self, count: usize) -> Result<Vec<NodeName>> {
+        self.overdue_nodes(count).await
+    }
+
     pub async fn nodes_with_choices(&mut self) -> Result<ChoiceRows> {
         let mut rows = Vec::new();
         let take = |name, text| {

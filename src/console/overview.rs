@@ -23,13 +23,16 @@ use crate::wording::{time, words};
 const MOST_BARS: usize = 10;
 const RECENT_CHANGES: usize = 6;
 /// What people and holds did, as opposed to what followed from it.
-const NOTABLE_KINDS: [EventKind; 10] = {
+const NOTABLE_KINDS: [EventKind; 13] = {
     use EventKind::*;
     [
         PolicyApplied,
         PinSet,
         PinRemoved,
         PinExpired,
+        FreezeSet,
+        FreezeRemoved,
+        FreezeExpired,
         AssignmentSet,
         AssignmentRemoved,
         NodeHeld,
@@ -258,14 +261,17 @@ pub async fn show(permit: Permit<Read>, fields: Fields) -> Result<Response> {
     let page = Page {
         nodes: Number(overview.nodes),
         policy_version: overview.policy_version,
-        figures: vec![
+        figures: [
             ("Nodes", Number(overview.nodes), search_link("")),
             by_source("By default", Source::Default),
             by_source("By a rule", Source::Rule),
             by_source("Assigned", Source::Assignment),
             by_source("Pinned", Source::Pin),
             by_source("Held", Source::Hold),
-        ],
+        ]
+        .into_iter()
+        .chain(Some(by_source("Frozen", Source::Freeze)).filter(|(_, count, _)| count.0 > 0))
+        .collect(),
         bars: bars(&overview),
         moves: MovesChart::new(&moves),
         moves_href: link("/console/audit", &[("kind", moved), ("since", period.key)]),

@@ -56,7 +56,7 @@ impl PinFields {
             limit: Some(MOST_SUGGESTIONS),
             cursor: None,
         };
-        let deployed = environments::list(permit, &paging).await?;
+        let deployed = environments::lists::list(permit, &paging).await?;
         Ok(Self {
             environment: String::new(),
             reason: String::new(),
@@ -124,6 +124,8 @@ fn request(fields: &Fields) -> Result<ChangeRequest> {
         reason: None,
         expires_at: None,
         expires_in: fields.number("seconds")?,
+        starts_at: None,
+        until_deleted: false,
     };
     if names.is_empty() && !is_by_rule {
         return Err(Error::invalid("no node is selected")

@@ -12,6 +12,7 @@ use super::names::EnvName;
 use super::node::Tool;
 use super::redact::{REDACTED, Sensitive};
 use super::rule::{Comparison, Truth};
+use super::status::Source;
 use super::weight;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -213,7 +214,8 @@ impl Rules {
                 },
             );
         }
-        for layer in self.layers(subject, decision) {
+        let is_frozen = decision.winner.source == Source::Freeze;
+        for layer in self.layers(subject, decision).filter(|_| !is_frozen) {
             let alone = merge(
                 decision.tool,
                 self.tools_environment(decision),

@@ -11,6 +11,7 @@ use super::answer_id::AnswerId;
 use super::content::{Classes, Content, Data, Parameters, State, null_as_default};
 use super::holds::{Course, Hold};
 use super::names::{EnvName, NodeName, Title};
+use super::overrides::{FrozenAnswer, Overrides};
 use super::rule::{Path, Root, Step};
 use super::status::Source;
 use super::words::words;
@@ -70,17 +71,6 @@ impl<T> std::ops::IndexMut<Tool> for PerTool<T> {
 
 /// A node's cached facts and grains, or at least the parts of them that the rules at hand read.
 pub type Reported = PerTool<Option<Value>>;
-
-/// An override of the environment, with an owner.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Pin {
-    pub environment: EnvName,
-    pub owner: String,
-    pub reason: Option<String>,
-    pub created_at: DateTime<Utc>,
-    pub expires_at: Option<DateTime<Utc>>,
-}
 
 /// A node's own lasting record.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -180,6 +170,11 @@ pub struct Machine {
 pub struct Node {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pin: Option<Pin>,
+    #[serde(skip_serializing_if = "Overrides::is_empty")]
+    pub overrides: Overrides,
+    /// The answers that the freeze keeps.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub frozen: BTreeMap<Tool, FrozenAnswer>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub assignment: Option<Assignment>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -231,7 +226,38 @@ impl Node {
 
     /// Whether a person has chosen the environment.
     pub fn is_overridden(&self) -> bool {
-        self.chosen_environment().is_some()
+        self.chosen_environment().is_some() || self.frozen.contains_key(&Tool::Puppet)
+    }
+
+    pub(crate) fn thaw(&mut self) {
+        self.overrides.freeze = None;
+        self.frozen.clear();
+    }
+
+    pub(crate) fn set_pin(&mut self, pin: Option<Pin>, until_deleted: bool) {
+        (self.pin, self.overrides.until_deleted) = (pin, until_deleted);
+    }
+
+    /// Puts the scheduled pin in force, if there is one.
+    pub(crate) fn begin_pin(&mut self) {
+        if let Some(scheduled) = self.overrides.scheduled_pin.take() {
+            self.set_pin(Some(scheduled.begun()), scheduled.until_deleted);
+        }
+    }
+
+    /// When time alone next changes the node.
+    pub(crate) fn next_deadline(&self) -> Option<DateTime<Utc>> {
+        let Overrides {
+            freeze,
+            scheduled_pin,
+            ..
+        } = &self.overrides;
+        let deadlines = [
+            self.pin.as_ref().and_then(|it| it.expires_at),
+            freeze.as_ref().and_then(|it| it.expires_at),
+            scheduled_pin.as_ref().map(|it| it.starts_at),
+        ];
+        deadlines.into_iter().flatten().min()
     }
 
     pub fn is_destroyed(&self) -> bool {
@@ -255,6 +281,11 @@ impl Node {
         } else {
             Tool::Puppet
         }
+    }
+
+    /// Whether it is known which tool the node uses.
+    pub(crate) fn has_tool(&self) -> bool {
+        self.contact.puppet.exists() || self.main_tool() == Tool::Salt
     }
 
     /// The tools that ask about the node, or are expected to.
@@ -318,5 +349,6 @@ impl Spellings {
 #[doc(hidden)]
 pub use super::{
     cause::{Cause, FactChange, Signature},
+    overrides::Pin,
     status::{Status, WarningKind},
 };

@@ -13,8 +13,9 @@ impl Rules {
     /// The node's assignment without each part that changes none of its answers. Labels stay.
     pub fn pruned_assignment(&self, state: &NodeState) -> Assignment {
         let original = state.node.assignment.clone().unwrap_or_default();
-        // A pin or a hold would hide what the assigned environment is needed for.
+        // A freeze, a pin or a hold would hide what the assignment is needed for.
         let mut trial = state.clone();
+        trial.node.thaw();
         (trial.node.pin, trial.node.course) = (None, None);
         let mut with = |assignment: &Assignment, tool| {
             trial.node.assignment = Some(assignment.clone());

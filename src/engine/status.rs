@@ -16,6 +16,7 @@ words! {
         Rule = "rule",
         Default = "default",
         Provisional = "provisional",
+        Freeze = "freeze",
     }
     pub fn as_str; pub const ALL;
 }
@@ -50,4 +51,6 @@ impl WarningKind {
     pub(crate) const UNREADABLE: &str = "unreadable";
     /// The warning of a node with a fact that rules read, and that is too large to load.
     pub(crate) const OVERSIZED: &str = "oversized";
+    /// The warning of a node that gets a class, a parameter or a state which its environment lacks.
+    pub(crate) const UNKNOWN_CLASS: &str = "unknown_class";
 }

@@ -9,6 +9,7 @@ pub mod json;
 pub mod names;
 pub mod pe;
 pub mod policy;
+pub(crate) mod puppet_server;
 pub mod puppetdb;
 pub mod saved_facts;
 pub mod spreadsheet;

@@ -84,7 +84,7 @@ impl Question<'_> {
         let stored = kernel.read_node(pool, name, &rules.projection).await?;
         self.check_spelling(&stored.state)?;
         let node = &stored.state.node;
-        let needs_write = node.has_expired_pin(view.now)
+        let needs_write = rules.due(node, view.now).is_some()
             || node.is_destroyed()
             || node.contact[self.tool].moved_by.is_some();
         if needs_write || node.served(self.tool).is_none() {

@@ -8,11 +8,12 @@ use super::{ActiveRules, Error, Result};
 use crate::engine::answer_id::AnswerId;
 use crate::engine::cause::{Cause, Signature};
 use crate::engine::classify::{Decision, Rules, Selection};
+use crate::engine::deadlines::Due;
 use crate::engine::names::{EnvName, NodeName};
-use crate::engine::node::{FactChange, Node, Pending, Reported, Tool};
+use crate::engine::node::{FactChange, Node, Pending, PerTool, Reported, Tool};
 use crate::engine::transitions::NodeState;
 use crate::store::{Batch, NewEvent, StoredNode};
-use crate::wire::events::kinds::{EventData, EventKind, HoldChange, Lost, replaced};
+use crate::wire::events::kinds::{EventData, EventKind, HoldChange, Lost, PinRecord, replaced};
 use crate::wire::nodes::Placement;
 
 /// The actor of what no person did, such as the end of a pin.
@@ -27,6 +28,8 @@ pub(crate) struct NodeEdit {
     /// Whether the node had a record when it was locked.
     pub existed: bool,
     pub forgotten_at: Option<DateTime<Utc>>,
+    /// The JSON of the answers last served, if the transaction loads them.
+    pub last_answers: PerTool<Option<String>>,
     pub(super) original: Snapshot,
     /// The record could not be decoded, so the state is blank, and only `forget` is allowed.
     pub(super) is_unreadable: bool,
@@ -64,10 +67,42 @@ pub(super) fn new_event(
     })
 }
 
+/// The event of a change that is due, and who is behind it.
+fn describe(due: Due, node: &Node, at: DateTime<Utc>) -> (EventData, Signature) {
+    const DELETED: Option<&str> = Some("its environment was deleted");
+    let (pin, overrides) = (PinRecord::of(node), node.overrides.clone());
+    let mut by = system_signature(at, DELETED);
+    let event = match due {
+        Due::PinIsOrphaned => EventData::PinExpired(replaced(pin, None)),
+        Due::ScheduleIsOrphaned => EventData::PinCancelled(replaced(overrides.scheduled_pin, None)),
+        Due::PinExpires => {
+            by.reason = node.pin.as_ref().and_then(|it| it.reason.clone());
+            EventData::PinExpired(replaced(pin, None))
+        }
+        Due::PinBegins => {
+            let begun = overrides.scheduled_pin.map(|it| {
+                (by.actor, by.reason) = (it.owner.clone(), it.reason.clone());
+                PinRecord {
+                    pin: it.begun(),
+                    until_deleted: it.until_deleted,
+                }
+            });
+            EventData::PinSet(replaced(pin, begun))
+        }
+        Due::FreezeExpires => {
+            by.reason = overrides.freeze.as_ref().and_then(|it| it.reason.clone());
+            EventData::FreezeExpired(replaced(overrides.freeze, None))
+        }
+    };
+    (event, by)
+}
+
 /// The parts of a record that answers depend on. The pattern names every field of `Node`, so that a new one must be judged here.
 fn answer_inputs(node: &Node) -> impl PartialEq {
     let Node {
         pin,
+        overrides,
+        frozen,
         assignment,
         assigned_by,
         trusted,
@@ -81,7 +116,7 @@ fn answer_inputs(node: &Node) -> impl PartialEq {
     let hold = hold.map(|hold| (&hold.environment, &hold.groups, hold.since));
     let contacts = Tool::BOTH.map(|tool| (contact[tool].report.is_some(), &contact[tool].served));
     (
-        pin,
+        (pin, overrides, frozen),
         assignment,
         assigned_by,
         trusted,
@@ -93,7 +128,7 @@ fn answer_inputs(node: &Node) -> impl PartialEq {
 }
 
 impl NodeEdit {
-    /// Begins by ending a pin whose time is up.
+    /// Begins by making the changes that are due.
     pub(super) fn open(
         rules: Arc<ActiveRules>,
         stored: StoredNode,
@@ -111,15 +146,14 @@ impl NodeEdit {
             now,
             existed: stored.exists,
             forgotten_at: stored.forgotten_at,
+            last_answers: PerTool::default(),
             is_unreadable: false,
             is_forgotten: false,
             batch: Batch::default(),
         };
-        let node = &edit.state.node;
-        if let Some(pin) = node.pin.clone().filter(|_| node.has_expired_pin(now)) {
-            let by = system_signature(pin.expires_at.unwrap_or(now), pin.reason.as_deref());
-            let event = EventData::PinExpired(replaced(Some(pin), None));
-            edit.change(event, &by, |node| node.pin = None)?;
+        while let Some((at, due)) = edit.rules.due(&edit.state.node, now) {
+            let (event, by) = describe(due, &edit.state.node, at);
+            edit.change(event, &by, |node| due.apply(node))?;
         }
         Ok(edit)
     }
@@ -212,6 +246,7 @@ impl NodeEdit {
         let from = node.served_environment(node.main_tool()).cloned();
         let lost = Lost {
             pin: node.pin,
+            overrides: node.overrides,
             assignment: node.assignment,
         };
         let event = EventData::NodeForgotten(replaced(Some(lost), None));

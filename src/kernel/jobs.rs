@@ -5,6 +5,7 @@
 use std::time::Duration;
 
 use super::{Kernel, Result, Transaction, pruning};
+use crate::engine::names::NodeName;
 use crate::store::Pool;
 
 const LEASE: Duration = Duration::from_secs(6);
@@ -14,7 +15,7 @@ const EXPIRIES_AT_ONCE: usize = 1000;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Job {
-    /// Puts the ends of pins on record. Answers do not wait for it: any request treats an expired pin as gone.
+    /// Puts on record the pins and freezes that begin or end by themselves. Answers do not wait for it.
     Expiry,
     /// Deletes old events, and all that only they needed.
     Pruning,
@@ -68,26 +69,24 @@ impl Job {
 
     async fn work(self, kernel: &Kernel) -> Result<()> {
         match self {
-            Self::Expiry => expire_pins(kernel).await,
+            Self::Expiry => {
+                let names = kernel.read().await?.overdue_nodes(usize::MAX).await?;
+                record_what_is_due(kernel, names).await
+            }
             Self::Pruning => pruning::run(kernel).await,
         }
     }
 }
 
-async fn expire_pins(kernel: &Kernel) -> Result<()> {
-    let mut due = kernel
-        .read()
-        .await?
-        .nodes_with_expired_pins(usize::MAX)
-        .await?;
+pub(crate) async fn record_what_is_due(kernel: &Kernel, mut due: Vec<NodeName>) -> Result<()> {
     due.sort_unstable();
     for names in due.chunks(EXPIRIES_AT_ONCE) {
         let mut transaction =
             Transaction::for_nodes(kernel, Pool::Administration, names, false).await?;
-        // Opening a node ends its expired pin.
+        // Opening a node is enough.
         for (name, outcome) in transaction.edit(names, |_| Ok(())).await? {
             if let Err(error) = outcome {
-                tracing::error!(%error, "cannot record the end of a pin");
+                tracing::error!(%error, "cannot record that a pin or a freeze began or ended");
                 transaction.connection.skip_expiry(&name).await?;
                 transaction.has_written = true;
             }

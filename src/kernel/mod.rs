@@ -2,6 +2,7 @@
 
 pub(crate) mod answering;
 mod check_ins;
+pub(crate) mod code;
 mod compute;
 mod edit;
 mod error;

@@ -9,7 +9,7 @@ use parking_lot::RwLock;
 use super::{Error, Result, compute, memory};
 use crate::engine::cause::Signature;
 use crate::engine::classify::Rules;
-use crate::engine::policy::{Policy, PolicyDocument};
+use crate::engine::policy::{Edition, Policy, PolicyDocument};
 use crate::engine::rule::Path;
 use crate::formats;
 use crate::formats::policy::Origin;
@@ -58,10 +58,30 @@ impl ActiveRules {
         })
     }
 
+    /// Other rules in the place of these, for judging nodes before they are stored.
+    pub(crate) fn replaced_by(&self, rules: Rules) -> Arc<Self> {
+        Arc::new(Self {
+            stamp: self.stamp,
+            stored: self.stored.clone(),
+            projection: self.projection_with(rules.policy.paths()),
+            rules,
+        })
+    }
+
     /// The facts and grains that the policy reads, and those on further paths.
     pub fn projection_with(&self, more: &[Path]) -> Projection {
         Projection::of(self.policy.paths().iter().chain(more))
     }
+}
+
+pub(super) fn compile_stored(stored: &StoredPolicy, edition: Edition) -> Result<Policy> {
+    let compiled = formats::policy::compile(stored.document.as_bytes(), Origin::Stored(edition));
+    compiled.map(|it| it.policy).map_err(|error| {
+        let version = stored.version;
+        Error::internal(format!(
+            "policy version {version} does not compile: {error}"
+        ))
+    })
 }
 
 #[derive(Default)]
@@ -95,7 +115,7 @@ impl RulesCache {
             return Ok(rules);
         }
         let (stamp, stored, deployed) = connection.rules().await?;
-        let (version, edition) = (stored.version, connection.edition_of(stored.version).await?);
+        let edition = connection.edition_of(stored.version).await?;
         // The mutex covers only the compiling. Held over a query, it would never be released if the database hung.
         let (cache, guard) = (self.clone(), self.compiling.clone().lock_owned().await);
         compute(move || {
@@ -103,14 +123,14 @@ impl RulesCache {
             if let Some(rules) = cache.get(stamp) {
                 return Ok(rules);
             }
-            let policy =
-                formats::policy::compile(stored.document.as_bytes(), Origin::Stored(edition))
-                    .map_err(|error| {
-                        Error::internal(format!(
-                            "policy version {version} does not compile: {error}"
-                        ))
-                    })?
-                    .policy;
+            let compiled =
+                cache.latest.read().clone().filter(|it| {
+                    it.policy.edition == edition && it.stored.document == stored.document
+                });
+            let policy = match compiled {
+                Some(rules) => rules.policy.clone(),
+                None => compile_stored(&stored, edition)?,
+            };
             let projection = Projection::of(policy.paths());
             let rules = Rules { policy, deployed };
             let active = Arc::new(ActiveRules {

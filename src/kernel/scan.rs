@@ -46,7 +46,7 @@ impl Scan<'_> {
                     let mut node = decode(&row, &projection)?;
                     if let Ok(NodeView { stored, .. }) = &mut node {
                         check_ins.overlay(stored);
-                        rules.expire_pin(&mut stored.state, self.now);
+                        rules.catch_up(&mut stored.state, self.now);
                     }
                     if !visitor.1(&mut visitor.0, node)? {
                         return Ok::<_, Error>((visitor, true));

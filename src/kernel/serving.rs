@@ -57,7 +57,10 @@ impl Prepared {
             let whose = quoted(state.name.as_str());
             return Err(answer_too_large(&whose, packed.characters()));
         }
-        let groups = rules.matched_names(&decision.selection);
+        let groups = match source {
+            Source::Freeze => Vec::new(),
+            _ => rules.matched_names(&decision.selection),
+        };
         Ok(Self {
             cached: CachedAnswer {
                 answer: packed,
@@ -79,6 +82,7 @@ impl Prepared {
             .served(self.decision.tool)
             .filter(|it| it.source != Source::Provisional);
         rules.oversized(&state.reported).is_some()
+            && self.decision.winner.source != Source::Freeze
             && served.is_some_and(|it| it.groups != groups_id(&self.groups))
     }
 

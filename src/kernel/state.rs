@@ -7,12 +7,14 @@ use chrono::{DateTime, Utc};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::check_ins::CheckIns;
+use super::code::cache::CodeCache;
 use super::fact_source::{FactSource, Fallback};
 use super::health::{Health, Monitor};
 use super::memory::Memory;
 use super::mirror::{Mirror, follower};
 use super::rules::{ActiveRules, RulesCache};
 use super::{Error, Result};
+use crate::engine::code::Code;
 use crate::engine::names::NodeName;
 use crate::metrics::Metrics;
 use crate::store;
@@ -22,6 +24,7 @@ pub struct Kernel {
     pub(crate) store: Arc<Store>,
     pub(crate) mirror: Arc<Mirror>,
     pub(super) rules: Arc<RulesCache>,
+    pub(crate) code: tokio::sync::Mutex<CodeCache>,
     pub(crate) health: Arc<Health>,
     pub(crate) memory: Memory,
     /// Changes of many nodes take turns here, and not on database connections.
@@ -54,6 +57,7 @@ impl Kernel {
             store,
             mirror,
             rules: Arc::default(),
+            code: Default::default(),
             check_ins: CheckIns::default(),
             fallback: OnceLock::new(),
             metrics: Metrics::default(),
@@ -146,9 +150,16 @@ impl Kernel {
         }
     }
 
+    /// The lists of classes and states, as they are now.
+    pub(crate) async fn code(&self) -> Result<Arc<Code>> {
+        let mut cache = self.code.lock().await;
+        cache.refresh(&mut self.read().await?).await?;
+        Ok(cache.code.clone())
+    }
+
     /// Brings a node that was only read to the state that a check-in would find.
     pub(crate) fn freshen(&self, rules: &ActiveRules, stored: &mut StoredNode, now: DateTime<Utc>) {
         self.check_ins.overlay(stored);
-        rules.expire_pin(&mut stored.state, now);
+        rules.catch_up(&mut stored.state, now);
     }
 }

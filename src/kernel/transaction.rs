@@ -13,6 +13,7 @@ use super::memory::{BATCH_WEIGHT, Pace};
 use super::{ActiveRules, Error, Kernel, NodeEdit, Result};
 use crate::engine::cause::Signature;
 use crate::engine::names::NodeName;
+use crate::engine::node::{PerTool, Tool};
 use crate::store::{Batch, Connection, Lock, NodeRow, Pool, StoredNode, record};
 use crate::wire::events::kinds::{EventData, EventKind};
 
@@ -30,10 +31,14 @@ pub(crate) struct Transaction<'a> {
     /// What nodes are judged by. The lock keeps them in force.
     pub rules: Arc<ActiveRules>,
     pub now: DateTime<Utc>,
+    /// Whether each edit comes with the node's last answers.
+    pub loads_answers: bool,
     reach: Reach<'a>,
     batch: Batch,
     forgotten: Vec<NodeName>,
     must_publish: bool,
+    /// Whether a record gains what the first release would ignore.
+    has_new_overrides: bool,
     /// Whether there is something to commit even without a record or an event.
     pub(super) has_written: bool,
     review: Option<HoldReview>,
@@ -163,7 +168,9 @@ impl<'a> Transaction<'a> {
             reach,
             batch: Batch::default(),
             forgotten: Vec::new(),
+            loads_answers: false,
             must_publish: false,
+            has_new_overrides: false,
             has_written: false,
             review: None,
             event_counts: BTreeMap::new(),
@@ -185,12 +192,41 @@ impl<'a> Transaction<'a> {
             let rows = self.lock(pace.front(names)).await?;
             pace.took(rows.len());
             for (row, name) in rows.iter().zip(names) {
-                outcomes.push((name.clone(), self.edit_row(row, &mut step)));
+                let answers = match self.loads_answers {
+                    true => self.last_answers(row).await?,
+                    false => PerTool::default(),
+                };
+                let outcome = self.edit_row(row, |edit| {
+                    edit.last_answers = answers;
+                    step(edit)
+                });
+                outcomes.push((name.clone(), outcome));
                 self.write_if_full().await?;
             }
             names = &names[rows.len()..];
         }
         Ok(outcomes)
+    }
+
+    async fn last_answers(&mut self, row: &NodeRow) -> Result<PerTool<Option<String>>> {
+        let mut answers = PerTool::<Option<String>>::default();
+        // The edit refuses a record that is unreadable.
+        let node = row
+            .decode_record()
+            .map(|it| it.state.node)
+            .unwrap_or_default();
+        for tool in Tool::BOTH {
+            let Some(id) = node.served(tool).map(|it| it.answer) else {
+                continue;
+            };
+            let answer = &mut answers[tool];
+            *answer = self.kernel.mirror.answers.json_of(id);
+            if answer.is_none() {
+                let keep = |_, json| *answer = Some(json);
+                self.connection.each_answer(&[id], keep).await?;
+            }
+        }
+        Ok(answers)
     }
 
     fn edit_row<T>(
@@ -233,6 +269,8 @@ impl<'a> Transaction<'a> {
     pub(super) fn save(&mut self, edit: NodeEdit, text: Option<&str>) -> Result<()> {
         self.must_publish |= edit.must_be_published();
         let (name, node) = (edit.state.name.clone(), &edit.state.node);
+        self.has_new_overrides |=
+            !node.overrides.is_empty() && edit.original.state.node.overrides.is_empty();
         if edit.is_forgotten {
             self.forgotten.push(name.clone());
             self.batch.stage(name, node, None);
@@ -353,6 +391,10 @@ impl<'a> Transaction<'a> {
     }
 
     async fn finish(mut self) -> Result<Option<i64>> {
+        if self.has_new_overrides {
+            let feature = "freezes, scheduled pins or `until_deleted`";
+            self.require_format(2, feature).await?;
+        }
         let is_idle = !self.must_publish && !self.has_written && self.batch.is_empty();
         match self.reach {
             Reach::DryRun => return Ok(None),

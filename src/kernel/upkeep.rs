@@ -59,7 +59,7 @@ async fn keep_up(kernel: &Kernel, tick: u64, view: View) -> Result<()> {
         .await?;
     kernel.metrics.policy_version.set(rules.stored.version);
     let mut connection = kernel.read().await?;
-    if !connection.nodes_with_expired_pins(1).await?.is_empty() {
+    if !connection.overdue_nodes(1).await?.is_empty() {
         connection.queue_job(Job::Expiry.kind()).await?;
     }
     drop(connection);

@@ -20,13 +20,35 @@ pub fn reason(reason: Option<String>) -> Result<Option<String>> {
     }
 }
 
+/// When something begins: now, unless it is scheduled.
+pub fn start(at: Option<DateTime<Utc>>, now: DateTime<Utc>) -> Result<DateTime<Utc>> {
+    match at {
+        Some(at) if at.year() > 9999 => Err(Error::invalid("the start is after the year 9999")),
+        Some(at) if at <= now => Err(Error::invalid(format!(
+            "the start {at} is in the past; by the database's clock it is {now}"
+        ))
+        .remedy("leave it out to begin now")),
+        at => Ok(at.unwrap_or(now)),
+    }
+}
+
 pub fn expiry(
     at: Option<DateTime<Utc>>,
     seconds: Option<u64>,
     now: DateTime<Utc>,
 ) -> Result<Option<DateTime<Utc>>> {
+    expiry_from(now, at, seconds, now)
+}
+
+/// As [`expiry`], with `seconds` counted from `start`.
+pub fn expiry_from(
+    start: DateTime<Utc>,
+    at: Option<DateTime<Utc>>,
+    seconds: Option<u64>,
+    now: DateTime<Utc>,
+) -> Result<Option<DateTime<Utc>>> {
     let after =
-        |seconds: u64| now.checked_add_signed(TimeDelta::try_seconds(seconds.try_into().ok()?)?);
+        |seconds: u64| start.checked_add_signed(TimeDelta::try_seconds(seconds.try_into().ok()?)?);
     let end = match (at, seconds) {
         (None, None) => return Ok(None),
         (Some(_), Some(_)) => {
@@ -42,6 +64,9 @@ pub fn expiry(
             .remedy("leave it out for no expiry")),
         Some(end) if end <= now => Err(Error::invalid(format!(
             "the expiry {end} is in the past; by the database's clock it is {now}"
+        ))),
+        Some(end) if end <= start => Err(Error::invalid(format!(
+            "the expiry {end} is not after the start {start}"
         ))),
         end => Ok(end),
     }

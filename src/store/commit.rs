@@ -27,6 +27,7 @@ struct NodeWrite {
     record: Option<String>,
     pinned_at: Option<DateTime<Utc>>,
     pin_expires_at: Option<DateTime<Utc>>,
+    due_at: Option<DateTime<Utc>>,
     held: bool,
     chosen_environment: Option<String>,
     main_tool: &'static str,
@@ -75,6 +76,7 @@ impl Batch {
             record,
             pinned_at: pin.map(|pin| pin.created_at),
             pin_expires_at: pin.and_then(|pin| pin.expires_at),
+            due_at: node.next_deadline(),
             held: node.hold().is_some(),
             chosen_environment: node.chosen_environment().map(EnvName::to_string),
             main_tool: tool.as_str(),
@@ -213,19 +215,19 @@ impl Connection {
                 WHERE $28::bigint[] IS NULL AND stripe IN (SELECT stripe FROM nodes WHERE name = ANY($3::text[])) RETURNING stripe, revision
             ), saved AS (
                 INSERT INTO nodes AS n (name, record, pinned, pin_expires_at, held, chosen_environment, revision, forgotten_at,
-                    pinned_at, main_tool, served_environment, served_source, lacks_facts, destroyed, seen_at)
+                    pinned_at, main_tool, served_environment, served_source, lacks_facts, destroyed, seen_at, due_at)
                 SELECT w.name, w.record::json, w.pinned, w.expires, w.held, w.chosen,
                     (SELECT coalesce($28[stripe + 1], (SELECT revision FROM bump WHERE bump.stripe = nodes.stripe)) FROM nodes WHERE name = w.name),
                     CASE WHEN w.record IS NULL THEN moment.at END,
-                    w.pinned_at, w.tool, w.served, w.source, w.lacks_facts, w.destroyed, w.seen_at
+                    w.pinned_at, w.tool, w.served, w.source, w.lacks_facts, w.destroyed, w.seen_at, w.due_at
                 FROM moment, unnest($3::text[], $4::text[], $5::bool[], $6::timestamptz[], $7::bool[], $8::text[],
-                        $9::timestamptz[], $10::text[], $11::text[], $12::text[], $13::bool[], $14::bool[], $15::timestamptz[])
-                    AS w (name, record, pinned, expires, held, chosen, pinned_at, tool, served, source, lacks_facts, destroyed, seen_at)
+                        $9::timestamptz[], $10::text[], $11::text[], $12::text[], $13::bool[], $14::bool[], $15::timestamptz[], $29::timestamptz[])
+                    AS w (name, record, pinned, expires, held, chosen, pinned_at, tool, served, source, lacks_facts, destroyed, seen_at, due_at)
                 ON CONFLICT (name) DO UPDATE SET record = excluded.record, pinned = excluded.pinned, pin_expires_at = excluded.pin_expires_at,
                     held = excluded.held, chosen_environment = excluded.chosen_environment, revision = excluded.revision,
                     forgotten_at = coalesce(excluded.forgotten_at, n.forgotten_at), pinned_at = excluded.pinned_at, main_tool = excluded.main_tool,
                     served_environment = excluded.served_environment, served_source = excluded.served_source,
-                    lacks_facts = excluded.lacks_facts, destroyed = excluded.destroyed, seen_at = excluded.seen_at
+                    lacks_facts = excluded.lacks_facts, destroyed = excluded.destroyed, seen_at = excluded.seen_at, due_at = excluded.due_at
             ), recorded AS (
                 INSERT INTO events (at, policy_version, kind, actor, node, from_environment, to_environment, detail)
                 SELECT moment.at, moment.policy_version, e.kind, e.actor, e.node, e.was, e.becomes, e.detail::json
@@ -268,6 +270,7 @@ impl Connection {
             column(&answers, |(id, _)| id.0) as _,
             column(&answers, |(_, json)| *json) as _,
             reserved,
+            column(&nodes, |it| it.due_at) as _,
         );
         Ok(query.fetch_one(self.raw()).await?)
     }

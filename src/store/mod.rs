@@ -2,6 +2,7 @@
 
 mod access;
 mod answers;
+mod code;
 mod commit;
 mod connect;
 mod connection;

@@ -104,6 +104,25 @@ impl Connection {
         Ok(query.fetch_one(self.raw()).await?)
     }
 
+    /// The latest version that replaced this one's document with an earlier one, and who applied it.
+    pub(crate) async fn rollback_of(&mut self, version: i64) -> Result<Option<(i64, Signature)>> {
+        let query = query!(
+            "SELECT later.version, later.author, later.applied_at, later.reason FROM policies wanted
+            JOIN policies undone ON undone.version >= wanted.version AND undone.document = wanted.document
+            JOIN policies later ON later.version = undone.version + 1
+            WHERE wanted.version = $1 AND EXISTS (
+                SELECT FROM policies earlier WHERE earlier.document = later.document
+                AND earlier.version < (SELECT min(version) FROM policies WHERE document = wanted.document)
+            ) ORDER BY later.version DESC LIMIT 1",
+            version
+        );
+        let query = query.map(|row| {
+            let (actor, at, reason) = (row.author, row.applied_at, row.reason);
+            (row.version, Signature { actor, at, reason })
+        });
+        Ok(query.fetch_optional(self.raw()).await?)
+    }
+
     /// The version whose applying is signed with this time.
     pub(crate) async fn version_signed_at(&mut self, at: DateTime<Utc>) -> Result<Option<i64>> {
         let query = query_scalar!(

@@ -13,10 +13,10 @@ use crate::engine::node::Node;
 
 // Both queries search the record's text. That is cheaper than parsing it, and a false hit does no harm.
 impl Connection {
-    /// At least every node with a pin or an assignment.
+    /// At least every node with a pin, a freeze or an assignment.
     pub(crate) async fn names_with_choices(&mut self) -> Result<Vec<NodeName>> {
         let query = query_scalar!(
-            r#"SELECT name FROM nodes WHERE pinned OR record::text LIKE '%"assignment":%'"#
+            r#"SELECT name FROM nodes WHERE pinned OR record::text ~ '"(assignment|overrides)":'"#
         );
         Ok(legal(query.fetch_all(self.raw()).await?))
     }
@@ -27,7 +27,7 @@ impl Connection {
         mut take: impl FnMut(String, String) -> bool,
     ) -> Result<()> {
         let query = query!(
-            r#"SELECT name, record::text AS "record!" FROM nodes WHERE pinned OR record::text LIKE '%"assignment":%' ORDER BY name"#
+            r#"SELECT name, record::text AS "record!" FROM nodes WHERE pinned OR record::text ~ '"(assignment|overrides)":' ORDER BY name"#
         );
         let mut rows = query.fetch(self.raw());
         while rows
@@ -42,7 +42,12 @@ impl Connection {
 /// Only what people chose is read, so the rest of a record may be unreadable.
 pub(crate) fn decode_choices(name: &str, text: &str) -> Result<(NodeName, Node)> {
     let mut parts: BTreeMap<String, &RawValue> = serde_json::from_str(text)?;
-    parts.retain(|part, _| matches!(part.as_str(), "pin" | "assignment" | "assigned_by"));
+    parts.retain(|part, _| {
+        matches!(
+            part.as_str(),
+            "pin" | "overrides" | "frozen" | "assignment" | "assigned_by"
+        )
+    });
     let node = record::decode(&serde_json::to_string(&parts)?);
     Ok((name.parse()?, node.map_err(|error| error.about(name))?))
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::code::Unknown;
 use crate::engine::names::{EnvName, NodeName};
 use crate::engine::status::Source;
 
@@ -31,6 +32,12 @@ pub struct EnvironmentSync {
     pub removed: Vec<EnvName>,
     /// Nodes whose environment is not on the list. They stay there.
     pub stranded: Vec<Stranded>,
+    /// Nodes whose pin ends with its environment.
+    #[serde(default)]
+    pub unpinned: Vec<NodeName>,
+    /// What nodes get, and their environment lacks.
+    #[serde(default)]
+    pub unknown: Vec<Unknown>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -38,6 +45,6 @@ pub struct Stranded {
     pub name: NodeName,
     pub environment: EnvName,
     pub source: Source,
-    /// Whoever pinned or assigned it.
+    /// Whoever pinned, assigned or froze it.
     pub owner: Option<String>,
 }

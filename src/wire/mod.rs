@@ -1,6 +1,7 @@
 //! The request and response types of the HTTP API, shared by the server and its clients.
 
 pub mod access;
+pub(crate) mod code;
 pub mod environments;
 pub mod events;
 pub mod nodes;
@@ -62,7 +63,10 @@ pub struct Problem {
 // Paths of the first release.
 #[doc(hidden)]
 pub mod changes {
-    pub use super::nodes::changes::*;
+    pub use super::nodes::changes::{
+        Adopted, ChangeReport, MAX_NODES_A_CHANGE, NewAssignment, NodeChange,
+    };
+    pub use super::nodes::first_release::*;
 }
 #[doc(hidden)]
 pub mod migration {

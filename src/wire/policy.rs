@@ -2,9 +2,11 @@
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
-use crate::engine::answer::{Difference, Item};
+use super::code::Unknown;
+use crate::engine::answer::{Difference, Item, present};
 use crate::engine::cause::FactChange;
 use crate::engine::classify::Candidate;
 use crate::engine::names::{EnvName, NodeName};
@@ -66,11 +68,17 @@ pub struct Plan {
     pub moved: u64,
     /// Nodes that stay, but whose classes, parameters or states change.
     pub changed: u64,
-    /// Nodes that would move but for a pin, an assignment or a hold.
+    /// Nodes that would move but for a pin, an assignment or a hold, and frozen ones that would move or change.
     pub masked: u64,
     pub moves: Vec<PlannedMove>,
     pub masks: Vec<PlannedMove>,
     pub changes: Vec<PlannedChange>,
+    /// The changes that freezes keep from nodes.
+    #[serde(default)]
+    pub masked_changes: Vec<PlannedChange>,
+    /// What the policy gives nodes, and their environment lacks. A `complete` one keeps it from being applied.
+    #[serde(default)]
+    pub unknown: Vec<Unknown>,
     /// Every group of the new policy, in order.
     pub groups: Vec<GroupCount>,
     /// The groups that match no node.
@@ -85,6 +93,15 @@ pub struct Plan {
 pub struct Tally {
     pub count: u64,
     pub examples: Vec<NodeName>,
+}
+
+impl Tally {
+    pub(crate) fn add(&mut self, name: &NodeName, most_examples: usize) {
+        self.count += 1;
+        if self.examples.len() < most_examples {
+            self.examples.push(name.clone());
+        }
+    }
 }
 
 /// Nodes that go the same way for the same reason.
@@ -114,6 +131,23 @@ pub struct PlannedChange {
     #[serde(flatten)]
     pub item: Item,
     pub effect: Effect,
+    /// A parameter's value before, on the first of the nodes.
+    #[serde(
+        default,
+        deserialize_with = "present",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub old: Option<Value>,
+    /// Its value after.
+    #[serde(
+        default,
+        deserialize_with = "present",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub new: Option<Value>,
+    /// Whether other nodes have other values.
+    #[serde(default)]
+    pub varies: bool,
     #[serde(flatten)]
     pub nodes: Tally,
 }

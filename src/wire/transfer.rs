@@ -15,6 +15,7 @@ use crate::engine::cause::Signature;
 use crate::engine::content::Data;
 use crate::engine::names::{EnvName, NodeName, Title};
 use crate::engine::node::{Assignment, Pin, Tool};
+use crate::engine::overrides::{FrozenAnswer, Overrides};
 use crate::engine::status::Source;
 
 pub const MAX_REPORTS_A_BATCH: usize = 1000;
@@ -104,6 +105,12 @@ pub struct EnvironmentLists {
 pub struct Choices {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pin: Option<Pin>,
+    #[serde(default, skip_serializing_if = "Overrides::is_empty")]
+    pub overrides: Overrides,
+    /// The answers that the freeze keeps.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schema(nullable)]
+    pub frozen: BTreeMap<Tool, FrozenAnswer>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub assignment: Option<Assignment>,
     #[serde(skip_serializing_if = "Option::is_none")]

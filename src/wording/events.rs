@@ -1,14 +1,15 @@
 //! One event in a few words.
 
+use chrono::{DateTime, Utc};
 use serde_json::Value;
 
-use super::{runs, time, words};
+use super::{code, runs, time, words};
 use crate::engine::holds::Hold;
-use crate::engine::node::Pin;
+use crate::engine::overrides::{Freeze, ScheduledPin};
 use crate::engine::runs::Run;
 use crate::engine::status::Source;
 use crate::wire::access::Identity;
-use crate::wire::events::kinds::EventKind as Kind;
+use crate::wire::events::kinds::{EventKind as Kind, PinRecord};
 use crate::wire::events::{Event, EventDetail, Pruned};
 
 pub fn with_reason(event: &Event) -> String {
@@ -30,10 +31,18 @@ pub fn summary(event: &Event) -> String {
             parts.extend(cause(event));
         }
         Some(Kind::PinSet) => {
-            let end = typed::<Pin>(&detail.after).and_then(|pin| pin.expires_at);
-            parts.extend(end.map(|end| format!("until {}", time::exact(end))));
+            let pin = typed::<PinRecord>(&detail.after);
+            parts.extend(pin.and_then(|it| until(it.pin.expires_at, it.until_deleted)));
             parts.extend(other_owner(event).map(|owner| format!("replacing {owner}'s pin")));
         }
+        Some(Kind::PinScheduled | Kind::PinCancelled) => {
+            let pin = typed::<ScheduledPin>(&detail.after).or_else(|| typed(&detail.before));
+            parts = Vec::from_iter(pin.as_ref().map(schedule));
+        }
+        Some(Kind::FreezeSet) => {
+            parts.extend(typed::<Freeze>(&detail.after).and_then(|it| until(it.expires_at, false)));
+        }
+        Some(Kind::CodeSynced) => parts.extend(typed(&detail.after).as_ref().map(code::change)),
         Some(Kind::PinRemoved | Kind::PinExpired) => {
             parts.extend(other_owner(event).map(|owner| format!("was {owner}'s pin")));
         }
@@ -56,7 +65,9 @@ pub fn summary(event: &Event) -> String {
         Some(Kind::NodeStrayed) => {
             parts = Vec::from_iter(typed(&detail.after).as_ref().map(runs::strayed));
         }
-        Some(Kind::NodeReleased | Kind::NodeForgotten) => {}
+        Some(
+            Kind::NodeReleased | Kind::NodeForgotten | Kind::FreezeRemoved | Kind::FreezeExpired,
+        ) => {}
         Some(Kind::PolicyApplied) => parts.push(format!("version {}", event.policy_version)),
         Some(
             Kind::TokenCreated
@@ -83,12 +94,28 @@ pub fn summary(event: &Event) -> String {
     parts.join("; ")
 }
 
+/// `until 2026-01-05 18:00:00 UTC`, if there is any end.
+pub(crate) fn until(end: Option<DateTime<Utc>>, until_deleted: bool) -> Option<String> {
+    let deletion = until_deleted.then(|| "its environment is deleted".to_owned());
+    let ends = Vec::from_iter(end.map(time::exact).into_iter().chain(deletion));
+    (!ends.is_empty()).then(|| format!("until {}", ends.join(" or ")))
+}
+
+/// `to canary from … until …`.
+pub(crate) fn schedule(pin: &ScheduledPin) -> String {
+    let start = format!("to {} from {}", pin.environment, time::exact(pin.starts_at));
+    match until(pin.expires_at, pin.until_deleted) {
+        Some(end) => format!("{start} {end}"),
+        None => start,
+    }
+}
+
 fn typed<T: serde::de::DeserializeOwned>(record: &Option<Value>) -> Option<T> {
     T::deserialize(record.as_ref()?).ok()
 }
 
 fn other_owner(event: &Event) -> Option<String> {
-    let owner = typed::<Pin>(&event.detail.before)?.owner;
+    let owner = typed::<PinRecord>(&event.detail.before)?.pin.owner;
     (owner != event.actor).then_some(owner)
 }
 

@@ -1,6 +1,7 @@
 //! The API's types in people's words, the same on the command line and in the console.
 
 pub mod cells;
+pub(crate) mod code;
 pub mod events;
 pub mod reasons;
 pub(crate) mod runs;

@@ -4,6 +4,7 @@ use super::words;
 use crate::engine::answer::ItemKind::{Class, State};
 use crate::engine::cause::Cause;
 use crate::engine::explain::{ComparisonTrace, GroupOutcome, GroupTrace, Origin};
+use crate::engine::status::Source;
 use crate::wire::events::kinds::EventKind as Kind;
 
 /// One of a group's conditions, beside what the node has.
@@ -59,6 +60,14 @@ pub fn tests(group: &GroupTrace) -> Vec<Test> {
     rows
 }
 
+/// As [`provenance`], for an answer from this source.
+pub(crate) fn provenance_under(source: Source, origin: &Origin) -> String {
+    match source {
+        Source::Freeze => "kept by the freeze".to_owned(),
+        _ => provenance(origin),
+    }
+}
+
 pub fn provenance(origin: &Origin) -> String {
     let mut givers: Vec<&str> = origin.groups.iter().map(String::as_str).collect();
     givers.extend(origin.assigned.then_some("its assignment"));
@@ -80,6 +89,9 @@ pub fn deed(cause: &Cause) -> String {
         Some(Kind::PinSet) => format!("{actor} pinned it"),
         Some(Kind::PinRemoved) => format!("{actor} unpinned it"),
         Some(Kind::PinExpired) => "its pin expired".to_owned(),
+        Some(Kind::FreezeSet) => format!("{actor} froze it"),
+        Some(Kind::FreezeRemoved) => format!("{actor} thawed it"),
+        Some(Kind::FreezeExpired) => "its freeze expired".to_owned(),
         Some(Kind::AssignmentSet) => format!("{actor} changed its assignment"),
         Some(Kind::AssignmentRemoved) => format!("{actor} removed its assignment"),
         Some(Kind::PolicyApplied) => format!("{actor} applied a policy"),

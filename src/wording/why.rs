@@ -13,6 +13,9 @@ use crate::wire::nodes::{Explanation, NodeSummary, Warning};
 pub(crate) fn because(explanation: &Explanation, when: impl Fn(DateTime<Utc>) -> String) -> String {
     let node = &explanation.node.summary;
     match (node.source, &node.pin, &explanation.node.hold) {
+        (Source::Freeze, ..) if let Some(freeze) = &node.overrides.freeze => {
+            format!("{} froze it {}", freeze.owner, when(freeze.created_at))
+        }
         (Source::Pin, Some(pin), _) => format!("{} pinned it {}", pin.owner, when(pin.created_at)),
         (Source::Hold, _, Some(hold)) => format!("it was held there {}", when(hold.since)),
         (source, ..) => because_of(source, node.group.as_deref()),
@@ -24,6 +27,7 @@ pub(crate) fn because_of(source: Source, group: Option<&str>) -> String {
     let group = group.unwrap_or_default();
     match source {
         Source::Assignment => "its assignment says so".to_owned(),
+        Source::Freeze => "it is frozen".to_owned(),
         Source::Hold => "its rules loop".to_owned(),
         Source::Rule => format!("it is in the group \"{group}\""),
         Source::Provisional => {

@@ -11,6 +11,7 @@ use crate::engine::names::EnvName;
 use crate::engine::node::Tool;
 use crate::engine::status::Source;
 use crate::wire::access::{Role, Scope};
+use crate::wire::policy::{Effect, PlannedChange};
 
 const LONGEST_VALUE: usize = 80;
 
@@ -141,6 +142,21 @@ pub fn difference(difference: &Difference) -> String {
         (None, Some(new)) => format!("+ {}", item_with_value(named, new)),
         (Some(_), None) => format!("- {}", item(named)),
         (None, None) => named.name.clone(),
+    }
+}
+
+/// `added`, or `changed: 4 -> 8`.
+pub(crate) fn effect(change: &PlannedChange) -> String {
+    let word = match change.effect {
+        Effect::Added => "added",
+        Effect::Removed => "removed",
+        Effect::Changed => "changed",
+    };
+    let values = Vec::from_iter(change.old.iter().chain(&change.new).map(value));
+    match (values.join(" -> "), change.varies) {
+        (none, _) if none.is_empty() => word.to_owned(),
+        (values, false) => format!("{word}: {values}"),
+        (values, true) => format!("{word}: {values}, and other values"),
     }
 }
 

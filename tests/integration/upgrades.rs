@@ -150,7 +150,7 @@ fn unknown_fields_survive_every_kind_of_write() {
 #[test]
 fn an_unreadable_record_fails_only_its_own_node() {
     let spoilers: [fn(&mut Value); 3] = [
-        |record| record["contact"]["puppet"]["served"]["source"] = json!("freeze"),
+        |record| record["contact"]["puppet"]["served"]["source"] = json!("later"),
         |record| record["course"]["settled"] = json!("not-a-name"),
         |record| record["contact"] = json!("later"),
     ];
@@ -224,10 +224,10 @@ fn later_words_in_other_tables_hide_nothing_else() {
     }
     let scoped = server.as_role("scoped", "operator").token;
     let later = r#"UPDATE credentials SET scope = '{"parts": ["web"]}' WHERE name = 'scoped';
-        UPDATE nodes SET served_source = 'freeze' WHERE name = 'bad';
-        UPDATE history SET placement = placement::jsonb || '{"source": "freeze"}' WHERE node = 'bad';
+        UPDATE nodes SET served_source = 'later' WHERE name = 'bad';
+        UPDATE history SET placement = placement::jsonb || '{"source": "later"}' WHERE node = 'bad';
         INSERT INTO environment_lists VALUES ('salt', '{base,prod-eu}');
-        INSERT INTO events (at, kind, actor, policy_version, detail) VALUES (now(), 'node.frozen', 'ann', 1, '{"source": "freeze", "reason": "why"}')"#;
+        INSERT INTO events (at, kind, actor, policy_version, detail) VALUES (now(), 'node.later', 'ann', 1, '{"source": "later", "reason": "why"}')"#;
     server.database.sql(later).unwrap();
     server.restart();
 
@@ -237,7 +237,7 @@ fn later_words_in_other_tables_hide_nothing_else() {
         .pin("good", "test")
         .refused(401, "unknown");
     assert_eq!(server.ask("good").placement(), "development by rule");
-    assert_eq!(server.events("kind=node.frozen")[0]["reason"], "why");
+    assert_eq!(server.events("kind=node.later")[0]["reason"], "why");
     assert_eq!(
         names(&server.get("/api/v1/nodes?at=now&limit=1").ok()),
         ["good"]

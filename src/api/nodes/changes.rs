@@ -6,33 +6,34 @@ use crate::engine::names::NodeName;
 use crate::http::body::Payload;
 use crate::http::extract::{Path, Query};
 use crate::http::routes::{Route, routes};
-use crate::service::nodes::changes::{change_fleet, change_node};
+use crate::service::nodes::changes::{change_fleet, change_node, change_node_with};
 use crate::service::{Administer, Error, Operate, Permit, Redacted, Result};
 use crate::wire::Reason;
+use crate::wire::code::WriteOptions;
 use crate::wire::nodes::changes::{
-    Action, ChangeReport, ChangeRequest, NewAssignment, NewPin, NodeChange,
+    Action, ChangeReport, ChangeRequest, NewAssignment, NewFreeze, NewPin, NodeChange,
 };
 
 pub fn routes() -> Vec<Route> {
     routes! {
-        Administration: pin, unpin, assign, patch_assignment, unassign, release, forget, change_many;
+        Administration: pin, unpin, freeze, thaw, assign, patch_assignment, unassign, release, forget, change_many;
     }
 }
 
 /// Pin a node to an environment; this works before its first contact
-#[utoipa::path(put, path = "/api/v1/nodes/{name}/pin", tag = "changes", params(("name" = NodeName, Path), Reason), request_body = NewPin,
+#[utoipa::path(put, path = "/api/v1/nodes/{name}/pin", tag = "changes", params(("name" = NodeName, Path), WriteOptions), request_body = NewPin,
     responses((status = 200, description = "The effect", body = NodeChange)))]
 async fn pin(
     permit: Permit<Operate>,
     Path(name): Path<String>,
-    Query(why): Query<Reason>,
+    Query(options): Query<WriteOptions>,
     body: Payload<1>,
 ) -> Result<Redacted<NodeChange>> {
     let pin = Action::Pin(body.document().await?.0);
-    change_node(&permit, &name, pin, why.reason).await
+    change_node_with(&permit, &name, pin, options).await
 }
 
-/// Remove a node's pin
+/// Remove a node's pin, and any that is scheduled
 #[utoipa::path(delete, path = "/api/v1/nodes/{name}/pin", tag = "changes", params(("name" = NodeName, Path), Reason),
     responses((status = 200, description = "The effect", body = NodeChange)))]
 async fn unpin(
@@ -43,34 +44,59 @@ async fn unpin(
     change_node(&permit, &name, Action::Unpin, why.reason).await
 }
 
+/// Keep a node's last answers whole, whatever the policy, pins and facts do
+#[utoipa::path(put, path = "/api/v1/nodes/{name}/freeze", tag = "changes", params(("name" = NodeName, Path), Reason), request_body = NewFreeze,
+    responses((status = 200, description = "The effect", body = NodeChange)))]
+async fn freeze(
+    permit: Permit<Operate>,
+    Path(name): Path<String>,
+    Query(why): Query<Reason>,
+    body: Payload<1>,
+) -> Result<Redacted<NodeChange>> {
+    let freeze = Action::Freeze(body.document().await?.0);
+    change_node(&permit, &name, freeze, why.reason).await
+}
+
+/// End a node's freeze
+#[utoipa::path(delete, path = "/api/v1/nodes/{name}/freeze", tag = "changes", params(("name" = NodeName, Path), Reason),
+    responses((status = 200, description = "The effect", body = NodeChange)))]
+async fn thaw(
+    permit: Permit<Operate>,
+    Path(name): Path<String>,
+    why: Reason,
+) -> Result<Redacted<NodeChange>> {
+    change_node(&permit, &name, Action::Thaw, why.reason).await
+}
+
 /// Replace a node's assignment
-#[utoipa::path(put, path = "/api/v1/nodes/{name}/assignment", tag = "changes", params(("name" = NodeName, Path), Reason), request_body = NewAssignment,
+#[utoipa::path(put, path = "/api/v1/nodes/{name}/assignment", tag = "changes", params(("name" = NodeName, Path), WriteOptions), request_body = NewAssignment,
     responses((status = 200, description = "The effect", body = NodeChange)))]
 async fn assign(
     permit: Permit<Operate>,
     Path(name): Path<String>,
-    Query(why): Query<Reason>,
+    Query(mut options): Query<WriteOptions>,
     body: Payload<8>,
 ) -> Result<Redacted<NodeChange>> {
     let (wanted, _memory) = body.document::<NewAssignment>().await?;
     let (assignment, reason) = wanted.into_parts();
-    let action = Action::Assign(assignment);
-    change_node(&permit, &name, action, reason.or(why.reason)).await
+    options.reason = reason.or(options.reason);
+    change_node_with(&permit, &name, Action::Assign(assignment), options).await
 }
 
 /// Alter a node's assignment by a JSON merge patch, in which null removes a key
-#[utoipa::path(patch, path = "/api/v1/nodes/{name}/assignment", tag = "changes", params(("name" = NodeName, Path), Reason), request_body = NewAssignment,
+#[utoipa::path(patch, path = "/api/v1/nodes/{name}/assignment", tag = "changes", params(("name" = NodeName, Path), WriteOptions), request_body = NewAssignment,
     responses((status = 200, description = "The effect", body = NodeChange)))]
 async fn patch_assignment(
     permit: Permit<Operate>,
     Path(name): Path<String>,
-    Query(why): Query<Reason>,
+    Query(mut options): Query<WriteOptions>,
     body: Payload<8>,
 ) -> Result<Redacted<NodeChange>> {
     let (mut patch, _memory) = body.document::<Map<String, Value>>().await?;
     let reason: Option<String> = serde_json::from_value(patch.remove("reason").unwrap_or_default())
         .map_err(|_| Error::invalid("`reason` must be text"))?;
-    change_node(&permit, &name, Action::Patch(patch), reason.or(why.reason)).await
+    options.reason = reason.or(options.reason);
+    change_node_with(&permit, &name, Action::Patch(patch), options).await
 }
 
 /// Remove a node's assignment

@@ -1,17 +1,17 @@
-//! What `pin`, `unpin`, `assign`, `unassign`, `release` and `forget` share: choosing nodes, and changing all or none.
+//! What the commands that change nodes share: choosing nodes, and changing all or none.
 
 pub(super) mod outcome;
 
 use std::path::PathBuf;
 
-use super::arguments::{self, Reason};
+use super::arguments::{self, AllowUnknown, Reason};
 use super::exit::{self};
 use super::files;
 use super::output::{self, Json, progress, prompt, words};
 use crate::client::{Client, Method, Request};
 use crate::engine::names::NodeName;
 use crate::formats;
-use crate::wire::nodes::changes::{Action, ChangeReport, ChangeRequest};
+use crate::wire::nodes::changes::{Action, ChangeReport, ChangeRequest, NodeChange};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -29,6 +29,11 @@ pub struct Options {
     /// With --query on a terminal, do not ask first
     #[arg(long, short)]
     yes: bool,
+    /// Do not ask, but fail if more than N nodes would change
+    #[arg(long, value_name = "N")]
+    max_changes: Option<u64>,
+    #[command(flatten)]
+    allow_unknown: AllowUnknown,
     #[command(flatten)]
     json: Json,
 }
@@ -85,9 +90,12 @@ pub async fn run(
         dry_run: options.dry_run,
         allow_new: waivers.allow_new,
         replace: waivers.replace,
+        allow_unknown: options.allow_unknown.given,
+        max_changes: options.max_changes,
     };
 
-    let goes_unasked = options.dry_run || options.yes || options.json.wanted;
+    let goes_unasked =
+        options.dry_run || options.yes || options.json.wanted || options.max_changes.is_some();
     let asks = change.query.is_some() && !goes_unasked && prompt::is_possible();
     if asks {
         change.dry_run = true;
@@ -98,7 +106,14 @@ pub async fn run(
             prompt::confirm(&format!("Change {}?", words::count(changing, "node")))?;
         }
         // Exactly the nodes that were shown, whatever the rule matches by now.
-        change.names = preview.items.into_iter().map(|item| item.name).collect();
+        let cannot_freeze = |item: &NodeChange| {
+            matches!(action, Action::Freeze(_)) && item.overrides.freeze.is_none()
+        };
+        let shown = preview
+            .items
+            .into_iter()
+            .filter(|item| !cannot_freeze(item));
+        change.names = shown.map(|item| item.name).collect();
         change.query = None;
         change.dry_run = false;
         if change.names.is_empty() {
@@ -115,6 +130,7 @@ pub async fn run(
             outcome::table(&action, &outcome)?;
         }
         output::line(&outcome::summary(&action, &outcome))?;
+        outcome::warn_of_unknown(&outcome.unknown);
     }
     Ok(())
 }

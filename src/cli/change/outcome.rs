@@ -2,8 +2,13 @@
 
 use std::io;
 
+use chrono::{DateTime, Utc};
+
+use crate::cli::exit;
 use crate::cli::output::{DRY_RUN, list, say, time, words};
+use crate::wire::code::Unknown;
 use crate::wire::nodes::changes::{Action, ChangeReport, NodeChange};
+use crate::wording::{code, events};
 
 pub const NO_MATCH: &str = "No node matches the rule, so nothing changed.";
 
@@ -49,12 +54,52 @@ fn remarks(item: &NodeChange) -> String {
     remarks.into_iter().flatten().collect::<Vec<_>>().join("; ")
 }
 
+pub fn warn_of_unknown(unknown: &[Unknown]) {
+    unknown.iter().map(code::unknown).for_each(exit::warn);
+}
+
+/// ` for 4h, until …`.
+fn duration(start: DateTime<Utc>, end: Option<DateTime<Utc>>, until_deleted: bool) -> String {
+    let span = end.map(|end| format!(" for {}", time::span(end - start)));
+    match events::until(end, until_deleted) {
+        Some(until) => format!("{}, {until}", span.unwrap_or_default()),
+        None => ", with no expiry".to_owned(),
+    }
+}
+
+/// The terms of a new pin or freeze, to follow the number of nodes.
+fn terms(action: &Action, item: &NodeChange) -> Option<String> {
+    let overrides = &item.overrides;
+    Some(match action {
+        Action::Pin(wanted) if wanted.starts_at.is_some() => {
+            format!(" {}", events::schedule(overrides.scheduled_pin.as_ref()?))
+        }
+        Action::Pin(_) => {
+            let pin = item.pin.as_ref()?;
+            let duration = duration(pin.created_at, pin.expires_at, overrides.until_deleted);
+            format!(" to {}{duration}", pin.environment)
+        }
+        Action::Freeze(_) => {
+            let until = events::until(overrides.freeze.as_ref()?.expires_at, false);
+            format!(" {}", until.as_deref().unwrap_or("until `holdfast thaw`"))
+        }
+        _ => return None,
+    })
+}
+
 pub fn summary(action: &Action, report: &ChangeReport) -> String {
     if report.items.is_empty() {
         return NO_MATCH.to_owned();
     }
     let changed = report.items.iter().filter(|item| item.changed).count();
     let (done, would, untouched) = match action {
+        Action::Pin(pin) if pin.starts_at.is_some() => (
+            "Scheduled a pin of",
+            "schedule a pin of",
+            "already had this pin",
+        ),
+        Action::Freeze(_) => ("Froze", "freeze", "had this freeze, or no answer to keep"),
+        Action::Thaw => ("Thawed", "thaw", "had no freeze"),
         Action::Pin(_) => ("Pinned", "pin", "already had this pin"),
         Action::Unpin => ("Unpinned", "unpin", "had no pin"),
         Action::Assign(_) | Action::Patch(_) | Action::Adopt(_) => (
@@ -82,18 +127,7 @@ pub fn summary(action: &Action, report: &ChangeReport) -> String {
     }
     let mut object = words::count(changed, "node");
     let mut changes = report.items.iter().filter(|item| item.changed);
-    let new_pin = changes.find_map(|item| item.pin.as_ref());
-    if let (Action::Pin(_), Some(pin)) = (action, new_pin) {
-        object += &format!(" to {}", pin.environment);
-        object += &match pin.expires_at {
-            Some(end) => format!(
-                " for {}, until {}",
-                time::span(end - pin.created_at),
-                time::exact(end)
-            ),
-            None => ", with no expiry".to_owned(),
-        };
-    }
+    object.extend(changes.find_map(|item| terms(action, item)));
     if others > 0 {
         object += &format!("; {untouched}");
     }

@@ -8,6 +8,7 @@ use crate::engine::names::EnvName;
 use crate::wire::access::{Identity, Role};
 use crate::wire::nodes::Warning;
 use crate::wire::nodes::classify::Checks;
+use crate::wording::code;
 
 const CONNECTION: &str = "connection";
 const GET_A_ROLE: &str = "give this compiler the role `classifier`, with `holdfast cert grant` or `holdfast token create`";
@@ -91,6 +92,7 @@ pub async fn check_node(
     let Checks {
         warnings,
         environments,
+        unknown,
     } = match checks.await {
         Ok(checks) => checks,
         Err(error) => {
@@ -98,6 +100,10 @@ pub async fn check_node(
         }
     };
     check_environments(&environments, layout, findings);
+    for found in &unknown {
+        let remedy = "deploy the code and run `holdfast env sync`, or correct the name";
+        findings.problem("classes", code::unknown(found), remedy);
+    }
     let Some(name) = name else { return };
     for Warning { kind, message } in warnings {
         let remedy = match kind.as_str() {

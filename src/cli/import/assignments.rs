@@ -31,6 +31,8 @@ pub async fn change(
         reason: terms.reason_or(usual_reason),
         dry_run: terms.dry_run,
         allow_new,
+        allow_unknown: terms.allow_unknown,
+        max_changes: terms.max_changes,
         ..ChangeRequest::default()
     };
     let request = Request::api(Method::POST, route)?.json(&request)?;
@@ -41,6 +43,7 @@ pub fn print(mut outcome: ChangeReport, terms: &Terms) -> anyhow::Result<()> {
     if terms.json {
         return output::json(&outcome);
     }
+    outcome::warn_of_unknown(&outcome.unknown);
     let total = outcome.items.len();
     outcome.items.retain(|item| item.changed);
     let changed = outcome.items.len();

@@ -56,6 +56,12 @@ enum Source {
 pub async fn run(args: Args, connection: &client::Options) -> anyhow::Result<Exit> {
     let settings = Settings::load(connection)?;
     let (client, terms) = (&Client::new(&settings)?, &args.terms);
+    let is_counted = matches!(args.source, Some(Source::Csv(_) | Source::Enc(_)));
+    if terms.max_changes.is_some() && !is_counted {
+        return Err(exit::usage(
+            "`--max-changes` goes only with `import csv` and `import enc`",
+        ));
+    }
     match args.source {
         None => Ok(restore::run(args.restore, terms, client).await?.into()),
         Some(_) if args.restore.is_given() => Err(exit::usage(

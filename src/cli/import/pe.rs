@@ -66,7 +66,9 @@ pub async fn run(args: Args, terms: &Terms, client: &Client) -> anyhow::Result<E
         reason: terms.reason_or("import pe"),
         dry_run: terms.dry_run,
     };
-    let request = Request::api(Method::POST, &["import", "policy"])?.json(&import)?;
+    let request = Request::api(Method::POST, &["import", "policy"])?
+        .optional_query("allow_unknown", terms.allow_unknown.then_some(true))
+        .json(&import)?;
     let outcome: Restored = progress::during("importing", client.json(request)).await?;
     if terms.json {
         ignore_closed_pipe(output::json(&json!({

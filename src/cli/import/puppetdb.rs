@@ -9,11 +9,10 @@ use chrono::{DateTime, Utc};
 use super::tally::Tally;
 use super::terms::Terms;
 use super::upload::{self, Found};
-use crate::cli::arguments;
 use crate::cli::exit::{Exit, warn};
 use crate::cli::output::progress::Progress;
-use crate::client::{Client, Fetched, Options, PuppetDb, Settings};
-use crate::tls;
+use crate::cli::{arguments, compiler};
+use crate::client::{Client, Fetched, PuppetDb, Settings};
 
 const EXAMPLES: &str = "Over HTTPS it shows this host's Puppet certificate, or the one that `--ssldir` or `--cert-file` names.
 
@@ -51,34 +50,6 @@ pub struct Args {
 }
 
 impl Args {
-    fn certificates(&self, settings: &Settings) -> Options {
-        let (cert_file, key_file) = settings.identity.clone().unzip();
-        let shared = Options {
-            ssldir: settings.ssldir.clone(),
-            certname: self.puppetdb_certname.clone().or(settings.certname.clone()),
-            ca_file: settings.ca_file.clone(),
-            crl_file: settings.crl_file.clone(),
-            cert_file,
-            key_file,
-            ..Options::default()
-        };
-        let is_puppet_host = || {
-            !matches!(
-                tls::HostFiles::from_ssldir("auto", None),
-                Err(tls::Error::NoSsldir { .. })
-            )
-        };
-        let has_certificate = shared.ssldir.is_some() || shared.cert_file.is_some();
-        if self.puppetdb_ssldir.is_none() && (has_certificate || !is_puppet_host()) {
-            return shared;
-        }
-        Options {
-            ssldir: Some(self.puppetdb_ssldir.clone().unwrap_or("auto".into())),
-            certname: self.puppetdb_certname.clone(),
-            ..Options::default()
-        }
-    }
-
     async fn page(&self, puppetdb: &PuppetDb, offset: usize) -> anyhow::Result<Vec<Fetched>> {
         let (mut pause, mut retries) = (FIRST_PAUSE, self.retries);
         loop {
@@ -107,7 +78,9 @@ pub async fn run(
     settings: &Settings,
 ) -> anyhow::Result<Exit> {
     let timeout = settings.timeout.unwrap_or(TIMEOUT);
-    let puppetdb = PuppetDb::new(&args.address, args.certificates(settings), timeout)?;
+    let (ssldir, certname) = (args.puppetdb_ssldir.clone(), args.puppetdb_certname.clone());
+    let certificates = compiler::puppet_certificates(settings, ssldir, certname);
+    let puppetdb = PuppetDb::new(&args.address, certificates, timeout)?;
     let mut tally = Tally::default();
     match copy(&args, &puppetdb, terms, client, &mut tally).await {
         Ok(()) => tally.finish(terms),

@@ -15,6 +15,12 @@ pub struct Terms {
     /// Show what would happen, and change nothing
     #[arg(long, short = 'n', global = true)]
     pub dry_run: bool,
+    /// With `csv` or `enc`, fail if more than N nodes would change
+    #[arg(long, global = true, value_name = "N")]
+    pub max_changes: Option<u64>,
+    /// Accept classes, parameters and states that an environment lacks
+    #[arg(long, global = true)]
+    pub allow_unknown: bool,
     /// Print JSON
     #[arg(long, global = true)]
     pub json: bool,

@@ -83,7 +83,7 @@ pub async fn rollback(mut args: RollbackArgs, client: &Client) -> anyhow::Result
             let request = Request::api(Method::GET, &["policy", "history"])?.query("limit", 1);
             let (newest, _) = client.page::<PolicyVersion>(&request, None).await?;
             let current = newest.first().map_or(0, |newest| newest.version);
-            ensure!(current > 1, "there is no earlier policy to go back to");
+            ensure!(current > 0, "there is no earlier policy to go back to");
             args.terms.if_version.get_or_insert(current);
             current - 1
         }
@@ -98,9 +98,7 @@ async fn carry_out(client: &Client, proposal: Proposal, terms: Terms) -> anyhow:
         exit::ignore_closed_pipe(plan::print(&plan, &terms.view))?;
     }
     let applied = match consent(&plan, &proposal, &terms) {
-        Ok(true) => send(client, &proposal, &plan, terms.reason.text)
-            .await
-            .map(Some),
+        Ok(true) => send(client, &proposal, &plan, &terms).await.map(Some),
         other => other.map(|_| None),
     };
     if as_json {
@@ -124,6 +122,7 @@ fn consent(plan: &Plan, proposal: &Proposal, terms: &Terms) -> anyhow::Result<bo
     if plan.diff.is_empty() {
         return Ok(false);
     }
+    plan::require_known(plan, &terms.view)?;
     let (current, affected) = (plan.base_version, plan.moved + plan.changed);
     if let Some(expected) = terms.if_version {
         ensure!(
@@ -163,8 +162,9 @@ async fn send(
     client: &Client,
     proposal: &Proposal,
     plan: &Plan,
-    reason: Option<String>,
+    terms: &Terms,
 ) -> anyhow::Result<Applied> {
+    let reason = terms.reason.text.clone();
     let request = match *proposal {
         Proposal::Document(ref text) => {
             let request = Request::api(Method::PUT, &["policy"])?.optional_query("reason", reason);
@@ -173,7 +173,9 @@ async fn send(
         Proposal::Version(version) => Request::api(Method::POST, &["policy", "rollback"])?
             .json(&Rollback { version, reason })?,
     };
-    let request = request.header("if-match", format!("\"{}\"", plan.base_version));
+    let request = request
+        .optional_query("allow_unknown", terms.view.allow_unknown.parameter())
+        .header("if-match", format!("\"{}\"", plan.base_version));
     match progress::during("applying", client.json(request)).await {
         Err(error) if error.status() == Some(412) => Err(anyhow!(
             "the policy changed after this plan was made, so nothing was applied; see `holdfast policy history`, and try again"

@@ -19,7 +19,7 @@ use crate::formats::saved_facts;
 use crate::wording::why;
 
 const EXAMPLES: &str = "\
-Pins, assignments, holds and the lists of environments live on the server, so they play no part here.
+Pins, assignments, holds and the lists of environments and classes live on the server; `plan` checks against those.
 
 Examples:
   holdfast policy check policy.yaml

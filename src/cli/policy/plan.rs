@@ -4,14 +4,18 @@ use std::io;
 use std::path::PathBuf;
 
 use super::history::hunks;
-use crate::cli::exit::{Exit, ignore_closed_pipe};
+use crate::cli::arguments::AllowUnknown;
+use crate::cli::exit::{self, Exit, ignore_closed_pipe};
 use crate::cli::output::{self, Json, list, progress, say, words};
 use crate::client::{Client, Method, Request};
 use crate::engine::node::Tool;
 use crate::formats::document;
-use crate::wire::policy::{Effect, Plan, PlannedMove, PlannedNode, Tally};
+use crate::wire::policy::{Plan, PlannedChange, PlannedMove, PlannedNode, Tally};
+use crate::wording::code;
 
-const EXAMPLES: &str = "Examples:
+const EXAMPLES: &str = "It exits with 3 if nodes would get a class, a parameter or a state that their environment surely lacks.
+
+Examples:
   holdfast policy plan policy.yaml
   holdfast policy plan policy.yaml --list --diff
   holdfast policy plan policy.yaml --json --exit-code";
@@ -42,6 +46,8 @@ pub struct View {
     #[arg(long, short)]
     diff: bool,
     #[command(flatten)]
+    pub allow_unknown: AllowUnknown,
+    #[command(flatten)]
     pub json: Json,
 }
 
@@ -66,9 +72,27 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
         true => ignore_closed_pipe(output::json(&plan))?,
         false => ignore_closed_pipe(print(&plan, &args.view))?,
     }
+    if let Err(refusal) = require_known(&plan, &args.view) {
+        exit::complain(refusal);
+        return Ok(Exit::Findings);
+    }
     Ok(Exit::findings_if(
         args.exit_code && plan.moved + plan.changed > 0,
     ))
+}
+
+/// Fails where the server would refuse to apply the plan.
+pub fn require_known(plan: &Plan, view: &View) -> anyhow::Result<()> {
+    let Some(first) = plan.unknown.iter().find(|it| it.complete) else {
+        return Ok(());
+    };
+    anyhow::ensure!(
+        view.allow_unknown.given,
+        "this policy cannot be applied without `--allow-unknown`: {}{}",
+        code::lacks(&first.environment, &first.item),
+        code::did_you_mean(first.suggestion.as_deref())
+    );
+    Ok(())
 }
 
 pub async fn fetch(client: &Client, proposal: &Proposal, view: &View) -> anyhow::Result<Plan> {
@@ -94,15 +118,15 @@ pub fn print(plan: &Plan, view: &View) -> io::Result<()> {
         row(&step.nodes, route(step), why)
     });
     section("Moves:", moves.collect(), limit)?;
-    let changes = plan.changes.iter().map(|change| {
-        let effect = match change.effect {
-            Effect::Added => "added",
-            Effect::Removed => "removed",
-            Effect::Changed => "changed",
-        };
-        row(&change.nodes, words::item(&change.item), effect.to_owned())
-    });
-    section("Classes, parameters and states:", changes.collect(), limit)?;
+    let changes = |all: &[PlannedChange]| {
+        let line = |it: &PlannedChange| row(&it.nodes, words::item(&it.item), words::effect(it));
+        all.iter().map(line).collect()
+    };
+    section(
+        "Classes, parameters and states:",
+        changes(&plan.changes),
+        limit,
+    )?;
     let masks = plan.masks.iter().map(|step| {
         let why = format!("kept by {}", step.source.as_str());
         row(&step.nodes, route(step), why)
@@ -112,6 +136,15 @@ pub fn print(plan: &Plan, view: &View) -> io::Result<()> {
         masks.collect(),
         limit,
     )?;
+
+    let masked = changes(&plan.masked_changes);
+    section(
+        "Masked by freezes, so these changes do not happen:",
+        masked,
+        limit,
+    )?;
+    let unknown = plan.unknown.iter().map(|it| vec![code::unknown(it)]);
+    section("Not in the deployed code:", unknown.collect(), limit)?;
 
     if plan.nodes > 0 && !plan.unmatched_groups.is_empty() {
         let names = &plan.unmatched_groups;
@@ -150,7 +183,7 @@ fn print_headline(plan: &Plan) -> io::Result<()> {
         ),
         (
             plan.masked,
-            "kept from moving by a pin, an assignment or a hold",
+            "kept from moving by a pin, an assignment, a hold or a freeze",
         ),
     ];
     if effects.iter().all(|(count, _)| *count == 0) {
@@ -166,7 +199,10 @@ fn print_headline(plan: &Plan) -> io::Result<()> {
 
 fn route(step: &PlannedMove) -> String {
     let [from, to] = [&step.from, &step.to].map(|name| words::environment(name.as_ref()));
-    format!("{from} -> {to}")
+    match from == to {
+        true => format!("in {from}"),
+        false => format!("{from} -> {to}"),
+    }
 }
 
 fn row(nodes: &Tally, what: String, how: String) -> Vec<String> {
@@ -200,6 +236,9 @@ fn print_nodes(nodes: &[PlannedNode]) -> io::Result<()> {
         };
         let [before, after] = [&node.before, &node.after].map(words::candidate);
         match &node.masked {
+            Some(masked) if masked.environment == node.after.environment => {
+                say!("  {name}: stays in {after}, without the changes")?
+            }
             Some(masked) => say!(
                 "  {name}: stays in {after}, not {}",
                 words::candidate(masked)

@@ -36,6 +36,7 @@ fn print_entry(at: &str, entry: &HistoryEntry) -> io::Result<()> {
         }
         Some(Source::Pin) => "by a pin".to_owned(),
         Some(Source::Assignment) => "by its assignment".to_owned(),
+        Some(Source::Freeze) => "by a freeze".to_owned(),
         Some(Source::Hold) => "by a hold".to_owned(),
         Some(Source::Rule) => format!("by the group \"{group}\""),
         Some(Source::Default) => "by default".to_owned(),

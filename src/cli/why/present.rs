@@ -9,7 +9,7 @@ use crate::engine::holds::Hold;
 use crate::engine::names::NodeName;
 use crate::engine::status::Source;
 use crate::wire::nodes::{ContactSummary, Explanation};
-use crate::wording::why;
+use crate::wording::{events, why};
 
 pub fn print(
     explanation: &Explanation,
@@ -66,15 +66,29 @@ fn print_decision(explanation: &Explanation, reasoning: &Reasoning<'_>) -> io::R
         ),
         None => format!("{} {gets} no environment yet, because {because}", node.name),
     };
+    let print_end = |what: &str, end: Option<String>| {
+        let next = explanation.overridden.first();
+        let next = next.map(words::candidate).unwrap_or_default();
+        match end {
+            Some(end) => say!("The {what} ends {end}; then it gets {next}."),
+            None => say!("The {what} has no expiry; without it, the node would get {next}."),
+        }
+    };
+    let when = |end| time::both(end, now);
     match (node.source, &node.pin, &detail.hold) {
+        (Source::Freeze, ..) if let Some(freeze) = &node.overrides.freeze => {
+            say!("{opening}{}.", words::reason(freeze.reason.as_deref()))?;
+            print_end("freeze", freeze.expires_at.map(when))?;
+        }
         (Source::Pin, Some(pin), _) => {
             say!("{opening}{}.", words::reason(pin.reason.as_deref()))?;
-            let next = explanation.overridden.first();
-            let next = next.map(words::candidate).unwrap_or_default();
-            match pin.expires_at.map(|end| time::both(end, now)) {
-                Some(end) => say!("The pin ends {end}; then it gets {next}.")?,
-                None => say!("The pin has no expiry; without it, the node would get {next}.")?,
-            }
+            let deletion = format!("when {} is deleted", pin.environment);
+            let deletion = node.overrides.until_deleted.then_some(deletion);
+            let ends = pin.expires_at.map(when).into_iter().chain(deletion);
+            print_end(
+                "pin",
+                ends.reduce(|one, other| format!("{one}, or {other}")),
+            )?;
         }
         (Source::Assignment, ..) => {
             say!("{opening}.")?;
@@ -91,6 +105,10 @@ fn print_decision(explanation: &Explanation, reasoning: &Reasoning<'_>) -> io::R
             say!("{opening} (policy version {}).", explanation.policy_version)?;
             reasoning.print_evidence()?;
         }
+    }
+    if let Some(pin) = &node.overrides.scheduled_pin {
+        let (schedule, reason) = (events::schedule(pin), words::reason(pin.reason.as_deref()));
+        say!("{} has scheduled a pin {schedule}{reason}.", pin.owner)?;
     }
     why::saltenv(explanation).map_or(Ok(()), |name| {
         say!("Salt knows that environment as {name}.")

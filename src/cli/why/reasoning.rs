@@ -38,8 +38,9 @@ impl Reasoning<'_> {
     }
 
     pub fn print_overridden(&self) -> io::Result<()> {
-        // The sentence about the pin's expiry already names the only overridden source.
-        let is_told = self.winner.source == Source::Pin && self.overridden.len() == 1;
+        // The sentence about the expiry already names the only overridden source.
+        let is_told = matches!(self.winner.source, Source::Pin | Source::Freeze)
+            && self.overridden.len() == 1;
         if self.overridden.is_empty() || is_told || self.winner.source == Source::Provisional {
             return Ok(());
         }
@@ -107,7 +108,7 @@ impl Reasoning<'_> {
         say!("It gets:")?;
         let row = |origin: &Origin| {
             let item = words::item_with_value(&origin.item, &origin.value);
-            vec![item, reasons::provenance(origin)]
+            vec![item, reasons::provenance_under(self.winner.source, origin)]
         };
         list::table("  ", self.origins.iter().map(row))
     }

@@ -72,7 +72,7 @@ fn group(trace: &GroupTrace, decides: bool) -> Group {
     }
 }
 
-fn item(origin: &Origin) -> Item {
+fn item(source: Source, origin: &Origin) -> Item {
     let value = match origin.item.kind {
         ItemKind::Class | ItemKind::State => String::new(),
         ItemKind::ClassParameter | ItemKind::Parameter => printable_value(&origin.value),
@@ -81,7 +81,7 @@ fn item(origin: &Origin) -> Item {
         kind: words::item_kind(origin.item.kind),
         name: printable(&origin.item.name),
         value,
-        origin: printable(&reasons::provenance(origin)),
+        origin: printable(&reasons::provenance_under(source, origin)),
     }
 }
 
@@ -140,7 +140,7 @@ impl Why {
                 .origins
                 .iter()
                 .take(MOST_ITEMS)
-                .map(item)
+                .map(|origin| item(node.source, origin))
                 .collect(),
             items_left_out: explanation.origins.len().saturating_sub(MOST_ITEMS),
         }

@@ -10,8 +10,8 @@ use crate::console::parts::{Diff, Env, Notice, Number, Sentence, printable};
 use crate::engine::names::NodeName;
 use crate::service::policy::{apply, plan, versions};
 use crate::service::{Deploy, Error, Permit, Proposal, Read, Result};
-use crate::wire::policy::{Effect, Plan, PlannedChange, PlannedMove, Tally};
-use crate::wording::words;
+use crate::wire::policy::{Plan, PlannedChange, PlannedMove, Tally};
+use crate::wording::{code, words};
 
 const MOST_ROWS: usize = 100;
 const EXAMPLES: usize = 3;
@@ -67,12 +67,8 @@ fn sections(plan: &Plan) -> Vec<Section> {
         Row::new(&step.nodes, Some(route), how)
     };
     let changing = |change: &PlannedChange| {
-        let effect = match change.effect {
-            Effect::Added => "added",
-            Effect::Removed => "removed",
-            Effect::Changed => "changed",
-        };
-        let what = format!("{} {effect}", words::item(&change.item));
+        let what = format!("{} {}", words::item(&change.item), words::effect(change));
+        let what = printable(&what);
         Row::new(&change.nodes, None, what)
     };
     let all = [
@@ -84,6 +80,11 @@ fn sections(plan: &Plan) -> Vec<Section> {
         section("Moves that do not happen", &plan.masks, |step| {
             moving(step, format!("kept by {}", step.source.as_str()))
         }),
+        section(
+            "Changes that freezes prevent",
+            &plan.masked_changes,
+            changing,
+        ),
     ];
     all.into_iter()
         .filter(|section| !section.rows.is_empty())
@@ -197,11 +198,10 @@ pub async fn plan(permit: Permit<Read>, Form(fields, _memory): LargeForm) -> Res
             ("Nodes examined", Number(plan.nodes)),
         ],
         sections: sections(&plan),
-        warnings: plan
-            .warnings
-            .iter()
-            .chain(&unmatched)
-            .map(|warning| Sentence::new(warning))
+        warnings: (plan.unknown.iter().map(code::unknown))
+            .chain(plan.warnings.iter().cloned())
+            .chain(unmatched)
+            .map(|warning| Sentence::new(&warning))
             .collect(),
         diff: (!plan.diff.is_empty()).then(|| Diff::of(&plan.diff)),
         may_deploy: permit.may::<Deploy>(),

@@ -19,13 +19,13 @@ pub const MAX_ANSWER_CHARACTERS: usize = 3_000_000;
 
 /// One group's or the assignment's part in an answer.
 pub(super) struct Layer<'a> {
-    /// Absent for the assignment.
+    /// Absent for the assignment, and for a freeze.
     pub group: Option<&'a str>,
     pub content: Content<'a>,
 }
 
 impl Rules {
-    /// In order: later wins.
+    /// In order: later wins. A freeze is the only layer.
     pub(super) fn layers<'a>(
         &'a self,
         subject: &Subject<'a>,
@@ -39,7 +39,13 @@ impl Rules {
             group: None,
             content: assignment.content(),
         });
-        groups.chain(own).filter(|layer| !layer.content.is_empty())
+        let frozen = subject.node.frozen.get(&decision.tool);
+        let kept = frozen.map(|answer| Layer {
+            group: None,
+            content: answer.content(),
+        });
+        let layers = groups.chain(own).filter(move |_| frozen.is_none());
+        layers.chain(kept).filter(|layer| !layer.content.is_empty())
     }
 
     /// The classes that the node's groups and assignment give it.
@@ -56,7 +62,7 @@ impl Rules {
     /// The document that the deciding tool is sent.
     pub fn answer(&self, subject: &Subject<'_>, decision: &Decision) -> Value {
         let contents = self.layers(subject, decision).map(|layer| layer.content);
-        let environment = self.tools_environment(decision);
+        let environment = self.sent_environment(subject.node, decision);
         let mut answer = merge(decision.tool, environment, contents);
         if decision.winner.source == Source::Provisional {
             match decision.tool {

@@ -3,7 +3,7 @@
 use super::{Candidate, Decision, Rules, Selection, Subject};
 use crate::engine::holds::Hold;
 use crate::engine::names::EnvName;
-use crate::engine::node::Tool;
+use crate::engine::node::{Node, Tool};
 use crate::engine::policy::WithoutFacts;
 use crate::engine::status::Source;
 
@@ -25,6 +25,7 @@ impl Rules {
         let node = subject.node;
         let pinned = node.pin.as_ref().map(|pin| &pin.environment);
         let above_rules = [
+            (node.frozen.get(&tool)).map(|it| named(Source::Freeze, &it.environment)),
             pinned.map(|name| named(Source::Pin, name)),
             node.assigned_environment()
                 .map(|name| named(Source::Assignment, name)),
@@ -96,6 +97,16 @@ impl Rules {
     pub fn tools_environment<'a>(&'a self, decision: &'a Decision) -> Option<&'a EnvName> {
         let name = decision.winner.environment.as_ref()?;
         Some(self.tools_name(decision.tool, decision.winner.source, name))
+    }
+
+    /// As [`Self::tools_environment`], but a freeze keeps the name that it found.
+    pub(crate) fn sent_environment<'a>(
+        &'a self,
+        node: &'a Node,
+        decision: &'a Decision,
+    ) -> Option<&'a EnvName> {
+        let frozen = node.frozen.get(&decision.tool).map(|it| &it.sent_as);
+        frozen.or_else(|| self.tools_environment(decision))
     }
 
     /// The tool's name for an environment from this source. Salt's default is in Salt's words already.

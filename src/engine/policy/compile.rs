@@ -1,6 +1,7 @@
 //! Checks a policy document and flattens its groups.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -79,8 +80,8 @@ impl Policy {
             sensitive: Sensitive::new(document.sensitive),
             edition,
             saltenvs: document.saltenvs,
-            groups: compiler.groups,
-            symbols: compiler.symbols,
+            groups: compiler.groups.into(),
+            symbols: compiler.symbols.into(),
         })
     }
 }
@@ -100,13 +101,14 @@ impl Policy {
             .iter()
             .filter(|it| is_hidden(&current.symbols, it));
         let hidden = HashMap::<_, _>::from_iter(hidden.map(|it| (it.name(), &it.written.rule)));
-        for group in &mut self.groups {
-            if is_hidden(&self.symbols, group) {
+        let symbols = Arc::make_mut(&mut self.symbols);
+        for group in Arc::make_mut(&mut self.groups) {
+            if is_hidden(symbols, group) {
                 let text = hidden.get(group.name()).copied().and_then(Option::as_deref);
                 // A text that no rule has, so that the group counts as one with a new rule on a sensitive path.
                 group.written.rule = Some(text.unwrap_or(REDACTED).to_owned());
                 if let Some(text) = text {
-                    group.rule = Some(Rule::parse(text, Usage::Policy, &mut self.symbols)?);
+                    group.rule = Some(Rule::parse(text, Usage::Policy, symbols)?);
                 }
             }
         }

@@ -6,6 +6,7 @@ mod edition;
 mod touched;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 pub use compile::PolicyError;
 pub use document::{GroupDocument, PolicyDocument, WithoutFacts};
@@ -21,6 +22,7 @@ pub const MAX_POLICY_BYTES: usize = 8 << 20;
 pub const MAX_GROUPS: usize = 20_000;
 pub const MAX_GROUP_DEPTH: usize = 32;
 
+/// A copy is cheap.
 #[derive(Debug, Clone)]
 pub struct Policy {
     pub default_environment: EnvName,
@@ -30,8 +32,8 @@ pub struct Policy {
     pub(crate) edition: Edition,
     saltenvs: BTreeMap<String, EnvName>,
     /// Each parent comes right before its descendants.
-    groups: Vec<Group>,
-    symbols: Symbols,
+    groups: Arc<Vec<Group>>,
+    symbols: Arc<Symbols>,
 }
 
 #[derive(Debug, Clone)]

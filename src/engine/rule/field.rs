@@ -6,6 +6,8 @@ words! {
     #[derive(Debug, Clone, Copy, PartialEq, Eq)]
     pub enum Field {
         Class = "class",
+        PinEnvironment = "pin.environment",
+        PinScheduled = "pin.scheduled",
         RunOutcome = "run.outcome",
         RunEnvironment = "run.environment",
         RunServed = "run.served",

@@ -283,7 +283,11 @@ fn fixed_values(path: &Path) -> Option<Vec<&'static str>> {
         (None, Root::Warning) => Some(
             [
                 &WarningKind::ALL.map(WarningKind::as_str)[..],
-                &[WarningKind::OVERSIZED, WarningKind::UNREADABLE],
+                &[
+                    WarningKind::UNKNOWN_CLASS,
+                    WarningKind::OVERSIZED,
+                    WarningKind::UNREADABLE,
+                ],
                 &RunWarning::ALL.map(RunWarning::as_str),
             ]
             .concat(),

@@ -32,7 +32,7 @@ struct Slot {
 struct Entry {
     version: Version,
     slots: PerTool<Option<Slot>>,
-    pin_expires_at: Option<DateTime<Utc>>,
+    deadline: Option<DateTime<Utc>>,
     spellings: Spellings,
 }
 
@@ -51,7 +51,7 @@ impl AnswerCache {
         let is_current = view.is_caught_up
             && entry.version.0 == view.epoch
             && slot.checked_under == Some(view.rules_stamp)
-            && entry.pin_expires_at.is_none_or(|end| view.now < end);
+            && entry.deadline.is_none_or(|end| view.now < end);
         is_current.then(|| slot.cached.clone())
     }
 
@@ -88,6 +88,11 @@ impl AnswerCache {
             .spellings
             .rival(name, id)
             .map(str::to_owned)
+    }
+
+    pub(crate) fn json_of(&self, id: AnswerId) -> Option<String> {
+        let packed = self.packer.lock().get(&id)?;
+        Some(packed.json())
     }
 
     pub fn pack(&self, id: AnswerId, json: &str) -> serde_json::Result<PackedAnswer> {
@@ -134,13 +139,12 @@ impl AnswerCache {
         };
         let mut nodes = self.nodes.write();
         if nodes.get(name).is_none_or(|entry| entry.version < version) {
-            let pin_expires_at = node.pin.as_ref().and_then(|pin| pin.expires_at);
             nodes.insert(
                 name.clone(),
                 Entry {
                     version,
                     slots,
-                    pin_expires_at,
+                    deadline: node.next_deadline(),
                     spellings: node.spellings(),
                 },
             );

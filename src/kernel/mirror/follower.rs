@@ -197,7 +197,10 @@ impl Follower {
         head: Head,
     ) -> Result<bool, Error> {
         let cache = &self.mirror.answers;
-        let drop_unused = |node: &mut Node| (node.assignment, node.trusted) = (None, None);
+        let drop_unused = |node: &mut Node| {
+            (node.assignment, node.trusted) = (None, None);
+            node.frozen.clear();
+        };
         let changed = connection.changes(&self.cursor, drop_unused).await?;
         let (mut answers, missing) = cache.answers_for(changed.iter().map(|change| &change.node));
         if !missing.is_empty() {

@@ -2,17 +2,17 @@
 
 use serde_json::json;
 
+use super::overrides;
 use crate::engine::cause::Signature;
 use crate::engine::holds::Course;
-use crate::engine::names::{EnvName, quoted};
-use crate::engine::node::{Assignment, MAX_ASSIGNMENT_WEIGHT, MAX_LABELS_WEIGHT, Pin, Tool};
+use crate::engine::node::{Assignment, MAX_ASSIGNMENT_WEIGHT, MAX_LABELS_WEIGHT, Tool};
 use crate::engine::redact::{REDACTED_COPY, Sensitive, has_redactions};
 use crate::engine::rule::Root;
 use crate::engine::weight;
 use crate::kernel::{NodeEdit, sizes};
-use crate::service::{Error, Result, inputs};
+use crate::service::{Error, Result};
 use crate::wire::events::kinds::{EventData, HoldChange, replaced};
-use crate::wire::nodes::changes::{Action, Adopted, NewPin};
+use crate::wire::nodes::changes::{Action, Adopted};
 
 pub(crate) fn perform(
     edit: &mut NodeEdit,
@@ -22,11 +22,10 @@ pub(crate) fn perform(
 ) -> Result<()> {
     let node = &edit.state.node;
     match action {
-        Action::Pin(wanted) => pin(edit, wanted, by, replace_others),
-        Action::Unpin if node.pin.is_some() => {
-            let event = EventData::PinRemoved(replaced(node.pin.clone(), None));
-            edit.change(event, by, |node| node.pin = None)
-        }
+        Action::Pin(wanted) => overrides::pin(edit, wanted, by, replace_others),
+        Action::Unpin => overrides::unpin(edit, by),
+        Action::Freeze(wanted) => overrides::freeze(edit, wanted, by, replace_others),
+        Action::Thaw => overrides::thaw(edit, by),
         Action::Assign(assignment) => assign(edit, assignment.clone(), by),
         Action::Patch(patch) => {
             let mut assignment = json!(node.assignment);
@@ -46,60 +45,14 @@ pub(crate) fn perform(
                 drop(node.course.as_mut().and_then(Course::release))
             })
         }
-        Action::Unpin | Action::Release => Ok(()),
+        Action::Release => Ok(()),
         Action::Forget => edit.forget(by),
     }
 }
 
-/// Only a new environment is checked, so a pin can be renewed in one that has been deleted.
-fn check_deployed(edit: &NodeEdit, new: Option<&EnvName>, old: Option<&EnvName>) -> Result<()> {
-    match new.filter(|name| new != old && !edit.rules.deployed.allows(name, &edit.rules.policy)) {
-        Some(name) => Err(Error::invalid(edit.rules.deployed.refusal(name))
-            .remedy("`holdfast env list` shows the deployed ones")),
-        None => Ok(()),
-    }
-}
-
-fn pin(edit: &mut NodeEdit, wanted: &NewPin, by: &Signature, replace_others: bool) -> Result<()> {
-    let old = edit.state.node.pin.clone();
-    let old_environment = old.as_ref().map(|pin| &pin.environment);
-    check_deployed(edit, Some(&wanted.environment), old_environment)?;
-    if let Some(theirs) = old
-        .as_ref()
-        .filter(|pin| pin.owner != by.actor && !replace_others)
-    {
-        let why = theirs.reason.as_deref().map(quoted);
-        let why = why.map(|why| format!(" for {why}")).unwrap_or_default();
-        let (owner, environment) = (quoted(&theirs.owner), &theirs.environment);
-        let detail = format!("{owner} pinned it to `{environment}`{why}");
-        return Err(Error::conflict(detail).remedy("ask them, or replace the pin with `--replace`"));
-    }
-    let by = Signature {
-        reason: inputs::reason(wanted.reason.clone())?.or_else(|| by.reason.clone()),
-        ..by.clone()
-    };
-    let expires_at = inputs::expiry(wanted.expires_at, wanted.expires_in, edit.now)?;
-    let pin = Pin {
-        environment: wanted.environment.clone(),
-        owner: by.actor.clone(),
-        reason: by.reason.clone(),
-        created_at: edit.now,
-        expires_at,
-    };
-    let as_if_set_now = old.clone().map(|old| Pin {
-        created_at: edit.now,
-        ..old
-    });
-    if as_if_set_now.as_ref() == Some(&pin) {
-        return Ok(());
-    }
-    let event = EventData::PinSet(replaced(old, Some(pin.clone())));
-    edit.change(event, &by, |node| node.pin = Some(pin))
-}
-
 fn assign(edit: &mut NodeEdit, assignment: Assignment, by: &Signature) -> Result<()> {
     let old = edit.state.node.assigned_environment();
-    check_deployed(edit, assignment.environment.as_ref(), old)?;
+    overrides::check_expected(edit, assignment.environment.as_ref(), old)?;
     replace_assignment(edit, assignment, by)
 }
 

@@ -4,18 +4,23 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::actions::{perform, record_as_set, sets_hidden_label};
+use super::overrides::{can_freeze, reason_bytes};
 use super::search::matching_names;
 use crate::engine::answer::{MAX_CHANGES_WEIGHT, abridge, differences};
 use crate::engine::cause::Signature;
 use crate::engine::names::NodeName;
 use crate::engine::rule::{Path, Root};
+use crate::engine::status::Source;
 use crate::formats::document::deferred::Deferred;
+use crate::kernel::code::shortfalls::Shortfalls;
 use crate::kernel::{NodeEdit, Transaction};
 use crate::service::{Caller, Error, ErrorKind, Operate, Permit, Redacted, Result};
 use crate::store::{Connection, Pool};
+use crate::wire::code::WriteOptions;
 use crate::wire::nodes::changes::{
     Action, ChangeReport, ChangeRequest, MAX_NODES_A_CHANGE, NodeAction, NodeChange,
 };
+use crate::wording::words;
 
 const REFUSALS_SHOWN: usize = 100;
 /// What the reply may weigh. Past a quarter of it, the differences in answers are only counted.
@@ -30,6 +35,9 @@ struct Task<'a> {
     /// Whether the first action makes the node if it is unknown.
     creates: bool,
     forgets: bool,
+    freezes: bool,
+    /// Whether the request names the node, and does not only find it by a query.
+    is_named: bool,
 }
 
 enum Step<'a> {
@@ -94,17 +102,38 @@ pub(crate) async fn change_node(
     action: Action,
     reason: Option<String>,
 ) -> Result<Redacted<NodeChange>> {
+    let options = WriteOptions {
+        reason,
+        allow_unknown: false,
+    };
+    change_node_with(permit, name, action, options).await
+}
+
+pub(crate) async fn change_node_with(
+    permit: &Permit<Operate>,
+    name: &str,
+    action: Action,
+    options: WriteOptions,
+) -> Result<Redacted<NodeChange>> {
     let name: NodeName = name.parse()?;
     let request = ChangeRequest {
         action: Some(action),
         names: vec![name.clone()],
-        reason,
+        reason: options.reason,
+        allow_unknown: options.allow_unknown,
         allow_new: true,
         replace: true,
         ..ChangeRequest::default()
     };
     let report = change_nodes(permit, request).await?;
-    report.try_map(|mut report| report.items.pop().ok_or_else(|| Error::unknown_node(&name)))
+    report.try_map(
+        |ChangeReport {
+             mut items, unknown, ..
+         }| {
+            let item = items.pop().ok_or_else(|| Error::unknown_node(&name))?;
+            Ok(NodeChange { unknown, ..item })
+        },
+    )
 }
 
 pub(crate) async fn change_nodes(
@@ -128,9 +157,11 @@ pub(crate) async fn change_fleet(
         .heavy_if(tasks.len() > MANY_NODES)
         .await;
     let names = Vec::from_iter(tasks.keys().cloned());
+    let mut shortfalls = Shortfalls::new(permit.kernel.code().await?);
     let mut transaction =
         Transaction::for_nodes(&permit.kernel, Pool::Administration, &names, dry_run).await?;
     by.at = transaction.now;
+    transaction.loads_answers = tasks.values().any(|task| task.freezes);
     let (mut unknown, mut weight) = (BTreeSet::new(), 0);
     let step = |edit: &mut NodeEdit| {
         if weight > MAX_REPLY_WEIGHT {
@@ -143,10 +174,10 @@ pub(crate) async fn change_fleet(
         let task = tasks
             .get(&edit.state.name)
             .ok_or_else(|| Error::unknown_node(&edit.state.name))?;
-        let mut item = change(permit, edit, task, &by, &request)?;
+        let mut item = change(permit, edit, task, (&by, &request), &mut shortfalls)?;
         let share = MAX_CHANGES_WEIGHT * usize::from(weight < MAX_REPLY_WEIGHT / 4);
-        let reason = item.pin.iter().flat_map(|pin| &pin.reason).map(String::len);
-        weight += size_of_val(&item) + reason.sum::<usize>() + abridge(&mut item.changes, share);
+        let reasons = reason_bytes(item.pin.as_ref(), &item.overrides);
+        weight += size_of_val(&item) + reasons + abridge(&mut item.changes, share);
         Ok(Box::new(item))
     };
     let mut outcomes = transaction.edit(&names, step).await?;
@@ -163,8 +194,20 @@ pub(crate) async fn change_fleet(
         }
     }
     let items = Vec::from_iter(all_or_refuse(outcomes)?.into_iter().map(|item| *item));
-    let report = permit.redact(&transaction.rules, ChangeReport { dry_run, items });
-    if report.items.iter().any(|item| item.changed) {
+    let unknown = shortfalls.judge(&transaction.rules, request.allow_unknown)?;
+    let changed = items.iter().filter(|item| item.changed).count() as u64;
+    if let Some(most) = request.max_changes.filter(|most| changed > *most) {
+        let nodes = words::count(changed, "node");
+        let detail = format!("{nodes} would change, and `--max-changes` allows {most}");
+        return Err(Error::conflict(detail).remedy("nothing was changed; `--dry-run` lists them"));
+    }
+    let report = ChangeReport {
+        dry_run,
+        items,
+        unknown,
+    };
+    let report = permit.redact(&transaction.rules, report);
+    if changed > 0 {
         transaction.commit().await?;
     }
     Ok(report)
@@ -190,7 +233,7 @@ async fn tasks_of<'a>(
         }
     }
     let (mut tasks, mut refusals) = (BTreeMap::<_, Task<'_>>::new(), BTreeMap::new());
-    let mut add = |name: &NodeName, action: &Action, step| {
+    let mut add = |name: &NodeName, action: &Action, step, is_named: bool| {
         let task = tasks.entry(name.clone()).or_default();
         task.creates |= task.steps.is_empty()
             && matches!(
@@ -198,6 +241,8 @@ async fn tasks_of<'a>(
                 Action::Pin(_) | Action::Assign(_) | Action::Patch(_) | Action::Adopt(_)
             );
         task.forgets |= *action == Action::Forget;
+        task.freezes |= matches!(action, Action::Freeze(_));
+        task.is_named |= is_named;
         task.steps.push(step);
         if let Err(refusal) = caller.check_action(name, action) {
             refusals
@@ -212,17 +257,18 @@ async fn tasks_of<'a>(
         }
     };
     if let Some(action) = &request.action {
+        let named = BTreeSet::from_iter(&request.names);
         for name in BTreeSet::from_iter(names.iter().chain(&request.names)) {
-            add(name, action, Step::Parsed(action))?;
+            add(name, action, Step::Parsed(action), named.contains(name))?;
         }
     }
     for NodeAction { name, action } in &request.each {
-        add(name, action, Step::Parsed(action))?;
+        add(name, action, Step::Parsed(action), true)?;
     }
     for (index, text) in more.iter().enumerate() {
         let place = |error| Error::invalid(format!("in `each[{index}]`: {error}"));
         let NodeAction { name, action } = text.parse().map_err(place)?;
-        add(&name, &action, Step::Deferred(text))?;
+        add(&name, &action, Step::Deferred(text), true)?;
         tokio::task::consume_budget().await;
     }
     all_or_refuse(refusals).map(|_| tasks)
@@ -283,8 +329,8 @@ fn change(
     caller: &Caller,
     edit: &mut NodeEdit,
     task: &Task<'_>,
-    by: &Signature,
-    request: &ChangeRequest,
+    (by, request): (&Signature, &ChangeRequest),
+    shortfalls: &mut Shortfalls,
 ) -> Result<NodeChange> {
     let tool = edit.state.node.main_tool();
     let (start, before) = (edit.state.clone(), edit.decide(tool));
@@ -293,27 +339,37 @@ fn change(
             "`forget` cannot be combined with another action on the same node",
         ));
     }
+    if task.freezes && task.is_named && !can_freeze(&start.node) {
+        let detail = format!("`{}` has not been served an answer to keep", start.name);
+        return Err(Error::conflict(detail).remedy("pin it instead"));
+    }
     for step in &task.steps {
         perform_checked(caller, edit, &*step.action()?, by, request)?;
     }
+    // A freeze keeps a node where it already is.
+    let sends_nowhere = task.forgets || (task.freezes && task.steps.len() == 1);
+    if !sends_nowhere {
+        let found = (edit.rules).missing_after_change(&shortfalls.code, [&start, &edit.state]);
+        shortfalls.add(&start.name, found);
+    }
     let (after, pin) = (edit.decide(tool), edit.state.node.pin.clone());
     let mut changes = Vec::new();
-    if start.node.assignment != edit.state.node.assignment && !task.forgets {
+    let (old, new) = (&start.node, &edit.state.node);
+    if (old.assignment != new.assignment || old.frozen != new.frozen) && !task.forgets {
         let old = edit.rules.answer(&start.subject(), &before);
         changes = differences(&old, &edit.rules.answer(&edit.state.subject(), &after));
     }
+    let mut below = after.overridden.into_iter().filter(|_| pin.is_some());
     Ok(NodeChange {
         name: start.name,
         changed: task.forgets || start.node != edit.state.node,
         known: edit.existed,
         before: before.winner,
-        fallback: after
-            .overridden
-            .into_iter()
-            .next()
-            .filter(|_| pin.is_some()),
+        fallback: below.find(|next| next.source != Source::Pin),
         after: after.winner,
         pin,
+        overrides: edit.state.node.overrides.clone(),
         changes,
+        unknown: Vec::new(),
     })
 }

@@ -5,6 +5,7 @@ pub mod changes;
 pub mod classify;
 pub mod facts;
 pub mod history;
+pub(super) mod overrides;
 pub mod overview;
 mod redaction;
 pub mod salt;

@@ -59,6 +59,7 @@ impl Caller {
                 .keys()
                 .any(|key| matches!(key.as_str(), "classes" | "parameters" | "states")),
             Action::Unpin | Action::Unassign | Action::Release => false,
+            Action::Freeze(_) | Action::Thaw => false,
         };
         if sets_content {
             Err(self.may_not_touch_content())
@@ -78,6 +79,18 @@ impl Caller {
             return Ok(());
         }
         let (old, new) = (&before.state.node, &edit.state.node);
+        if old.overrides.freeze != new.overrides.freeze {
+            let mut frozen = old.frozen.values().chain(new.frozen.values());
+            frozen.try_for_each(|it| self.check_environment(Some(&it.environment)))?;
+        }
+        if old.overrides.scheduled_pin != new.overrides.scheduled_pin {
+            // A scheduled pin will replace the present one, and override the assigned environment.
+            let replaced = new.pin.as_ref().map(|it| &it.environment).into_iter();
+            let replaced = replaced.chain(new.assigned_environment());
+            let replaced = replaced.filter(|_| new.overrides.scheduled_pin.is_some());
+            let cancelled = old.overrides.scheduled_pin.iter().map(|it| &it.environment);
+            (replaced.chain(cancelled)).try_for_each(|name| self.check_environment(Some(name)))?;
+        }
         if old.pin != new.pin {
             // A pin overrides the assigned environment, so that must be in scope too.
             self.check_environment(new.assigned_environment().filter(|_| new.pin.is_some()))?;

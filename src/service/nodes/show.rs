@@ -7,15 +7,17 @@ use chrono::{DateTime, Utc};
 
 use super::warnings::warnings;
 use crate::engine::classify::{Decision, Rules};
+use crate::engine::code::Code;
 use crate::engine::node::Tool;
 use crate::kernel::ActiveRules;
+use crate::service::environments::code::unknown_classes;
 use crate::service::{Ask, Caller, Error, Permit, Read, Redacted, Result};
 use crate::store::{NodeView, Projection, StoredNode};
 use crate::wire::nodes::classify::Checks;
 use crate::wire::nodes::{ContactSummary, Explanation, NodeDetail, NodeSummary};
 
 pub(crate) fn summary(
-    rules: &Rules,
+    rules: (&Rules, &Code),
     view: &NodeView,
     decision: &Decision,
     now: DateTime<Utc>,
@@ -30,13 +32,19 @@ pub(crate) fn summary(
         status: view.status(now),
         last_seen,
         pin: node.pin.clone(),
+        overrides: node.overrides.clone(),
         warnings: warnings(rules, view, decision, now),
         values: Default::default(),
         placed_by: None,
     }
 }
 
-fn detail(rules: &Rules, view: NodeView, decision: &Decision, now: DateTime<Utc>) -> NodeDetail {
+fn detail(
+    (rules, code): (&Rules, &Code),
+    view: NodeView,
+    decision: &Decision,
+    now: DateTime<Utc>,
+) -> NodeDetail {
     let node = &view.state.node;
     let contact = |tool: Tool| ContactSummary {
         tool,
@@ -55,7 +63,7 @@ fn detail(rules: &Rules, view: NodeView, decision: &Decision, now: DateTime<Utc>
             .map(|check_in| check_in.caller.to_string()),
     };
     NodeDetail {
-        summary: summary(rules, &view, decision, now),
+        summary: summary((rules, code), &view, decision, now),
         groups: rules.matched_names(&decision.selection),
         contacts: Tool::BOTH
             .into_iter()
@@ -103,7 +111,8 @@ pub(crate) async fn node(permit: &Permit<Read>, name: &str) -> Result<Redacted<N
     if !view.exists {
         return Err(Error::unknown_node(&view.state.name));
     }
-    let detail = detail(&rules, view, &decision, permit.now());
+    let code = permit.kernel.code().await?;
+    let detail = detail((&rules, &code), view, &decision, permit.now());
     Ok(permit.redact(&rules, detail))
 }
 
@@ -125,11 +134,12 @@ pub(crate) async fn explain(
         let last = permit.redact_records(last).await?.into_inner();
         placed_by = Some(last.placement.placed_by);
     }
+    let code = permit.kernel.code().await?;
     let explained = rules.explain(&state.subject(), tool, permit.hidden(&rules));
     let explanation = Explanation {
         answer: rules.answer(&state.subject(), &explained.decision),
         known: view.exists,
-        node: detail(&rules, view, &explained.decision, permit.now()),
+        node: detail((&rules, &code), view, &explained.decision, permit.now()),
         tool,
         policy_version: rules.stored.version,
         overridden: explained.decision.overridden,
@@ -153,8 +163,10 @@ pub(crate) async fn checks(permit: &Permit<Ask>, name: &str) -> Result<Checks> {
     environments.extend(rules.policy.group_environments().into_iter().cloned());
     environments.insert(rules.policy.default_environment.clone());
     environments.extend(decision.winner.environment.clone());
+    let code = permit.kernel.code().await?;
     Ok(Checks {
-        warnings: warnings(&rules, &view, &decision, permit.now()),
+        unknown: unknown_classes(permit).await?,
+        warnings: warnings((&rules, &code), &view, &decision, permit.now()),
         environments: environments.into_iter().collect(),
     })
 }

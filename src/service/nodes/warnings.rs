@@ -3,12 +3,14 @@
 use chrono::{DateTime, TimeDelta, Utc};
 
 use crate::engine::classify::{Decision, Rules};
+use crate::engine::code::Code;
 use crate::engine::holds::Hold;
 use crate::engine::names::{NodeName, quoted};
 use crate::engine::runs::RunWarning;
 use crate::engine::status::{Source, Status, WarningKind};
 use crate::store::NodeView;
 use crate::wire::nodes::{NodeSummary, Warning};
+use crate::wording::code::lacks;
 use crate::wording::{runs, words};
 
 /// How long a returned name stays flagged.
@@ -28,6 +30,15 @@ fn describe_hold(hold: &Hold) -> String {
     )
 }
 
+fn summed_up(messages: &[String]) -> String {
+    const MOST: usize = 5;
+    let shown = messages[..messages.len().min(MOST)].join("; also ");
+    match messages.len().saturating_sub(MOST) {
+        0 => shown,
+        more => format!("{shown}; and {more} more"),
+    }
+}
+
 /// One of each kind, even where both tools give cause.
 fn of_runs(view: &NodeView) -> impl Iterator<Item = Warning> {
     let kinds = RunWarning::ALL.into_iter();
@@ -44,7 +55,7 @@ fn of_runs(view: &NodeView) -> impl Iterator<Item = Warning> {
 }
 
 pub(crate) fn warnings(
-    rules: &Rules,
+    (rules, code): (&Rules, &Code),
     view: &NodeView,
     decision: &Decision,
     now: DateTime<Utc>,
@@ -60,12 +71,13 @@ pub(crate) fn warnings(
     if let Some(hold) = node.hold() {
         warn(WarningKind::Held, describe_hold(hold));
     }
-    let environment = rules.tools_environment(decision);
-    if let Some(name) = environment.filter(|name| rules.deployed.lacks(tool, name)) {
-        let tool = tool.as_str();
-        let text =
-            format!("the environment `{name}` is not on the list of those deployed for {tool}");
-        warn(WarningKind::Undeployed, text);
+    let missing = rules.missing(code, &state.subject(), &decision.selection);
+    let undeployed = Vec::from_iter(missing.iter().filter(|it| it.item.is_none()).map(|it| {
+        let (name, tool) = (&it.environment, it.tool.as_str());
+        format!("the environment `{name}` is not on the list of those deployed for {tool}")
+    }));
+    if !undeployed.is_empty() {
+        warn(WarningKind::Undeployed, summed_up(&undeployed));
     }
     if node.contact[tool].report.is_none()
         && (node.served(tool).is_some() || decision.winner.source == Source::Provisional)
@@ -85,6 +97,12 @@ pub(crate) fn warnings(
             "this name came back at {when} after its machine was destroyed; any pin or assignment still applies"
         );
         warn(WarningKind::Returned, text);
+    }
+    let certain = missing.iter().filter(|it| it.is_certain(code));
+    let unknown = certain.filter_map(|it| Some(lacks(&it.environment, it.item.as_ref()?)));
+    if let unknown @ [_, ..] = Vec::from_iter(unknown).as_slice() {
+        let (kind, message) = (WarningKind::UNKNOWN_CLASS.to_owned(), summed_up(unknown));
+        found.push(Warning { kind, message });
     }
     if let Some(path) = rules.oversized(&state.reported) {
         let (kind, path) = (WarningKind::OVERSIZED.to_owned(), quoted(&path.to_string()));
@@ -111,6 +129,7 @@ pub(super) fn unreadable(name: NodeName) -> NodeSummary {
         status: Status::Expected,
         last_seen: None,
         pin: None,
+        overrides: Default::default(),
         warnings: vec![warning],
         values: Default::default(),
         placed_by: None,

@@ -11,11 +11,12 @@ use crate::engine::names::quoted;
 use crate::engine::policy::Edition;
 use crate::formats;
 use crate::formats::policy::{Compiled, Origin};
+use crate::kernel::code::effect::Effect;
 use crate::kernel::memory::{LIGHT_WEIGHT, Turn};
 use crate::kernel::{ActiveRules, Kernel, Transaction, sizes};
-use crate::service::environments::check_deployed;
 use crate::service::{Deploy, Error, ErrorKind, NoSecrets, Permit, Redacted, Result, compute_in};
 use crate::store::NewPolicy;
+use crate::wire::code::WriteOptions;
 use crate::wire::events::kinds::{EventData, Version, replaced};
 use crate::wire::policy::Applied;
 
@@ -64,6 +65,20 @@ pub(crate) async fn apply(
     expected: Option<i64>,
     reason: Option<String>,
 ) -> Result<Redacted<Applied>> {
+    let options = WriteOptions {
+        reason,
+        allow_unknown: false,
+    };
+    apply_with(permit, proposal, expected, options).await
+}
+
+pub(crate) async fn apply_with(
+    permit: &Permit<Deploy>,
+    proposal: Proposal,
+    expected: Option<i64>,
+    options: WriteOptions,
+) -> Result<Redacted<Applied>> {
+    let reason = options.reason;
     let mut by = permit.sign(match proposal {
         Proposal::Version(version) if reason.is_none() => {
             Some(format!("rollback to version {version}"))
@@ -71,6 +86,18 @@ pub(crate) async fn apply(
         _ => reason,
     })?;
     let (file, _turn) = read_proposal(&permit.kernel, proposal).await?;
+    let under = |old: &ActiveRules| Rules {
+        policy: file.policy.clone(),
+        deployed: old.deployed.clone(),
+    };
+    let judge = async |old: &Arc<ActiveRules>| {
+        let new = under(old);
+        let effect = Effect::of_fleet(&permit.kernel, (old, &new), permit.now(), |_| {});
+        effect.await?.judge(options.allow_unknown)
+    };
+    // The fleet is judged before the lock is taken, and again only if the rules have changed meanwhile.
+    let judged = permit.rules().await?;
+    let mut verdict = judge(&judged).await;
     let mut transaction = Transaction::bulk(&permit.kernel, false).await?;
     let rules = transaction.rules.clone();
     let version = rules.stored.version;
@@ -81,11 +108,12 @@ pub(crate) async fn apply(
         );
         return Err(Error::new(ErrorKind::PolicyChanged, detail).remedy("plan again"));
     }
-    let (policy, deployed) = (file.policy, rules.deployed.clone());
-    let new = Rules { policy, deployed };
-    check_deployed(&rules.policy, &new)?;
+    if rules.stamp != judged.stamp {
+        verdict = judge(&rules).await;
+    }
+    verdict?;
     by.at = transaction.now;
-    let applied = put_in_force(&mut transaction, &file.text, new, &by).await?;
+    let applied = put_in_force(&mut transaction, &file.text, under(&rules), &by).await?;
     transaction.commit().await?;
     Ok(applied.into())
 }
@@ -103,12 +131,7 @@ pub(crate) async fn put_in_force(
     if !changed && new.policy.edition != old.policy.edition {
         new.policy = old.policy.clone();
     }
-    let rules = Arc::new(ActiveRules {
-        stamp: old.stamp,
-        stored: old.stored.clone(),
-        projection: old.projection_with(new.policy.paths()),
-        rules: new,
-    });
+    let rules = old.replaced_by(new);
     transaction.rules = rules.clone();
     let mut applied = Applied {
         version: previous,

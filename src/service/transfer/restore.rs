@@ -1,21 +1,26 @@
 //! Imports that replace the policy and people's choices for nodes in one transaction.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 
+use crate::engine::answer::merge;
 use crate::engine::cause::Signature;
 use crate::engine::classify::Rules;
 use crate::engine::deployed::Deployed;
 use crate::engine::names::{NodeName, quoted};
-use crate::engine::node::{Node, Tool};
+use crate::engine::node::{Assignment, Node, Tool};
+use crate::engine::overrides::Overrides;
 use crate::engine::policy::Edition;
+use crate::engine::transitions::NodeState;
 use crate::formats::document::deferred::Deferred;
 use crate::formats::policy::Origin;
-use crate::kernel::{Kernel, NodeEdit, Transaction};
-use crate::service::environments::{check_deployed, replace_list};
+use crate::kernel::code::effect::Effect;
+use crate::kernel::{Kernel, NodeEdit, Transaction, sizes};
+use crate::service::environments::lists::replace_list;
 use crate::service::nodes::changes::all_or_refuse;
-use crate::service::nodes::replace_assignment;
+use crate::service::nodes::{overrides, replace_assignment};
 use crate::service::policy::apply::{put_in_force, read_document};
 use crate::service::{Administer, Error, Permit, Redacted, Result, inputs};
 use crate::wire::events::kinds::{EventData, replaced};
@@ -23,12 +28,21 @@ use crate::wire::transfer::{
     Choices, EXPORT_FORMAT, EnvironmentLists, Export, PolicyImport, RestoreOptions, Restored,
 };
 
+enum CodeTerms {
+    /// The lists of environments are replaced, and nothing is checked against them.
+    Restored(Deployed),
+    /// The lists stay, and judge the import's effect. `alter` does to a node what the import will.
+    Checked {
+        alter: Arc<dyn Fn(&mut NodeState) + Send + Sync>,
+        allow_unknown: bool,
+    },
+}
+
 /// The state that an import leads to.
 struct Target<F> {
     policy: String,
     edition: Edition,
-    /// If `None`, the lists are unchanged, and the policy is checked against them.
-    deployed: Option<Deployed>,
+    code: CodeTerms,
     may_replace_policy: bool,
     /// The nodes to visit, besides those that have a pin or an assignment.
     names: Vec<NodeName>,
@@ -38,12 +52,36 @@ struct Target<F> {
     dry_run: bool,
 }
 
+/// Without what has ended by now.
 pub(super) fn choices_of(node: &Node, now: DateTime<Utc>) -> Choices {
-    Choices {
-        pin: node.pin.clone().filter(|_| !node.has_expired_pin(now)),
+    let mut choices = Choices {
+        pin: node.pin.clone(),
+        overrides: node.overrides.clone(),
+        frozen: node.frozen.clone(),
         assignment: node.assignment.clone(),
         assigned_by: node.assigned_by.clone(),
+    };
+    drop_expired(&mut choices, now);
+    choices
+}
+
+/// Says whether it dropped a pin.
+fn drop_expired(choices: &mut Choices, now: DateTime<Utc>) -> bool {
+    let has_passed = |time: Option<DateTime<Utc>>| time.is_some_and(|time| time <= now);
+    let overrides = &mut choices.overrides;
+    if let Some(begun) = overrides.scheduled_pin.take_if(|it| it.starts_at <= now) {
+        (choices.pin, overrides.until_deleted) = (Some(begun.begun()), begun.until_deleted);
     }
+    if overrides
+        .freeze
+        .take_if(|it| has_passed(it.expires_at))
+        .is_some()
+    {
+        choices.frozen.clear();
+    }
+    let expired = choices.pin.take_if(|it| has_passed(it.expires_at));
+    overrides.until_deleted &= choices.pin.is_some();
+    expired.is_some()
 }
 
 /// Does not check environments against the lists, since the export may have had stranded nodes.
@@ -88,7 +126,7 @@ pub(crate) async fn restore_fleet(
     let target = Target {
         policy: export.policy,
         edition: Edition::First,
-        deployed: Some(Deployed { puppet, salt }),
+        code: CodeTerms::Restored(Deployed { puppet, salt }),
         may_replace_policy: true,
         names: nodes.keys().chain(deferred.keys()).cloned().collect(),
         choices: |name: &NodeName, present: Choices| match (nodes.get(name), deferred.get(name)) {
@@ -107,24 +145,39 @@ pub(crate) async fn import_policy(
     permit: &Permit<Administer>,
     import: PolicyImport,
 ) -> Result<Redacted<Restored>> {
+    import_policy_with(permit, import, false).await
+}
+
+pub(crate) async fn import_policy_with(
+    permit: &Permit<Administer>,
+    import: PolicyImport,
+    allow_unknown: bool,
+) -> Result<Redacted<Restored>> {
     let (label, values) = (import.label, import.values);
+    let names = values.keys().cloned().collect();
+    let relabel = Arc::new(
+        move |name: &NodeName, assignment: &mut Option<Assignment>| {
+            let labels = &mut assignment.get_or_insert_default().labels;
+            match values.get(name) {
+                Some(value) => labels.insert(label.clone(), value.clone()),
+                None => labels.remove(&label),
+            };
+        },
+    );
+    let rehearse = relabel.clone();
     let target = Target {
         policy: import.policy,
         edition: Edition::LATEST,
-        deployed: None,
+        code: CodeTerms::Checked {
+            alter: Arc::new(move |state| rehearse(&state.name, &mut state.node.assignment)),
+            allow_unknown,
+        },
         may_replace_policy: import.replace,
-        names: values.keys().cloned().collect(),
-        choices: |name: &NodeName, present: Choices| {
-            let mut assignment = present.assignment.unwrap_or_default();
-            match values.get(name) {
-                Some(value) => assignment.labels.insert(label.clone(), value.clone()),
-                None => assignment.labels.remove(&label),
-            };
-            Ok(Choices {
-                pin: present.pin,
-                assignment: Some(assignment),
-                assigned_by: None,
-            })
+        names,
+        choices: |name: &NodeName, mut present: Choices| {
+            relabel(name, &mut present.assignment);
+            present.assigned_by = None;
+            Ok(present)
         },
         by: permit.sign(import.reason)?,
         dry_run: import.dry_run,
@@ -157,12 +210,18 @@ async fn reach(
         return Err(Error::conflict(detail)
             .remedy("replace it with `--replace`, or merge the two by hand from `--output FILE`"));
     }
-    let rules = Rules {
-        policy: file.policy,
-        deployed: target.deployed.as_ref().unwrap_or(&old.deployed).clone(),
-    };
-    if target.deployed.is_none() {
-        check_deployed(&old.policy, &rules)?;
+    let (policy, deployed) = (file.policy, old.deployed.clone());
+    let mut rules = Rules { policy, deployed };
+    match &target.code {
+        CodeTerms::Restored(deployed) => rules.deployed.clone_from(deployed),
+        CodeTerms::Checked {
+            alter,
+            allow_unknown,
+        } => {
+            let alter = alter.clone();
+            let effect = Effect::of_fleet(kernel, (&old, &rules), by.at, move |it| alter(it));
+            effect.await?.judge(*allow_unknown)?;
+        }
     }
 
     let deployed = rules.deployed.clone();
@@ -193,30 +252,47 @@ async fn reach(
     Ok(outcome)
 }
 
+fn check_overrides(wanted: &Choices, now: DateTime<Utc>) -> Result<()> {
+    let (freeze, scheduled) = (&wanted.overrides.freeze, &wanted.overrides.scheduled_pin);
+    let terms = [
+        wanted.pin.as_ref().map(|it| (&it.reason, it.expires_at)),
+        freeze.as_ref().map(|it| (&it.reason, it.expires_at)),
+        scheduled.as_ref().map(|it| (&it.reason, it.expires_at)),
+    ];
+    for (reason, expires_at) in terms.into_iter().flatten() {
+        inputs::reason(reason.clone())?;
+        inputs::expiry(expires_at, None, now)?;
+    }
+    inputs::start(scheduled.as_ref().map(|it| it.starts_at), now)?;
+    if freeze.is_some() == wanted.frozen.is_empty() {
+        return Err(Error::invalid("`freeze` and `frozen` must come together"));
+    }
+    (wanted.frozen.iter()).try_for_each(|(tool, answer)| {
+        let contents = std::iter::once(answer.content());
+        sizes::check_answer("this node", &merge(*tool, Some(&answer.sent_as), contents))
+    })
+}
+
 /// The events name whoever imports; the pin and the assignment keep their own owners and times.
 fn set_choices(
     edit: &mut NodeEdit,
-    wanted: Choices,
+    mut wanted: Choices,
     by: &Signature,
     outcome: &mut Restored,
 ) -> Result<()> {
     let name = edit.state.name.clone();
     let before = choices_of(&edit.state.node, edit.now);
-    let mut pin = wanted.pin;
-    let expired = pin.take_if(|pin| pin.expires_at.is_some_and(|end| end <= edit.now));
-    outcome.expired.extend(expired.map(|_| name.clone()));
-    if pin != before.pin {
-        if let Some(pin) = &pin {
-            inputs::reason(pin.reason.clone())?;
-            inputs::expiry(pin.expires_at, None, edit.now)?;
-        }
-        let change = replaced(before.pin.clone(), pin.clone());
-        let event = match pin {
-            Some(_) => EventData::PinSet(change),
-            None => EventData::PinRemoved(change),
-        };
-        edit.change(event, by, |node| node.pin = pin)?;
-    }
+    let has_expired = drop_expired(&mut wanted, edit.now);
+    outcome.expired.extend(has_expired.then(|| name.clone()));
+    check_overrides(&wanted, edit.now)?;
+    let Overrides {
+        freeze,
+        scheduled_pin,
+        until_deleted,
+    } = wanted.overrides;
+    overrides::set_pin(edit, wanted.pin, until_deleted, by)?;
+    overrides::schedule(edit, scheduled_pin, by)?;
+    overrides::set_freeze(edit, freeze, wanted.frozen, by)?;
     replace_assignment(edit, wanted.assignment.unwrap_or_default(), by)?;
     let assignment = edit.state.node.assignment.clone();
     if let Some(signature) = wanted.assigned_by.filter(|_| assignment.is_some()) {
@@ -230,6 +306,7 @@ fn set_choices(
     }
     let after = choices_of(&edit.state.node, edit.now);
     if (before.pin.is_some() && after.pin.is_none())
+        || (before.overrides.freeze.is_some() && after.overrides.freeze.is_none())
         || (before.assignment.is_some() && after.assignment.is_none())
     {
         outcome.removed.push(name.clone());

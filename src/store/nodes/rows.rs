@@ -282,7 +282,7 @@ impl Connection {
     /// Keeps the expiry job from coming back to a node that this release cannot read.
     pub(crate) async fn skip_expiry(&mut self, name: &NodeName) -> Result<()> {
         let query = query!(
-            "UPDATE nodes SET pin_expires_at = NULL WHERE name = $1",
+            "UPDATE nodes SET pin_expires_at = NULL, due_at = NULL WHERE name = $1",
             name.as_str()
         );
         query.execute(self.raw()).await?;
@@ -302,9 +302,10 @@ impl Connection {
         Ok((counts.held, counts.pinned))
     }
 
-    pub async fn nodes_with_expired_pins(&mut self, count: usize) -> Result<Vec<NodeName>> {
+    /// Nodes whose pin or freeze should have begun or ended by now.
+    pub(crate) async fn overdue_nodes(&mut self, count: usize) -> Result<Vec<NodeName>> {
         let query = query_scalar!(
-            "SELECT name FROM nodes WHERE pinned AND pin_expires_at <= now() LIMIT $1",
+            "SELECT name FROM nodes WHERE (pinned AND pin_expires_at <= now()) OR due_at <= now() LIMIT $1",
             limit(count)
         );
         Ok(legal(query.fetch_all(self.raw()).await?))

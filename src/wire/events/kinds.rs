@@ -3,17 +3,19 @@
 use std::collections::BTreeSet;
 
 use chrono::{DateTime, Utc};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{EventDetail, Pruned, Retention};
 use crate::engine::answer::Difference;
 use crate::engine::cause::FactChange;
 use crate::engine::holds::Hold;
 use crate::engine::names::{EnvName, NodeName};
-use crate::engine::node::{Assignment, Machine, Pin, Tool};
+use crate::engine::node::{Assignment, Machine, Node, Pin, Tool};
+use crate::engine::overrides::{Freeze, Overrides, ScheduledPin};
 use crate::engine::runs::Run;
 use crate::engine::status::Source;
 use crate::wire::access::{Role, Scope};
+use crate::wire::code::CodeChange;
 
 macro_rules! events {
     ($($topic:literal: $($kind:ident($data:ty) = $name:literal),+;)+) => {
@@ -46,9 +48,15 @@ events! {
     "Moves": NodeMoved(NewAnswer) = "node.moved";
     "Changed answers": NodeChanged(NewAnswer) = "node.changed";
     "Pins":
-        PinSet(Replaced<Pin>) = "pin.set",
-        PinRemoved(Replaced<Pin>) = "pin.removed",
-        PinExpired(Replaced<Pin>) = "pin.expired";
+        PinSet(Replaced<PinRecord>) = "pin.set",
+        PinRemoved(Replaced<PinRecord>) = "pin.removed",
+        PinExpired(Replaced<PinRecord>) = "pin.expired",
+        PinScheduled(Replaced<ScheduledPin>) = "pin.scheduled",
+        PinCancelled(Replaced<ScheduledPin>) = "pin.cancelled";
+    "Freezes":
+        FreezeSet(Replaced<Freeze>) = "freeze.set",
+        FreezeRemoved(Replaced<Freeze>) = "freeze.removed",
+        FreezeExpired(Replaced<Freeze>) = "freeze.expired";
     "Assignments":
         AssignmentSet(Replaced<Assignment>) = "assignment.set",
         AssignmentRemoved(Replaced<Assignment>) = "assignment.removed";
@@ -61,7 +69,9 @@ events! {
         NodeFlipping(RunChange) = "node.flipping",
         NodeStrayed(RunChange) = "node.strayed";
     "Policy": PolicyApplied(Replaced<Version>) = "policy.applied";
-    "Environment lists": EnvironmentsSynced(ListChange) = "environments.synced";
+    "Environment lists":
+        EnvironmentsSynced(ListChange) = "environments.synced",
+        CodeSynced(Replaced<CodeChange>) = "environments.code_synced";
     "Access":
         TokenCreated(Replaced<Rights>) = "token.created",
         TokenRevoked(Replaced<Rights>) = "token.revoked",
@@ -115,6 +125,24 @@ pub(crate) struct Replaced<T> {
 
 pub(crate) fn replaced<T>(before: Option<T>, after: Option<T>) -> Replaced<T> {
     Replaced { before, after }
+}
+
+/// A pin with all its terms.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(crate) struct PinRecord {
+    #[serde(flatten)]
+    pub pin: Pin,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub until_deleted: bool,
+}
+
+impl PinRecord {
+    pub fn of(node: &Node) -> Option<Self> {
+        Some(Self {
+            pin: node.pin.clone()?,
+            until_deleted: node.overrides.until_deleted,
+        })
+    }
 }
 
 #[derive(Serialize)]
@@ -180,6 +208,8 @@ pub(crate) struct Cloud {
 #[derive(Serialize)]
 pub(crate) struct Lost {
     pub pin: Option<Pin>,
+    #[serde(flatten)]
+    pub overrides: Overrides,
     pub assignment: Option<Assignment>,
 }
 

@@ -12,6 +12,8 @@ use crate::engine::classify::Candidate;
 use crate::engine::content::{Classes, Data, Parameters, State};
 use crate::engine::names::{EnvName, NodeName, Title};
 use crate::engine::node::{Assignment, Pin};
+use crate::engine::overrides::Overrides;
+use crate::wire::code::Unknown;
 
 pub const MAX_NODES_A_CHANGE: usize = 100_000;
 
@@ -19,6 +21,21 @@ pub const MAX_NODES_A_CHANGE: usize = 100_000;
 #[serde(deny_unknown_fields)]
 pub struct NewPin {
     pub environment: EnvName,
+    pub reason: Option<String>,
+    pub expires_at: Option<DateTime<Utc>>,
+    /// Seconds from its start by the database's clock, instead of `expires_at`.
+    pub expires_in: Option<u64>,
+    /// Schedules the pin for this time. A node has at most one scheduled pin.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub starts_at: Option<DateTime<Utc>>,
+    /// Also ends the pin when its environment leaves the list.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub until_deleted: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewFreeze {
     pub reason: Option<String>,
     pub expires_at: Option<DateTime<Utc>>,
     /// Seconds from now by the database's clock, instead of `expires_at`.
@@ -66,7 +83,12 @@ pub struct Adopted {
 #[serde(rename_all = "snake_case")]
 pub enum Action {
     Pin(NewPin),
+    /// Also cancels a scheduled pin.
     Unpin,
+    /// Keeps the node's last answers whole.
+    #[serde(deserialize_with = "required_map")]
+    Freeze(NewFreeze),
+    Thaw,
     /// Replaces the assignment.
     #[serde(deserialize_with = "required_map")]
     Assign(Assignment),
@@ -85,7 +107,7 @@ pub enum Action {
 }
 
 /// Documents read null as an empty map, but here a script's missing value would wipe an assignment.
-fn required_map<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+pub(super) fn required_map<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     deserializer: D,
 ) -> Result<T, D::Error> {
     Option::deserialize(deserializer)?
@@ -116,14 +138,23 @@ pub struct ChangeRequest {
     pub dry_run: bool,
     /// Accepts a new name that looks like the short form of a known node.
     pub allow_new: bool,
-    /// Replaces a pin that someone else owns.
+    /// Replaces a pin or a freeze that someone else owns.
     pub replace: bool,
+    /// Accepts classes, parameters and states that an environment lacks.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub allow_unknown: bool,
+    /// Refuses the change if it alters more nodes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_changes: Option<u64>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ChangeReport {
     pub dry_run: bool,
     pub items: Vec<NodeChange>,
+    /// What the change gives nodes, and their environment lacks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unknown: Vec<Unknown>,
 }
 
 /// The effect of a change on one node.
@@ -137,9 +168,14 @@ pub struct NodeChange {
     pub before: Candidate,
     pub after: Candidate,
     pub pin: Option<Pin>,
+    #[serde(flatten)]
+    pub overrides: Overrides,
     /// What follows when the pin ends, as things stand.
     pub fallback: Option<Candidate>,
     /// The classes, parameters and states that change in the answer.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Difference>,
+    /// As in a `ChangeReport`, in the reply of a route for one node.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unknown: Vec<Unknown>,
 }

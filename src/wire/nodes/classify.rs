@@ -9,6 +9,7 @@ use super::Warning;
 use crate::engine::names::EnvName;
 use crate::engine::weight;
 use crate::engine::words::words;
+use crate::wire::code::Unknown;
 
 pub const SOURCE_HEADER: &str = "holdfast-source";
 pub const STALE_HEADER: &str = "holdfast-stale";
@@ -103,6 +104,9 @@ pub struct Checks {
     pub warnings: Vec<Warning>,
     /// The environments that the policy, pins and assignments can send Puppet nodes to.
     pub environments: Vec<EnvName>,
+    /// What Puppet nodes get, and their environment lacks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unknown: Vec<Unknown>,
 }
 
 /// What Puppet is told about a node.

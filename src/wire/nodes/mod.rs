@@ -2,6 +2,7 @@
 
 pub(crate) mod changes;
 pub(crate) mod classify;
+pub(super) mod first_release;
 
 use std::collections::BTreeMap;
 
@@ -16,12 +17,13 @@ use crate::engine::explain::{GroupTrace, Origin};
 use crate::engine::holds::Hold;
 use crate::engine::names::{EnvName, NodeName};
 use crate::engine::node::{Assignment, Machine, Pin, Tool};
+use crate::engine::overrides::Overrides;
 use crate::engine::status::{Source, Status};
 
 /// Something about a node that needs attention.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Warning {
-    /// `failing`, `flipping`, `strayed`, `held`, `undeployed`, `no_facts`, `no_trusted`, `oversized`, `returned` or `unreadable`.
+    /// `failing`, `flipping`, `strayed`, `held`, `undeployed`, `unknown_class`, `no_facts`, `no_trusted`, `oversized`, `returned` or `unreadable`.
     pub kind: String,
     pub message: String,
 }
@@ -39,6 +41,8 @@ pub struct NodeSummary {
     pub status: Status,
     pub last_seen: Option<DateTime<Utc>>,
     pub pin: Option<Pin>,
+    #[serde(flatten)]
+    pub overrides: Overrides,
     pub warnings: Vec<Warning>,
     /// The value of each path in `columns`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]

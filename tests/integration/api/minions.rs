@@ -181,7 +181,7 @@ fn a_plan_counts_a_host_with_both_tools_once() {
         &[],
         POLICY.replace("north", "south"),
     );
-    let site = json!({"kind": "parameter", "name": "site", "effect": "changed", "count": 1, "examples": ["both"]});
+    let site = json!({"kind": "parameter", "name": "site", "effect": "changed", "old": "north", "new": "south", "varies": false, "count": 1, "examples": ["both"]});
     assert_eq!(plan.ok()["changes"], json!([site]));
 }
 

@@ -31,7 +31,14 @@ fn allowed(method: &str, path: &str) -> Option<&'static [&'static str]> {
         ("POST", ["api", "v1", "policy", "plan"]) => READERS,
         (
             _,
-            ["api", "v1", "nodes", _, "pin" | "assignment" | "hold"] | ["api", "v1", "changes"],
+            [
+                "api",
+                "v1",
+                "nodes",
+                _,
+                "pin" | "freeze" | "assignment" | "hold",
+            ]
+            | ["api", "v1", "changes"],
         ) => &["operator", "admin"],
         (_, ["api", "v1", "policy" | "environments", ..]) => &["deployer", "admin"],
         _ => &["admin"],

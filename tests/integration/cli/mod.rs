@@ -2,12 +2,15 @@
 
 mod access;
 mod changes;
+mod code;
 mod environments;
 mod events;
+mod freezes;
 mod jobs;
 mod output;
 mod policy;
 mod runs;
+mod schedules;
 mod searching;
 mod terminal;
 mod why;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Person, Shell, assert_says, field, rollout, small_fleet, words};
-use crate::harness::{holdfast, run, sample};
+use crate::harness::{Server, holdfast, run, sample};
 
 #[test]
 fn a_plan_summarises_first_and_lists_on_request() {
@@ -19,7 +19,7 @@ fn a_plan_summarises_first_and_lists_on_request() {
             "Plan for 4 known nodes, against version 1: 1 to move 3 to stay",
             "2 kept from moving",
             "1 node production -> canary by group canaries web1",
-            "4 nodes parameter site changed db1, web1 and 2 more",
+            "4 nodes parameter site changed: \"north\" -> \"south\" db1, web1 and 2 more",
             "Masked",
             "Groups that match no node: mail",
         ],
@@ -67,9 +67,6 @@ fn without_a_terminal_apply_needs_consent_and_keeps_to_its_terms() {
             .fails(code, words);
         assert_eq!(server.sh("policy show").ok(), rollout(0), "{flags}");
     }
-    server
-        .sh("policy rollback --yes")
-        .fails(1, "no earlier policy");
     let applied = server.sh("policy apply new.yaml --max-changes 3 --if-version 1");
     assert_says(&applied.ok(), &["3 to move", "Applied as version 2."]);
     assert_says(
@@ -192,4 +189,50 @@ fn check_agrees_with_the_server_on_its_cached_facts() {
         let checked = server.sh_json("policy check policy.yaml --facts facts.json");
         assert_eq!(checked["answer"], server.ask(&name).ok());
     }
+}
+
+#[test]
+fn the_first_policy_can_be_rolled_back_and_a_return_to_a_rolled_back_one_is_warned_of() {
+    let server = Server::start();
+    server
+        .sh("policy rollback -y")
+        .fails(1, "no earlier policy");
+    server.apply(&rollout(0));
+    let said = server.sh("policy rollback -y -m 'too early'").ok();
+    assert_says(&said, &["Restored version 0, as version 2"]);
+    assert!(!said.contains("Warning"), "{said}");
+    assert_says(
+        &server.sh("policy rollback -n").ok(),
+        &["version 1 was itself rolled back, in version 2 by `admin`: \"too early\""],
+    );
+
+    server.apply(&rollout(10));
+    server.apply(&rollout(20));
+    assert!(!server.sh("policy rollback -n").ok().contains("rolled back"));
+}
+
+#[test]
+fn a_plan_shows_old_and_new_values_but_no_secret_ones() {
+    let policy = |all: u32, key: &str| {
+        format!("sensitive: [key]\ngroups: [{{name: a, parameters: {{size: {all}, key: {key}}}}}]")
+    };
+    let server = small_fleet(0);
+    server.apply(&policy(1, "first"));
+    server.write("policy.yaml", policy(2, "second"));
+    let plan = Person::new(&server, "ci", "deployer").sh("policy plan policy.yaml");
+    assert_says(
+        &plan.ok(),
+        &[
+            "key changed: \"[redacted]\" -> \"[redacted]\"",
+            "size changed: 1 -> 2 db1",
+        ],
+    );
+    server.apply(&policy(1, "first").replace(
+        "}]",
+        "}, {name: b, rule: name = 'web3', parameters: {size: 5}}]",
+    ));
+    assert_says(
+        &server.sh("policy plan policy.yaml").ok(),
+        &["size changed: 1 -> 2, and other values"],
+    );
 }

@@ -113,7 +113,7 @@ fn a_frozen_replica_loses_its_locks() {
         json!({"action": "unpin", "names": ["a", "stuck"]}),
     );
     // Has each connection prepare the statement, so that the replica need send nothing more for it to run.
-    (0..12).for_each(|_| drop(api.json("POST", "/api/v1/changes", &change).ok()));
+    (0..60).for_each(|_| drop(api.json("POST", "/api/v1/changes", &change).ok()));
     let lock = frozen.database.hold("LOCK TABLE facts");
     std::thread::spawn(move || api.try_send("POST", "/api/v1/changes", &[], change.to_string()));
     await_query(

@@ -10,6 +10,7 @@ use crate::kernel::memory::PAGE_WEIGHT;
 use crate::kernel::scan::Scanned;
 use crate::kernel::{Kernel, scan};
 use crate::service::nodes::history::past_time;
+use crate::service::nodes::overrides::reason_bytes;
 use crate::service::nodes::show::summary;
 use crate::service::nodes::warnings::unreadable;
 use crate::service::{Caller, Error, Permit, Read, Redacted, Result, inputs};
@@ -65,6 +66,7 @@ pub(crate) async fn search(
     let names = find(&permit.kernel, query.without_columns(), after, size + 1).await?;
     let page = inputs::page(names, size, NodeName::to_string);
     let projection = rules.projection_with(query.paths()).with_runs();
+    let code = permit.kernel.code().await?;
     let (mut items, mut room, mut next) = (Vec::new(), PAGE_WEIGHT, page.next);
     let add = |mut node: Scanned| {
         let mut item = match &mut node {
@@ -74,7 +76,7 @@ pub(crate) async fn search(
                     .kernel
                     .freshen(&rules, &mut view.stored, permit.now());
                 let decision = rules.decide(&view.state.subject(), view.state.node.main_tool());
-                summary(&rules, view, &decision, permit.now())
+                summary((&rules, &code), view, &decision, permit.now())
             }
             Err(name) => unreadable(name.clone()),
         };
@@ -99,6 +101,5 @@ fn weight_of(item: &NodeSummary) -> usize {
         .iter()
         .map(|(path, value)| path.len() + weight::of(value));
     let warnings = item.warnings.iter().map(|warning| warning.message.len());
-    let reason = item.pin.iter().flat_map(|pin| &pin.reason).map(String::len);
-    values.chain(warnings).chain(reason).sum()
+    values.chain(warnings).sum::<usize>() + reason_bytes(item.pin.as_ref(), &item.overrides)
 }

@@ -69,6 +69,7 @@ pub(crate) async fn search_past(
                 status: Status::Expected,
                 last_seen: None,
                 pin: None,
+                overrides: Default::default(),
                 warnings: Vec::new(),
                 values,
                 placed_by: Some(cause),

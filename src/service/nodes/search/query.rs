@@ -8,6 +8,7 @@ use chrono::{DateTime, Utc};
 use serde_json::{Value, json};
 
 use crate::engine::classify::Decision;
+use crate::engine::code::Code;
 use crate::engine::names::quoted;
 use crate::engine::node::Tool;
 use crate::engine::redact::Sensitive;
@@ -27,6 +28,8 @@ const TOO_LARGE: &str = "(too large to load)";
 #[derive(Clone)]
 pub(crate) struct Query {
     rules: Arc<ActiveRules>,
+    /// Loaded only if a path needs it.
+    code: Arc<Code>,
     hidden: Sensitive,
     now: DateTime<Utc>,
     rule: Option<Rule>,
@@ -78,8 +81,13 @@ impl Query {
             )));
         }
         let columns = columns.into_iter().map(|path| symbols.slot(path)).collect();
+        let code = match symbols.paths().iter().any(|it| it.root == Root::Warning) {
+            true => caller.kernel.code().await?,
+            false => Arc::default(),
+        };
         Ok(Arc::new(Self {
             rules: rules.clone(),
+            code,
             hidden,
             now,
             rule,
@@ -122,7 +130,10 @@ impl Query {
 
     fn needs_runs(&self) -> bool {
         self.paths.iter().any(|path| match path.field() {
-            Some(field) => field != Field::Class,
+            Some(field) => !matches!(
+                field,
+                Field::Class | Field::PinEnvironment | Field::PinScheduled
+            ),
             None => matches!(path.root, Root::Warning | Root::Status | Root::LastSeen),
         })
     }
@@ -176,7 +187,7 @@ impl Query {
                 Root::Environment => decision?.winner.environment.as_ref()?.as_str().into(),
                 Root::Source => decision?.winner.source.as_str().into(),
                 Root::Group => rules.matched_names(&decision?.selection).into(),
-                Root::Warning => warnings(rules, view, decision?, self.now)
+                Root::Warning => warnings((rules, &self.code), view, decision?, self.now)
                     .into_iter()
                     .map(|warning| warning.kind)
                     .collect(),
@@ -189,10 +200,12 @@ impl Query {
     }
 
     fn field(&self, field: Field, view: &NodeView, decision: Option<&Decision>) -> Option<Value> {
-        let run = view.last_run();
+        let (run, node) = (view.last_run(), &view.state.node);
         Some(match field {
             Field::Class if decision?.tool == Tool::Salt => json!([]),
             Field::Class => json!(self.rules.class_names(&view.state.subject(), decision?)),
+            Field::PinEnvironment => json!(node.pin.as_ref()?.environment),
+            Field::PinScheduled => json!(node.overrides.scheduled_pin.as_ref()?.environment),
             Field::RunOutcome => run?.outcome.as_str().into(),
             Field::RunEnvironment => run?.ended_in()?.as_str().into(),
             Field::RunServed => run?.served.as_ref()?.as_str().into(),

@@ -12,8 +12,8 @@ use crate::engine::node::Tool;
 use crate::engine::policy::{Group, Policy};
 use crate::engine::redact::Sensitive;
 use crate::engine::status::Source;
-use crate::engine::transitions::NodeState;
 use crate::kernel::ActiveRules;
+use crate::kernel::code::effect::Side;
 use crate::kernel::sizes::{GroupSizes, characters, content_size};
 use crate::wire::policy::PlannedNode;
 
@@ -33,18 +33,13 @@ pub struct Route {
     pub group: Option<String>,
 }
 
-/// A node under one of the two policies.
-#[derive(Clone, Copy)]
-pub struct Side<'a> {
-    pub state: &'a NodeState,
-    pub selection: &'a Selection,
-}
-
 pub struct Outcome {
     pub node: PlannedNode,
     pub moved: Option<Route>,
-    /// The move that a pin, an assignment or a hold prevents.
+    /// The move that a pin, an assignment, a hold or a freeze prevents.
     pub masked: Option<Route>,
+    /// The changes that a freeze prevents.
+    pub masked_changes: Vec<Difference>,
     /// The same states come in another order, which is the order that Salt runs them in.
     pub reorders_states: bool,
 }
@@ -103,6 +98,46 @@ impl Comparison {
         tool: Tool,
         is_listed: bool,
     ) -> Option<Outcome> {
+        let Some(frozen) = before.state.node.frozen.get(&tool) else {
+            return self.outcome_unless_frozen(before, after, tool, is_listed);
+        };
+        let mut thawed = [before, after].map(|side| side.state.clone());
+        thawed.iter_mut().for_each(|state| state.node.thaw());
+        let before = Side {
+            state: &thawed[0],
+            ..before
+        };
+        let after = Side {
+            state: &thawed[1],
+            ..after
+        };
+        let mut outcome = self.outcome_unless_frozen(before, after, tool, is_listed)?;
+        let kept = Candidate {
+            source: Source::Freeze,
+            environment: Some(frozen.environment.clone()),
+            group: None,
+        };
+        let node = &mut outcome.node;
+        let otherwise = std::mem::replace(&mut node.after, kept.clone());
+        let otherwise = node.masked.get_or_insert(otherwise);
+        outcome.masked = Some(Route {
+            from: kept.environment.clone(),
+            to: otherwise.environment.clone(),
+            source: Source::Freeze,
+            group: otherwise.group.clone(),
+        });
+        (node.before, outcome.masked_changes) = (kept, std::mem::take(&mut node.changes));
+        (outcome.moved, outcome.reorders_states) = (None, false);
+        Some(outcome)
+    }
+
+    fn outcome_unless_frozen(
+        &self,
+        before: Side<'_>,
+        after: Side<'_>,
+        tool: Tool,
+        is_listed: bool,
+    ) -> Option<Outcome> {
         let (old_rules, new_rules) = (&self.active, &self.proposed);
         let (old_subject, new_subject) = (before.state.subject(), after.state.subject());
         let old = old_rules.decide_with(&old_subject, tool, before.selection.clone());
@@ -142,6 +177,7 @@ impl Comparison {
                 source: new.winner.source,
                 group: ruled.group.clone(),
             }),
+            masked_changes: Vec::new(),
             reorders_states,
             node: PlannedNode {
                 name: after.state.name.clone(),

@@ -1,5 +1,6 @@
 //! What a policy would do, found by running the real engine over the cached facts.
 
+mod changes;
 mod comparison;
 mod planner;
 
@@ -15,11 +16,12 @@ use crate::engine::names::quoted;
 use crate::engine::policy::{Group, Policy};
 use crate::formats::policy::is_large;
 use crate::kernel::ActiveRules;
+use crate::kernel::code::effect::Effect;
 use crate::kernel::scan::Scan;
-use crate::service::environments::check_deployed;
 use crate::service::{Caller, Deploy, Error, Permit, Proposal, Read, Redacted, Result, compute_in};
 use crate::wire::MAX_PAGE_SIZE;
 use crate::wire::policy::Plan;
+use crate::wording::words;
 
 const MAX_LISTED: usize = 100_000;
 
@@ -66,6 +68,14 @@ fn document_diff(rules: &ActiveRules, proposed: &str, secrecy: &Secrecy) -> Resu
     )
 }
 
+async fn relapse_warning(caller: &Caller, version: i64) -> Result<Option<String>> {
+    let undone = caller.read().await?.rollback_of(version).await?;
+    Ok(undone.map(|(later, by)| {
+        let (actor, reason) = (quoted(&by.actor), words::reason(by.reason.as_deref()));
+        format!("version {version} was itself rolled back, in version {later} by {actor}{reason}")
+    }))
+}
+
 pub(crate) async fn plan(
     permit: &Permit<Read>,
     proposal: Proposal,
@@ -82,6 +92,10 @@ pub(crate) async fn plan(
         Proposal::Document(_) => Vec::new(),
     };
     let is_stored = matches!(proposal, Proposal::Version(_));
+    let relapse = match proposal {
+        Proposal::Version(version) => relapse_warning(permit, version).await?,
+        Proposal::Document(_) => None,
+    };
     let (mut file, turn) = read_proposal(&permit.kernel, proposal).await?;
     let rules = permit.rules().await?;
     let turn = match turn {
@@ -103,7 +117,7 @@ pub(crate) async fn plan(
     patterns.extend_from_slice(file.policy.sensitive.patterns());
     let (policy, deployed) = (file.policy, rules.deployed.clone());
     let proposed = Rules { policy, deployed };
-    check_deployed(&rules.policy, &proposed)?;
+    let effect = Effect::new(rules.clone(), proposed.clone(), permit.kernel.code().await?);
     let scan = Scan {
         rules: &rules,
         projection: rules.projection_with(proposed.policy.paths()),
@@ -119,10 +133,12 @@ pub(crate) async fn plan(
             };
             let diff = document_diff(&active, &file.text, &secrecy)?;
             let comparison = Comparison::new(active, proposed, secrecy);
-            Ok::<_, Error>(Planner::new(comparison, diff, list))
+            Ok::<_, Error>(Planner::new(comparison, effect, diff, list))
         });
         let planning = scan.run(&permit.kernel, preparing.await??, Planner::visit);
-        Ok(planning.await?.finish())
+        let mut plan = planning.await?.finish()?;
+        plan.warnings.extend(relapse);
+        Ok(plan)
     };
     permit
         .redact_while(rules.policy.sensitive.with(&patterns), work)

@@ -3,21 +3,23 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::comparison::{Comparison, Route, Side};
-use crate::engine::answer::{Difference, Item, MAX_CHANGES_WEIGHT, abridge};
+use super::changes::{ChangeTallies, EXAMPLES};
+use super::comparison::{Comparison, Route};
+use crate::engine::answer::{Difference, MAX_CHANGES_WEIGHT, abridge};
 use crate::engine::names::NodeName;
 use crate::engine::policy::Group;
 use crate::engine::transitions::NodeState;
 use crate::engine::weight;
+use crate::kernel::code::effect::{Effect, Side};
 use crate::kernel::scan::Scanned;
 use crate::service::Result;
-use crate::wire::policy::{Effect, GroupCount, Plan, PlannedChange, PlannedMove, Tally};
+use crate::wire::policy::{GroupCount, Plan, PlannedMove, Tally};
 
-const EXAMPLES: usize = 5;
 const MAX_LIST_WEIGHT: usize = 96 << 20;
 
 pub struct Planner {
     comparison: Comparison,
+    effect: Effect,
     /// How many affected nodes to list.
     list: usize,
     /// What more the list may weigh.
@@ -30,7 +32,8 @@ pub struct Planner {
 struct Tallies {
     moves: BTreeMap<Route, Tally>,
     masks: BTreeMap<Route, Tally>,
-    changes: BTreeMap<(Item, Effect), Tally>,
+    changes: ChangeTallies,
+    masked_changes: ChangeTallies,
     reordered: Tally,
     too_large: Tally,
     without_trusted: Tally,
@@ -44,25 +47,14 @@ struct Tallies {
 struct Impact {
     moved: Option<Route>,
     masked: Option<Route>,
-    changes: Vec<(Item, Effect)>,
+    changes: Vec<Difference>,
+    masked_changes: Vec<Difference>,
     reorders_states: bool,
     is_too_large: bool,
 }
 
 fn count_in(tally: &mut Tally, name: &NodeName) {
-    tally.count += 1;
-    if tally.examples.len() < EXAMPLES {
-        tally.examples.push(name.clone());
-    }
-}
-
-fn effect(change: &Difference) -> (Item, Effect) {
-    let effect = match (&change.old, &change.new) {
-        (None, _) => Effect::Added,
-        (_, None) => Effect::Removed,
-        _ => Effect::Changed,
-    };
-    (change.item.clone(), effect)
+    tally.add(name, EXAMPLES);
 }
 
 fn largest_first(routes: BTreeMap<Route, Tally>) -> Vec<PlannedMove> {
@@ -79,7 +71,7 @@ fn largest_first(routes: BTreeMap<Route, Tally>) -> Vec<PlannedMove> {
 }
 
 impl Planner {
-    pub fn new(comparison: Comparison, diff: String, list: usize) -> Self {
+    pub fn new(comparison: Comparison, effect: Effect, diff: String, list: usize) -> Self {
         let uncounted = |group: &Group| GroupCount {
             name: group.name().to_owned(),
             depth: group.depth,
@@ -99,6 +91,7 @@ impl Planner {
         };
         Self {
             comparison,
+            effect,
             list,
             room: MAX_LIST_WEIGHT,
             plan,
@@ -131,13 +124,14 @@ impl Planner {
             };
             impact.moved = impact.moved.or(outcome.moved);
             impact.masked = impact.masked.or(outcome.masked);
-            impact
-                .changes
-                .extend(outcome.node.changes.iter().map(effect));
+            impact.masked_changes.extend(outcome.masked_changes);
             impact.reorders_states |= outcome.reorders_states;
             impact.is_too_large |= self.comparison.is_too_large(after, tool);
-            if is_listed {
+            if !is_listed {
+                impact.changes.extend(outcome.node.changes);
+            } else {
                 let mut node = outcome.node;
+                impact.changes.extend_from_slice(&node.changes);
                 // Once the list is half full, nodes are worth more than their details.
                 let share = MAX_CHANGES_WEIGHT * usize::from(self.room > MAX_LIST_WEIGHT / 2);
                 let facts = node
@@ -150,9 +144,6 @@ impl Planner {
                 self.plan.items.push(node);
             }
         }
-        // A parameter reaches both tools.
-        impact.changes.sort();
-        impact.changes.dedup();
         impact
     }
 
@@ -168,9 +159,8 @@ impl Planner {
             plan.masked += 1;
             count_in(tallies.masks.entry(route).or_default(), name);
         }
-        for change in impact.changes {
-            count_in(tallies.changes.entry(change).or_default(), name);
-        }
+        tallies.changes.add(name, &impact.changes);
+        tallies.masked_changes.add(name, &impact.masked_changes);
         if impact.reorders_states {
             count_in(&mut tallies.reordered, name);
         }
@@ -222,21 +212,19 @@ impl Planner {
         warnings
     }
 
-    pub fn finish(self) -> Plan {
+    pub fn finish(self) -> Result<Plan> {
+        self.effect.require_deployed()?;
         let unmatched = self.plan.groups.iter().filter(|group| group.count == 0);
-        let change = |((item, effect), nodes)| PlannedChange {
-            item,
-            effect,
-            nodes,
-        };
-        Plan {
+        Ok(Plan {
+            unknown: self.effect.shortfalls.unknown(&self.comparison.proposed),
             warnings: self.warnings(),
             unmatched_groups: unmatched.map(|group| group.name.clone()).collect(),
             moves: largest_first(self.tallies.moves),
             masks: largest_first(self.tallies.masks),
-            changes: self.tallies.changes.into_iter().map(change).collect(),
+            changes: self.tallies.changes.finish(),
+            masked_changes: self.tallies.masked_changes.finish(),
             ..self.plan
-        }
+        })
     }
 
     pub fn visit(&mut self, node: Scanned) -> Result<bool> {
@@ -268,6 +256,7 @@ impl Planner {
             }
         }
         self.count_gaps(state);
+        self.effect.visit(before, after);
         let impact = self.assess(before, after);
         self.count_impact(impact, &state.name);
         Ok(true)
