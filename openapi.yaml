@@ -658,7 +658,7 @@ components:
         after:
           description: What replaced it, or the run that the event is about.
         before:
-          description: The pin, assignment, hold, grant or list that was replaced.
+          description: The pin, assignment, hold, freeze, grant, list or state of a roll-out that was replaced.
         cause:
           default: null
           description: "`facts`, `grains`, `trusted`, `import`, `first_contact`, or the kind of the event that caused this one."
@@ -670,6 +670,13 @@ components:
           format: date-time
           type:
             - string
+            - "null"
+        caused_by_version:
+          default: null
+          description: With the cause `policy.applied`, that version. It can be earlier than the one in force.
+          format: int64
+          type:
+            - integer
             - "null"
         changes:
           default: []
@@ -691,7 +698,7 @@ components:
             - type: "null"
         group:
           default: null
-          description: The group whose rule decided.
+          description: The group whose rule decided, or whose roll-out changed.
           type:
             - string
             - "null"
@@ -722,6 +729,41 @@ components:
           oneOf:
             - "$ref": "#/components/schemas/Tool"
             - type: "null"
+      type: object
+    Evidence:
+      description: Counts of nodes, never of runs.
+      properties:
+        failed:
+          description: Those of any step that have failed since their move, and were not failing before.
+          format: int64
+          minimum: 0
+          type: integer
+        live:
+          description: Those of the step that can give evidence.
+          format: int64
+          minimum: 0
+          type: integer
+        nodes:
+          description: Those of the present step.
+          format: int64
+          minimum: 0
+          type: integer
+        passed:
+          description: Those of the step with a real, good run on the new answer.
+          format: int64
+          minimum: 0
+          type: integer
+        total:
+          description: The nodes that the roll-out reaches, in all its steps.
+          format: int64
+          minimum: 0
+          type: integer
+      required:
+        - total
+        - nodes
+        - live
+        - passed
+        - failed
       type: object
     Explanation:
       allOf:
@@ -800,6 +842,15 @@ components:
         policy:
           description: The policy as it was written.
           type: string
+        rollouts:
+          additionalProperties:
+            "$ref": "#/components/schemas/RolloutShare"
+          description: How far each roll-out had come.
+          propertyNames:
+            type: string
+          type:
+            - object
+            - "null"
       required:
         - holdfast_export
         - environments
@@ -1047,6 +1098,8 @@ components:
           maximum: 100
           minimum: 0
           type: number
+        rollout:
+          "$ref": "#/components/schemas/Rollout"
         states:
           items:
             "$ref": "#/components/schemas/State"
@@ -1108,6 +1161,11 @@ components:
           type:
             - number
             - "null"
+        rollout:
+          oneOf:
+            - "$ref": "#/components/schemas/RolloutTrace"
+              description: If `percent` comes from a roll-out.
+            - type: "null"
       required:
         - name
         - depth
@@ -1540,6 +1598,11 @@ components:
             - status
             - warnings
           type: object
+    OnFailure:
+      enum:
+        - halt
+        - roll_back
+      type: string
     Origin:
       allOf:
         - "$ref": "#/components/schemas/Item"
@@ -1850,6 +1913,67 @@ components:
         - items
         - next
       type: object
+    Page_RolloutSummary:
+      description: One page of a list.
+      properties:
+        items:
+          items:
+            properties:
+              changed_by:
+                "$ref": "#/components/schemas/Signature"
+                description: Who last changed it.
+              evidence:
+                oneOf:
+                  - "$ref": "#/components/schemas/Evidence"
+                    description: What the present step has shown. Not in a list.
+                  - type: "null"
+              failed:
+                "$ref": "#/components/schemas/Tally"
+                description: The nodes that have failed since their move, and were not failing before.
+              group:
+                type: string
+              next:
+                description: The next step, if there is one.
+                format: double
+                type:
+                  - number
+                  - "null"
+              percent:
+                description: The share of the matching nodes that it takes in now.
+                format: double
+                type: number
+              soaks_from:
+                description: The present step began, or began again, at this time.
+                format: date-time
+                type: string
+              state:
+                "$ref": "#/components/schemas/RolloutState"
+              terms:
+                "$ref": "#/components/schemas/Rollout"
+              waiting_for:
+                description: What it needs to go on, in words. Not in a list, nor once it is complete.
+                items:
+                  type: string
+                type: array
+            required:
+              - group
+              - state
+              - percent
+              - terms
+              - soaks_from
+              - changed_by
+              - failed
+            type: object
+          type: array
+        next:
+          description: The `cursor` of the next page, or null on the last.
+          type:
+            - string
+            - "null"
+      required:
+        - items
+        - next
+      type: object
     Page_Run:
       description: One page of a list.
       properties:
@@ -2039,6 +2163,11 @@ components:
           format: int64
           minimum: 0
           type: integer
+        rollouts:
+          description: The roll-outs that the policy begins or edits.
+          items:
+            "$ref": "#/components/schemas/PlannedRollout"
+          type: array
         unknown:
           description: What the policy gives nodes, and their environment lacks. A `complete` one keeps it from being applied.
           items:
@@ -2146,6 +2275,33 @@ components:
         - after
         - facts
         - changes
+      type: object
+    PlannedRollout:
+      properties:
+        at_once:
+          description: The nodes in its share that move or change at once.
+          format: int64
+          minimum: 0
+          type: integer
+        group:
+          type: string
+        later:
+          description: The nodes that are left to its later steps.
+          format: int64
+          minimum: 0
+          type: integer
+        percent:
+          format: double
+          type: number
+        state:
+          "$ref": "#/components/schemas/RolloutState"
+          description: Once the policy is applied.
+      required:
+        - group
+        - state
+        - percent
+        - at_once
+        - later
       type: object
     PolicyDocument:
       additionalProperties: false
@@ -2438,6 +2594,137 @@ components:
           type: integer
       required:
         - version
+      type: object
+    Rollout:
+      additionalProperties: false
+      description: Widens a group step by step, for as long as its nodes run well.
+      properties:
+        max_failures:
+          description: How many nodes may fail before it stops.
+          format: int32
+          minimum: 0
+          type: integer
+        on_failure:
+          "$ref": "#/components/schemas/OnFailure"
+        quorum:
+          default: 80.0
+          description: The share of a step's live nodes that must have run well.
+          format: double
+          maximum: 100
+          minimum: 0
+          type: number
+        soak:
+          default: "1h"
+          description: The least time at each step, such as `30m`.
+          type: string
+        steps:
+          description: Rising shares of the matching nodes, each above 0 and up to 100.
+          items:
+            format: double
+            type: number
+          maxItems: 100
+          minItems: 1
+          type: array
+      required:
+        - steps
+      type: object
+    RolloutCommand:
+      description: What a person can do to a roll-out.
+      enum:
+        - pause
+        - resume
+        - advance
+        - abort
+        - restart
+      type: string
+    RolloutShare:
+      description: Where a roll-out stands.
+      properties:
+        percent:
+          format: double
+          maximum: 100
+          minimum: 0
+          type: number
+        state:
+          "$ref": "#/components/schemas/RolloutState"
+      required:
+        - state
+        - percent
+      type: object
+    RolloutState:
+      enum:
+        - running
+        - paused
+        - halted
+        - rolled_back
+        - complete
+      type: string
+    RolloutSummary:
+      properties:
+        changed_by:
+          "$ref": "#/components/schemas/Signature"
+          description: Who last changed it.
+        evidence:
+          oneOf:
+            - "$ref": "#/components/schemas/Evidence"
+              description: What the present step has shown. Not in a list.
+            - type: "null"
+        failed:
+          "$ref": "#/components/schemas/Tally"
+          description: The nodes that have failed since their move, and were not failing before.
+        group:
+          type: string
+        next:
+          description: The next step, if there is one.
+          format: double
+          type:
+            - number
+            - "null"
+        percent:
+          description: The share of the matching nodes that it takes in now.
+          format: double
+          type: number
+        soaks_from:
+          description: The present step began, or began again, at this time.
+          format: date-time
+          type: string
+        state:
+          "$ref": "#/components/schemas/RolloutState"
+        terms:
+          "$ref": "#/components/schemas/Rollout"
+        waiting_for:
+          description: What it needs to go on, in words. Not in a list, nor once it is complete.
+          items:
+            type: string
+          type: array
+      required:
+        - group
+        - state
+        - percent
+        - terms
+        - soaks_from
+        - changed_by
+        - failed
+      type: object
+    RolloutTrace:
+      description: A node's place in a roll-out.
+      properties:
+        joined_at:
+          description: When it was first served the change.
+          format: date-time
+          type:
+            - string
+            - "null"
+        state:
+          "$ref": "#/components/schemas/RolloutState"
+        step:
+          description: The first step that takes the node in, if any does.
+          format: double
+          type:
+            - number
+            - "null"
+      required:
+        - state
       type: object
     Run:
       description: What an agent did in one run, beside what holdfast had told it.
@@ -4316,6 +4603,101 @@ paths:
       summary: Put an earlier version's document in force, as a new version
       tags:
         - policy
+  /api/v1/rollouts:
+    get:
+      operationId: list_rollouts
+      parameters:
+        - name: limit
+          description: "Items a page. Default: 100."
+          in: query
+          required: false
+          schema:
+            maximum: 10000
+            minimum: 1
+            type: integer
+        - name: cursor
+          description: The `next` of the previous page.
+          in: query
+          required: false
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Page_RolloutSummary"
+          description: The roll-outs
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: List the roll-outs of the policy in force, by group
+      tags:
+        - rollouts
+  /api/v1/rollouts/{group}:
+    get:
+      operationId: rollout_status
+      parameters:
+        - name: group
+          in: path
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/RolloutSummary"
+          description: The roll-out
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Show a roll-out's evidence, and what it is waiting for
+      tags:
+        - rollouts
+  /api/v1/rollouts/{group}/{command}:
+    post:
+      operationId: steer_rollout
+      parameters:
+        - name: group
+          in: path
+          required: true
+          schema:
+            type: string
+        - name: command
+          in: path
+          required: true
+          schema:
+            "$ref": "#/components/schemas/RolloutCommand"
+        - name: reason
+          description: Why, for the audit trail.
+          in: query
+          required: false
+          schema:
+            type: string
+        - name: allow_unknown
+          description: Accepts classes, parameters and states that an environment lacks.
+          in: query
+          required: false
+          schema:
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/RolloutSummary"
+          description: The roll-out afterwards
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Pause, resume, advance, abort or restart a roll-out
+      tags:
+        - rollouts
   /api/v1/tokens:
     get:
       operationId: list_tokens

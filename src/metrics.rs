@@ -45,6 +45,7 @@ metrics! {
     needless_restarts: Counter = "needless_restarts", "Agents' restarts with no change behind them";
     nodes: Family<Labels<1>, Gauge> = "nodes", "Nodes now, by status";
     warned_nodes: Family<Labels<1>, Gauge> = "warned_nodes", "Nodes that have a warning now, by warning";
+    rollouts: Family<Labels<1>, Gauge> = "rollouts", "Roll-outs now, by state";
     pub moves: Counter = "moves", "Nodes served another environment than before";
     pub holds: Counter = "holds", "Nodes put on hold";
     pub held_nodes: Gauge = "held_nodes", "Nodes on hold now";
@@ -104,6 +105,12 @@ impl Metrics {
         self.nodes
             .get_or_create(&[("status", status)])
             .set(count.cast_signed());
+    }
+
+    pub(crate) fn rollouts_in(&self, state: &'static str, count: usize) {
+        self.rollouts
+            .get_or_create(&[("state", state)])
+            .set(i64::try_from(count).unwrap_or_default());
     }
 
     pub(crate) fn warned(&self, warning: &'static str, count: u64) {

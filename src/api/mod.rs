@@ -7,6 +7,7 @@ mod health;
 mod nodes;
 mod openapi;
 mod policy;
+mod rollouts;
 mod runs;
 mod transfer;
 
@@ -34,6 +35,7 @@ fn all_routes() -> (OpenApiRouter<App>, Lanes) {
         health::routes(),
         nodes::routes(),
         policy::routes(),
+        rollouts::routes(),
         runs::routes(),
         transfer::routes(),
         routes! { Static: specification; },

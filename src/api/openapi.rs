@@ -5,6 +5,7 @@ use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 
 use crate::engine::node::Tool;
+use crate::engine::rollouts::progress::RolloutCommand;
 use crate::formats::yaml;
 use crate::http::App;
 use crate::http::problem::PROBLEM_JSON;
@@ -17,7 +18,7 @@ use crate::wire::Problem;
         description = "An external node classifier for Puppet and Salt. Callers send a bearer token, or a client certificate whose name has a role.",
         license(name = "Apache-2.0", identifier = "Apache-2.0")
     ),
-    components(schemas(Problem, Tool))
+    components(schemas(Problem, Tool, RolloutCommand))
 )]
 struct Base;
 

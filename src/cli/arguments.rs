@@ -39,7 +39,7 @@ pub struct Expiry {
     pub until: Option<DateTime<Utc>>,
 }
 
-fn seconds(text: &str) -> Result<u64, String> {
+pub fn seconds(text: &str) -> Result<u64, String> {
     match humantime::parse_duration(text).map(|duration| duration.as_secs()) {
         Ok(0) => Err("the duration must be at least a second".to_owned()),
         Ok(seconds) => Ok(seconds),

@@ -30,6 +30,7 @@ mod pin;
 mod pins;
 mod policy;
 mod recover;
+mod rollout;
 mod runs;
 mod search;
 mod serve;
@@ -104,6 +105,9 @@ enum Command {
     /// Check, plan, apply and roll back the policy
     #[command(subcommand)]
     Policy(policy::Command),
+    /// Watch and steer roll-outs
+    #[command(subcommand)]
+    Rollout(rollout::Command),
     /// Keep the lists of deployed environments, and of their classes and states
     #[command(subcommand)]
     Env(env::Command),
@@ -172,6 +176,7 @@ pub fn run() -> ExitCode {
             with_client(&connection, change::plain, (Action::Release, nodes))
         }
         Command::Forget(nodes) => with_client(&connection, change::plain, (Action::Forget, nodes)),
+        Command::Rollout(command) => with_client(&connection, rollout::run, command),
         Command::Env(args) => block_on(env::run(args, &connection)),
         Command::Cert(args) => with_client(&connection, cert::run, args),
         Command::Import(args) => block_on(import::run(args, &connection)),

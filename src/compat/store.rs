@@ -3,6 +3,7 @@
 use chrono::{DateTime, Utc};
 
 use crate::engine::answer_id::AnswerId;
+use crate::engine::cause::Signature;
 use crate::engine::names::NodeName;
 use crate::engine::node::Node;
 use crate::engine::policy::Edition;
@@ -139,6 +140,16 @@ impl Connection {
 
     pub async fn nodes_with_expired_pins(&mut self, count: usize) -> Result<Vec<NodeName>> {
         self.overdue_nodes(count).await
+    }
+
+    pub async fn version_that_touched(
+        &mut self,
+        since: i64,
+        groups: &[&str],
+        environment_only: bool,
+    ) -> Result<Option<Signature>> {
+        let versions = self.versions_that_touched(since, groups, environment_only, 1);
+        Ok(versions.await?.pop().map(|(_, by)| by))
     }
 
     pub async fn nodes_with_choices(&mut self) -> Result<ChoiceRows> {

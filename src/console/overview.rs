@@ -23,10 +23,14 @@ use crate::wording::{time, words};
 const MOST_BARS: usize = 10;
 const RECENT_CHANGES: usize = 6;
 /// What people and holds did, as opposed to what followed from it.
-const NOTABLE_KINDS: [EventKind; 13] = {
+const NOTABLE_KINDS: [EventKind; 17] = {
     use EventKind::*;
     [
         PolicyApplied,
+        RolloutAdvanced,
+        RolloutCompleted,
+        RolloutHalted,
+        RolloutRolledBack,
         PinSet,
         PinRemoved,
         PinExpired,

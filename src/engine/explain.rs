@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -11,6 +12,7 @@ use super::classify::{Decision, Observer, Rules, Subject};
 use super::names::EnvName;
 use super::node::Tool;
 use super::redact::{REDACTED, Sensitive};
+use super::rollouts::progress::RolloutState;
 use super::rule::{Comparison, Truth};
 use super::status::Source;
 use super::weight;
@@ -34,6 +36,16 @@ pub struct ComparisonTrace {
     pub holds: bool,
 }
 
+/// A node's place in a roll-out.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct RolloutTrace {
+    pub state: RolloutState,
+    /// The first step that takes the node in, if any does.
+    pub step: Option<f64>,
+    /// When it was first served the change.
+    pub joined_at: Option<DateTime<Utc>>,
+}
+
 /// How one group judged the node. The children of a group that does not match are never asked.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct GroupTrace {
@@ -45,6 +57,9 @@ pub struct GroupTrace {
     pub percent: Option<f64>,
     /// The node is in the group once `percent` exceeds this.
     pub position: Option<f64>,
+    /// If `percent` comes from a roll-out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<RolloutTrace>,
     /// The environment that the group names, or found for this node.
     pub environment: Option<EnvName>,
     /// For `environment_from`: the path and its value; `holds` says whether it was usable.
@@ -131,7 +146,26 @@ impl Observer for Recorder<'_> {
                 .get(*slot)
                 .is_some_and(|path| self.hidden.covers(path))
         };
-        let written = &group.written;
+        let (written, policy) = (&group.written, &self.rules.policy);
+        let percent = policy.share(index);
+        let position = percent.map(|_| group.rollout_position(self.subject.name));
+        let rollout = written
+            .rollout
+            .as_ref()
+            .zip(position)
+            .map(|(terms, position)| {
+                let progress = policy.progress_at(index);
+                let admission = |tool| self.subject.node.admission(tool, group.name(), progress?);
+                RolloutTrace {
+                    state: progress.map_or(RolloutState::Running, |it| it.state),
+                    step: terms.step_after(position),
+                    joined_at: Tool::BOTH
+                        .into_iter()
+                        .filter_map(admission)
+                        .map(|it| it.first)
+                        .min(),
+                }
+            });
         let trace = GroupTrace {
             name: group.name().to_owned(),
             depth: group.depth,
@@ -148,10 +182,9 @@ impl Observer for Recorder<'_> {
                 }
                 .to_owned()
             }),
-            percent: written.percent,
-            position: written
-                .percent
-                .map(|_| group.rollout_position(self.subject.name)),
+            percent,
+            position,
+            rollout,
             environment: written.environment.clone(),
             environment_from: group
                 .environment_slot

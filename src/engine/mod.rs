@@ -18,6 +18,7 @@ pub(crate) mod oversized;
 pub mod policy;
 mod prune;
 pub mod redact;
+pub(crate) mod rollouts;
 pub mod rule;
 pub(crate) mod runs;
 pub mod secrets;

@@ -12,6 +12,8 @@ use super::content::{Classes, Content, Data, Parameters, State, null_as_default}
 use super::holds::{Course, Hold};
 use super::names::{EnvName, NodeName, Title};
 use super::overrides::{FrozenAnswer, Overrides};
+use super::rollouts::admission::Admission;
+use super::rollouts::progress::Progress;
 use super::rule::{Path, Root, Step};
 use super::status::Source;
 use super::words::words;
@@ -185,6 +187,8 @@ pub struct Node {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub course: Option<Course>,
     pub contact: PerTool<Contact>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub admissions: BTreeMap<Tool, Vec<Admission>>,
     /// The spelling under which a minion reported.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub minion_id: Option<String>,
@@ -243,6 +247,24 @@ impl Node {
         if let Some(scheduled) = self.overrides.scheduled_pin.take() {
             self.set_pin(Some(scheduled.begun()), scheduled.until_deleted);
         }
+    }
+
+    /// One from an earlier roll-out of the same group does not count.
+    pub(crate) fn admission(
+        &self,
+        tool: Tool,
+        group: &str,
+        progress: &Progress,
+    ) -> Option<&Admission> {
+        let mut admissions = self.admissions.get(&tool)?.iter();
+        admissions.find(|it| it.group == group && it.first >= progress.began_at)
+    }
+
+    pub(crate) fn set_admissions(&mut self, tool: Tool, admissions: Vec<Admission>) {
+        match admissions.is_empty() {
+            true => self.admissions.remove(&tool),
+            false => self.admissions.insert(tool, admissions),
+        };
     }
 
     /// When time alone next changes the node.

@@ -44,6 +44,22 @@ fn evidence(value: Option<&Value>) -> Value {
     })
 }
 
+fn differing_values(
+    paths: BTreeSet<&Path>,
+    old: &Subject<'_>,
+    new: &Subject<'_>,
+) -> Vec<FactChange> {
+    paths
+        .into_iter()
+        .filter(|path| old.value(path) != new.value(path))
+        .map(|path| FactChange {
+            path: path.to_string(),
+            old: evidence(old.value(path)),
+            new: evidence(new.value(path)),
+        })
+        .collect()
+}
+
 impl Rules {
     /// Settles a node that has facts in what they select, dropping its trail and any hold.
     pub fn settle(&self, state: &mut NodeState) {
@@ -189,19 +205,26 @@ impl Rules {
         let paths: BTreeSet<&Path> = differing
             .flat_map(|(index, _)| self.policy.paths_behind(*index))
             .collect();
-        let (old, new) = (before.0.subject(), after.0.subject());
-        paths
-            .into_iter()
-            .filter(|path| old.value(path) != new.value(path))
-            .map(|path| FactChange {
-                path: path.to_string(),
-                old: evidence(old.value(path)),
-                new: evidence(new.value(path)),
-            })
-            .collect()
+        differing_values(paths, &before.0.subject(), &after.0.subject())
     }
 
-    /// The values behind the group that names the environment, with equal old and new values.
+    /// The values whose change made the groups select another environment.
+    pub(crate) fn moving_values(
+        &self,
+        before: (&NodeState, &Selection),
+        after: (&NodeState, &Selection),
+    ) -> Vec<FactChange> {
+        let (old, new) = (before.1.environments.last(), after.1.environments.last());
+        // A later group wins whatever has become of an earlier one.
+        let lost = old.filter(|(old, _)| new.is_none_or(|(new, _)| new < old));
+        let won = new.filter(|new| !before.1.environments.contains(new));
+        let subject = after.0.subject();
+        let groups = lost.into_iter().chain(won);
+        let paths = groups.flat_map(|(index, _)| self.deciding_paths(&subject, *index));
+        differing_values(paths.collect(), &before.0.subject(), &subject)
+    }
+
+    /// The values that decide for the group that names the environment, with equal old and new values.
     pub fn deciding_values(
         &self,
         subject: &Subject<'_>,
@@ -214,7 +237,7 @@ impl Rules {
             .filter(|_| source == Source::Rule);
         let paths: BTreeSet<&Path> = winner
             .into_iter()
-            .flat_map(|(index, _)| self.policy.paths_behind(*index))
+            .flat_map(|(index, _)| self.deciding_paths(subject, *index))
             .collect();
         let unchanged = |path: &Path| {
             let value = evidence(subject.value(path));

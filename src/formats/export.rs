@@ -26,8 +26,12 @@ pub fn write(export: &Export) -> String {
     let environments = yaml::to_readable(&json!({"environments": export.environments}));
     let (policy, nodes) = (policy(&export.policy), json!({"nodes": export.nodes}));
     let nodes = yaml::to_readable(&nodes);
+    let rollouts = match export.rollouts.is_empty() {
+        true => String::new(),
+        false => yaml::to_readable(&json!({"rollouts": export.rollouts})),
+    };
     format!(
-        "{HEADING}holdfast_export: {EXPORT_FORMAT}\n{environments}{policy}{nodes}complete: true\n"
+        "{HEADING}holdfast_export: {EXPORT_FORMAT}\n{environments}{policy}{rollouts}{nodes}complete: true\n"
     )
 }
 

@@ -92,7 +92,7 @@ impl Question<'_> {
         }
         let decision = rules.decide(&stored.state.subject(), self.tool);
         let prepared = Prepared::new(&rules, &stored.state, decision, cache)?;
-        if !prepared.was_served(node) {
+        if !prepared.was_served(&rules, node) {
             return Ok(None);
         }
         cache.confirm(name, self.tool, (view.epoch, stored.revision), rules.stamp);
@@ -172,8 +172,14 @@ impl Question<'_> {
                 {
                     edit.note_return(&intake.by)?;
                 }
-                has_moved =
-                    serve(&mut edit, &mut transaction.connection, prepared, &intake.by).await?;
+                has_moved = serve(
+                    kernel,
+                    &mut edit,
+                    &mut transaction.connection,
+                    prepared,
+                    &intake.by,
+                )
+                .await?;
                 answer
             }
         };

@@ -108,6 +108,7 @@ fn answer_inputs(node: &Node) -> impl PartialEq {
         trusted,
         course,
         contact,
+        admissions,
         minion_id,
         machine,
         seen_at: _,
@@ -116,7 +117,7 @@ fn answer_inputs(node: &Node) -> impl PartialEq {
     let hold = hold.map(|hold| (&hold.environment, &hold.groups, hold.since));
     let contacts = Tool::BOTH.map(|tool| (contact[tool].report.is_some(), &contact[tool].served));
     (
-        (pin, overrides, frozen),
+        (pin, overrides, frozen, admissions),
         assignment,
         assigned_by,
         trusted,
@@ -206,10 +207,15 @@ impl NodeEdit {
     }
 
     /// Ends the hold if the rules that replace `previous` change a group behind it, and says whether they did.
-    pub fn review_hold(&mut self, previous: &Rules, by: &Signature) -> Result<bool> {
+    pub fn review_hold(
+        &mut self,
+        previous: &Rules,
+        cause: EventKind,
+        by: &Signature,
+    ) -> Result<bool> {
         let before = self.snapshot();
         let has_ended = self.rules.review_hold(previous, &mut self.state).is_some();
-        self.conclude(&before, EventKind::PolicyApplied.as_str(), by)?;
+        self.conclude(&before, cause.as_str(), by)?;
         Ok(has_ended)
     }
 
@@ -329,7 +335,13 @@ impl NodeEdit {
             return;
         }
         let mut cause = Cause::new(kind, by.clone());
-        cause.facts = self.changed_values(before, false);
+        cause.facts = match old.winner.environment == new.winner.environment {
+            true => self.changed_values(before, false),
+            false => (self.rules).moving_values(
+                (&before.state, &before.selection),
+                (&self.state, &self.selection),
+            ),
+        };
         let pending = Box::new(Pending {
             cause,
             environment: new.winner.environment,

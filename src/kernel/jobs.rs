@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use super::{Kernel, Result, Transaction, pruning};
+use super::{Kernel, Result, Transaction, pruning, rollouts};
 use crate::engine::names::NodeName;
 use crate::store::Pool;
 
@@ -19,15 +19,17 @@ pub(crate) enum Job {
     Expiry,
     /// Deletes old events, and all that only they needed.
     Pruning,
+    Rollouts,
 }
 
 impl Job {
-    pub const ALL: [Self; 2] = [Self::Expiry, Self::Pruning];
+    pub const ALL: [Self; 3] = [Self::Expiry, Self::Pruning, Self::Rollouts];
 
     pub fn kind(self) -> &'static str {
         match self {
             Self::Expiry => "expiry",
             Self::Pruning => pruning::JOB,
+            Self::Rollouts => rollouts::job::JOB,
         }
     }
 
@@ -74,6 +76,7 @@ impl Job {
                 record_what_is_due(kernel, names).await
             }
             Self::Pruning => pruning::run(kernel).await,
+            Self::Rollouts => rollouts::job::run(kernel).await,
         }
     }
 }

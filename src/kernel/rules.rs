@@ -74,7 +74,7 @@ impl ActiveRules {
     }
 }
 
-pub(super) fn compile_stored(stored: &StoredPolicy, edition: Edition) -> Result<Policy> {
+fn compile_stored(stored: &StoredPolicy, edition: Edition) -> Result<Policy> {
     let compiled = formats::policy::compile(stored.document.as_bytes(), Origin::Stored(edition));
     compiled.map(|it| it.policy).map_err(|error| {
         let version = stored.version;
@@ -114,7 +114,14 @@ impl RulesCache {
         if let Some(rules) = self.get(stamp) {
             return Ok(rules);
         }
-        let (stamp, stored, deployed) = connection.rules().await?;
+        let (stamp, stored, deployed, progress) = loop {
+            let (stamp, stored, deployed) = connection.rules().await?;
+            let progress = connection.rollouts().await?;
+            // Outside a transaction, the rules can change between the two reads.
+            if connection.rules_stamp().await?.0 == stamp {
+                break (stamp, stored, deployed, progress);
+            }
+        };
         let edition = connection.edition_of(stored.version).await?;
         // The mutex covers only the compiling. Held over a query, it would never be released if the database hung.
         let (cache, guard) = (self.clone(), self.compiling.clone().lock_owned().await);
@@ -127,10 +134,11 @@ impl RulesCache {
                 cache.latest.read().clone().filter(|it| {
                     it.policy.edition == edition && it.stored.document == stored.document
                 });
-            let policy = match compiled {
+            let mut policy = match compiled {
                 Some(rules) => rules.policy.clone(),
                 None => compile_stored(&stored, edition)?,
             };
+            policy.set_progress(progress);
             let projection = Projection::of(policy.paths());
             let rules = Rules { policy, deployed };
             let active = Arc::new(ActiveRules {

@@ -1,7 +1,10 @@
 //! The way in for runs' results. A routine one is a read and a write, locks no node, and concerns no replica.
 
+use std::time::Duration;
+
 use chrono::TimeDelta;
 
+use super::rollouts::job;
 use super::{ActiveRules, IncomingRun, Kernel, NodeEdit, Result, Transaction};
 use crate::engine::cause::{Cause, Signature};
 use crate::engine::names::{EnvName, NodeName};
@@ -10,28 +13,32 @@ use crate::engine::runs::{Change, Run, RunLog, RunWarning, ServedAnswer};
 use crate::store::{Connection, Pool, RunContext};
 use crate::wire::events::kinds::{EventData, EventKind, RunChange};
 
+const STOP_TIMEOUT: Duration = Duration::from_secs(4);
+
 /// A node's log with one more run.
 struct Filed {
     before: RunContext,
     log: RunLog,
     run: Run,
+    /// Known once it is saved.
+    fails_a_rollout: bool,
 }
 
-/// Says whether the result was recorded. It never changes an answer.
+/// Says whether the result was recorded. It changes an answer only by stopping a roll-out.
 pub(crate) async fn take(
     kernel: &Kernel,
     rules: &ActiveRules,
     (name, incoming): (&NodeName, &IncomingRun),
     by: &Signature,
 ) -> Result<bool> {
-    let _turn = kernel.results.acquire().await;
+    let turn = kernel.results.acquire().await;
     // Another result for this node, or its being forgotten, makes the write fail. Then it is judged anew.
     let filed = loop {
         let mut connection = kernel.connect(Pool::Classification).await?;
-        let Some(filed) = file(&mut connection, rules, name, incoming).await? else {
+        let Some(mut filed) = file(&mut connection, rules, name, incoming).await? else {
             return Ok(false);
         };
-        let is_saved = if filed.is_routine() {
+        let is_saved = if filed.is_routine(rules) {
             filed.save(&mut connection, name).await?
         } else {
             drop(connection);
@@ -41,6 +48,14 @@ pub(crate) async fn take(
             break filed;
         }
     };
+    drop(turn);
+    if filed.fails_a_rollout {
+        // The job is queued too, so this is only to stop the roll-out before the sender is answered.
+        let stopping = tokio::time::timeout(STOP_TIMEOUT, Box::pin(job::stop_failed(kernel)));
+        if !matches!(stopping.await, Ok(Ok(()))) {
+            tracing::warn!(node = %name, "a roll-out could not be checked at once; the job will");
+        }
+    }
     let Filed { run, log, .. } = filed;
     // A node's first run may well have had a change behind it.
     let is_needless = run.needless && log.runs.len() > 1;
@@ -80,7 +95,12 @@ async fn file(
     let is_alias =
         |ours: &EnvName, theirs: &EnvName| is_salt && rules.policy.saltenv(ours) == theirs;
     let filed = log.add(run, served.as_ref(), is_alias);
-    Ok(filed.map(|run| Filed { before, log, run }))
+    Ok(filed.map(|run| Filed {
+        before,
+        log,
+        run,
+        fails_a_rollout: false,
+    }))
 }
 
 /// A run that was under way when its node was forgotten does not bring the node back.
@@ -110,8 +130,11 @@ async fn change(
 }
 
 impl Filed {
-    fn is_routine(&self) -> bool {
-        self.before.log.health.is_some() && self.events().next().is_none()
+    fn is_routine(&self, rules: &ActiveRules) -> bool {
+        let is_watched = || (rules.policy.rollouts()).any(|(_, _, it)| it.state.is_watching());
+        self.before.log.health.is_some()
+            && self.events().next().is_none()
+            && !(self.run.outcome.is_failure() && is_watched())
     }
 
     fn events(&self) -> impl Iterator<Item = EventData> {
@@ -141,7 +164,7 @@ impl Filed {
     }
 
     async fn save_with_events(
-        &self,
+        &mut self,
         kernel: &Kernel,
         name: &NodeName,
         by: &Signature,
@@ -149,10 +172,26 @@ impl Filed {
         let names = std::slice::from_ref(name);
         let mut transaction =
             Transaction::for_nodes(kernel, Pool::Classification, names, false).await?;
-        let mut outcomes = transaction.edit(names, |edit| self.note(edit, by)).await?;
+        let mut failed = Vec::new();
+        let step = |edit: &mut NodeEdit| {
+            if let Some((_, since, _)) = self.before.served {
+                failed = (edit.rules).rollouts_failed_by(
+                    &edit.state.node,
+                    (&self.run, since),
+                    &self.log,
+                );
+            }
+            self.note(edit, by)
+        };
+        let mut outcomes = transaction.edit(names, step).await?;
         let is_current = outcomes.pop().map_or(Ok(false), |(_, outcome)| outcome)?;
-        if !is_current || !self.save(&mut transaction.connection, name).await? {
+        let connection = &mut transaction.connection;
+        if !is_current || !self.save(connection, name).await? {
             return Ok(false);
+        }
+        if !failed.is_empty() && connection.add_rollout_failure(&failed, name).await? {
+            connection.queue_job(job::JOB).await?;
+            self.fails_a_rollout = true;
         }
         transaction.has_written = true;
         transaction.commit().await.map(|_| true)

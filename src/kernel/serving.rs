@@ -1,19 +1,18 @@
 //! Puts an answer on record before it is sent, if it differs from the last one served.
 
-use std::collections::BTreeSet;
-
 use serde_json::Value;
 
+use super::credit::AnswerChange;
 use super::mirror::{AnswerCache, CachedAnswer};
 use super::sizes::answer_too_large;
-use super::{ActiveRules, Error, NodeEdit, Result};
+use super::{Error, Kernel, NodeEdit, Result};
 use crate::engine::answer::{MAX_ANSWER_CHARACTERS, MAX_CHANGES_WEIGHT, abridge, differences};
 use crate::engine::answer_id::{AnswerId, groups_id};
 use crate::engine::cause::{Cause, Signature};
 use crate::engine::classify::{Decision, Rules};
 use crate::engine::names::{EnvName, quoted};
 use crate::engine::node::{Node, Served};
-use crate::engine::policy::{DEFAULTS, Group, WithoutFacts};
+use crate::engine::policy::WithoutFacts;
 use crate::engine::status::Source;
 use crate::engine::transitions::NodeState;
 use crate::store::Connection;
@@ -87,18 +86,19 @@ impl Prepared {
     }
 
     /// Whether the node's record already has this answer, for these reasons.
-    pub fn was_served(&self, node: &Node) -> bool {
+    pub fn was_served(&self, rules: &Rules, node: &Node) -> bool {
         let winner = &self.decision.winner;
         node.served(self.decision.tool).is_some_and(|served| {
             (served.answer, served.source) == (self.id, winner.source)
                 && served.environment == winner.environment
                 && served.groups == groups_id(&self.groups)
-        })
+        }) && rules.has_admissions_for(node, &self.decision)
     }
 }
 
 /// Records the answer as served to `to`, and says whether it takes the node out of an environment.
 pub(crate) async fn serve(
+    kernel: &Kernel,
     edit: &mut NodeEdit,
     connection: &mut Connection,
     prepared: Prepared,
@@ -119,7 +119,7 @@ pub(crate) async fn serve(
     let is_renewed = moved_by
         .as_ref()
         .is_some_and(|cause| cause.kind == EventKind::PinSet.as_str());
-    if prepared.was_served(&edit.state.node) && !is_renewed {
+    if prepared.was_served(&edit.rules, &edit.state.node) && !is_renewed {
         return Ok(false);
     }
     let name = edit.state.name.clone();
@@ -137,13 +137,25 @@ pub(crate) async fn serve(
     } else {
         moved_by
     };
-    let mut cause = match (noted, &previous) {
-        (Some(cause), _) => cause,
-        (None, Some(previous)) => {
-            let is_move = stays.is_none();
-            policy_cause(connection, &edit.rules, previous, &prepared, is_move).await?
+    let (mut cause, version) = match (noted, &previous) {
+        (Some(cause), _) if cause.kind == EventKind::PolicyApplied.as_str() => {
+            let version = connection.version_signed_at(cause.by.at).await?;
+            (cause, version)
         }
-        (None, None) => first_cause(&edit.state.node, winner.source, to),
+        (Some(cause), _) => (cause, None),
+        (None, Some(previous)) => {
+            let change = AnswerChange {
+                rules: &edit.rules,
+                state: &edit.state,
+                previous,
+                decision: &prepared.decision,
+                answer: &prepared.answer,
+                groups: &prepared.groups,
+                is_move: stays.is_none(),
+            };
+            change.cause(&kernel.past_policies, connection).await?
+        }
+        (None, None) => (first_cause(&edit.state.node, winner.source, to), None),
     };
     let mut deciding =
         edit.rules
@@ -153,7 +165,9 @@ pub(crate) async fn serve(
     });
     cause.facts.extend(deciding);
 
-    let has_moved = record_answer(edit, previous.as_ref(), &prepared, &cause, to)?;
+    let has_moved = record_answer(edit, previous.as_ref(), &prepared, (&cause, version), to)?;
+    let admissions = (edit.rules).admissions_after(&edit.state.node, &prepared.decision, edit.now);
+    edit.state.node.set_admissions(tool, admissions);
     let placement = Placement {
         environment: winner.environment.clone(),
         source: Some(winner.source),
@@ -180,7 +194,7 @@ fn record_answer(
     edit: &mut NodeEdit,
     previous: Option<&HistoryEntry>,
     prepared: &Prepared,
-    cause: &Cause,
+    (cause, version): (&Cause, Option<i64>),
     to: &Signature,
 ) -> Result<bool> {
     let old_answer = previous.and_then(|entry| entry.answer.as_ref());
@@ -207,6 +221,7 @@ fn record_answer(
     let answer = NewAnswer {
         cause: cause.kind.clone(),
         caused_at: cause.by.at,
+        caused_by_version: version,
         tool: prepared.decision.tool,
         source: winner.source,
         group: winner.group.clone(),
@@ -234,54 +249,4 @@ fn first_cause(node: &Node, source: Source, asker: &Signature) -> Cause {
         }
         _ => Cause::new("first_contact", asker.clone()),
     }
-}
-
-/// The cause when the node itself has not changed: the latest policy version that touched one of its groups,
-/// or else a list of environments.
-async fn policy_cause(
-    connection: &mut Connection,
-    rules: &ActiveRules,
-    previous: &HistoryEntry,
-    prepared: &Prepared,
-    is_move: bool,
-) -> Result<Cause> {
-    let (old, winner) = (&previous.placement, &prepared.decision.winner);
-    let groups: BTreeSet<&str> = if is_move {
-        let named = [&old.group, &winner.group]
-            .into_iter()
-            .flatten()
-            .map(String::as_str);
-        named
-            .chain((old.group.is_none() || winner.group.is_none()).then_some(DEFAULTS))
-            .collect()
-    } else {
-        old.groups
-            .iter()
-            .chain(&prepared.groups)
-            .map(String::as_str)
-            .chain([DEFAULTS])
-            .collect()
-    };
-    let touched = connection
-        .version_that_touched(previous.policy_version, &Vec::from_iter(groups), is_move)
-        .await?;
-    let finds_its_environment = |group: &Group| {
-        winner.group.as_deref() == Some(group.name()) && group.written.environment_from.is_some()
-    };
-    let synced = if is_move
-        && (touched.is_none() || rules.policy.groups().iter().any(finds_its_environment))
-    {
-        connection
-            .last_sync_after(touched.as_ref().map_or(previous.since, |by| by.at))
-            .await?
-    } else {
-        None
-    };
-    Ok(match (synced, touched) {
-        (Some(by), _) => Cause::new(EventKind::EnvironmentsSynced.as_str(), by),
-        (None, by) => Cause::new(
-            EventKind::PolicyApplied.as_str(),
-            by.unwrap_or_else(|| rules.stored.signature.clone()),
-        ),
-    })
 }

@@ -12,6 +12,7 @@ use super::fact_source::{FactSource, Fallback};
 use super::health::{Health, Monitor};
 use super::memory::Memory;
 use super::mirror::{Mirror, follower};
+use super::past_policies::PastPolicies;
 use super::rules::{ActiveRules, RulesCache};
 use super::{Error, Result};
 use crate::engine::code::Code;
@@ -24,6 +25,7 @@ pub struct Kernel {
     pub(crate) store: Arc<Store>,
     pub(crate) mirror: Arc<Mirror>,
     pub(super) rules: Arc<RulesCache>,
+    pub(super) past_policies: PastPolicies,
     pub(crate) code: tokio::sync::Mutex<CodeCache>,
     pub(crate) health: Arc<Health>,
     pub(crate) memory: Memory,
@@ -57,6 +59,7 @@ impl Kernel {
             store,
             mirror,
             rules: Arc::default(),
+            past_policies: PastPolicies::default(),
             code: Default::default(),
             check_ins: CheckIns::default(),
             fallback: OnceLock::new(),
@@ -140,6 +143,13 @@ impl Kernel {
         projection: &Projection,
     ) -> Result<StoredNode> {
         Ok(self.connect(pool).await?.node(name, projection).await?)
+    }
+
+    /// The rules in force, and the database's time.
+    pub(crate) async fn present_rules(&self) -> Result<(Arc<ActiveRules>, DateTime<Utc>)> {
+        let mut connection = self.read().await?;
+        let (stamp, now) = connection.rules_stamp().await?;
+        Ok((self.rules.load(&mut connection, stamp).await?, now))
     }
 
     /// The rules with this stamp, or newer ones.

@@ -57,9 +57,10 @@ enum Reach<'a> {
     },
 }
 
-/// The holds that a new policy may end.
+/// The holds that new rules may end.
 struct HoldReview {
     previous: Arc<ActiveRules>,
+    cause: EventKind,
     by: Signature,
     done: BTreeSet<NodeName>,
 }
@@ -293,7 +294,8 @@ impl<'a> Transaction<'a> {
         use EventKind::*;
         let kind = event.kind();
         self.must_publish = true;
-        self.batch.rules_changed |= matches!(kind, PolicyApplied | EnvironmentsSynced);
+        self.batch.rules_changed |= matches!(kind, PolicyApplied | EnvironmentsSynced)
+            || kind.family() == RolloutStarted.family();
         self.batch.access_changed |= matches!(
             kind,
             TokenCreated | TokenRevoked | CertificateGranted | CertificateRevoked
@@ -305,10 +307,16 @@ impl<'a> Transaction<'a> {
     pub async fn review_holds(
         &mut self,
         previous: Arc<ActiveRules>,
+        cause: EventKind,
         by: &Signature,
     ) -> Result<Vec<NodeName>> {
         let (by, done) = (by.clone(), BTreeSet::new());
-        self.review = Some(HoldReview { previous, by, done });
+        self.review = Some(HoldReview {
+            previous,
+            cause,
+            by,
+            done,
+        });
         self.review_new_holds().await
     }
 
@@ -318,7 +326,8 @@ impl<'a> Transaction<'a> {
         };
         let mut held = self.connection.held_nodes().await?;
         held.retain(|name| review.done.insert(name.clone()));
-        let step = |edit: &mut NodeEdit| edit.review_hold(&review.previous, &review.by);
+        let step =
+            |edit: &mut NodeEdit| edit.review_hold(&review.previous, review.cause, &review.by);
         let outcomes = self.edit(&held, step).await?.into_iter();
         self.review = Some(review);
         // A node that is unreadable stays held.

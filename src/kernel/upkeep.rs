@@ -62,6 +62,9 @@ async fn keep_up(kernel: &Kernel, tick: u64, view: View) -> Result<()> {
     if !connection.overdue_nodes(1).await?.is_empty() {
         connection.queue_job(Job::Expiry.kind()).await?;
     }
+    if rules.policy.rollouts().next().is_some() && !connection.due_rollouts().await?.is_empty() {
+        connection.queue_job(Job::Rollouts.kind()).await?;
+    }
     drop(connection);
     pruning::follow_retention(kernel).await
 }

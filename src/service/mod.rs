@@ -9,6 +9,7 @@ mod inputs;
 pub(crate) mod monitoring;
 pub(crate) mod nodes;
 pub(crate) mod policy;
+pub(crate) mod rollouts;
 pub(crate) mod runs;
 pub(crate) mod transfer;
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::nodes::overview::is_undeployed;
 use super::{Error, ErrorKind, Monitor, NoSecrets, Permit, Redacted, Result};
 use crate::engine::node::SILENT_AFTER;
+use crate::engine::rollouts::progress::RolloutState;
 use crate::engine::runs::RunWarning;
 use crate::engine::status::{Status, WarningKind};
 use crate::kernel::Kernel;
@@ -54,6 +55,13 @@ pub(crate) async fn metrics(permit: &Permit<Monitor>) -> Result<Redacted<Metrics
 /// Comes last in a scrape, as it reads a row of every node.
 async fn take_census(permit: &Permit<Monitor>) -> Result<()> {
     let (metrics, rules) = (&permit.kernel.metrics, permit.rules().await?);
+    for state in RolloutState::ALL {
+        let rollouts = rules
+            .policy
+            .rollouts()
+            .filter(|(_, _, it)| it.state == state);
+        metrics.rollouts_in(state.as_str(), rollouts.count());
+    }
     let census = permit
         .read()
         .await?

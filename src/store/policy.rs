@@ -1,9 +1,9 @@
 //! Policy versions.
 
 use chrono::{DateTime, Utc};
-use sqlx::{query, query_as, query_scalar};
+use sqlx::{query, query_scalar};
 
-use super::connection::legal;
+use super::connection::{legal, limit};
 use super::{Connection, Error, Result};
 use crate::engine::cause::Signature;
 use crate::engine::deployed::Deployed;
@@ -132,21 +132,39 @@ impl Connection {
         Ok(query.fetch_one(self.raw()).await?)
     }
 
-    /// Who applied the latest version after `since` that touched one of the groups: their environment, or else anything in them.
-    pub async fn version_that_touched(
+    /// The latest versions after `since` that touched one of the groups, newest first: their environment, or else anything in them.
+    pub(crate) async fn versions_that_touched(
         &mut self,
         since: i64,
         groups: &[&str],
         environment_only: bool,
-    ) -> Result<Option<Signature>> {
-        let query = query_as!(
-            Signature,
-            "SELECT author AS actor, applied_at AS at, reason FROM policies
-            WHERE version > $1 AND CASE WHEN $3 THEN moved_groups ELSE changed_groups END && $2::text[] ORDER BY version DESC LIMIT 1",
+        count: usize,
+    ) -> Result<Vec<(i64, Signature)>> {
+        let query = query!(
+            "SELECT version, author, applied_at, reason FROM policies
+            WHERE version > $1 AND CASE WHEN $3 THEN moved_groups ELSE changed_groups END && $2::text[] ORDER BY version DESC LIMIT $4",
             since,
             groups as _,
-            environment_only
+            environment_only,
+            limit(count)
         );
+        let query = query.map(|row| {
+            let (actor, at, reason) = (row.author, row.applied_at, row.reason);
+            (row.version, Signature { actor, at, reason })
+        });
+        Ok(query.fetch_all(self.raw()).await?)
+    }
+
+    /// When a version was applied, which tells it from one with the same number in a restored database, and its length.
+    pub(crate) async fn policy_outline(
+        &mut self,
+        version: i64,
+    ) -> Result<Option<(DateTime<Utc>, usize)>> {
+        let query = query!(
+            r#"SELECT applied_at, octet_length(document) AS "bytes!" FROM policies WHERE version = $1"#,
+            version
+        );
+        let query = query.map(|row| (row.applied_at, row.bytes.unsigned_abs() as usize));
         Ok(query.fetch_optional(self.raw()).await?)
     }
 }

@@ -6,6 +6,7 @@ pub mod environments;
 pub mod events;
 pub mod nodes;
 pub mod policy;
+pub(crate) mod rollouts;
 pub(crate) mod runs;
 pub(crate) mod transfer;
 

@@ -11,6 +11,7 @@ use crate::engine::cause::FactChange;
 use crate::engine::classify::Candidate;
 use crate::engine::names::{EnvName, NodeName};
 use crate::engine::node::Tool;
+use crate::engine::rollouts::progress::RolloutState;
 use crate::engine::status::Source;
 
 /// Set to `true` on a policy document from which sensitive values were removed.
@@ -79,6 +80,9 @@ pub struct Plan {
     /// What the policy gives nodes, and their environment lacks. A `complete` one keeps it from being applied.
     #[serde(default)]
     pub unknown: Vec<Unknown>,
+    /// The roll-outs that the policy begins or edits.
+    #[serde(default)]
+    pub rollouts: Vec<PlannedRollout>,
     /// Every group of the new policy, in order.
     pub groups: Vec<GroupCount>,
     /// The groups that match no node.
@@ -150,6 +154,18 @@ pub struct PlannedChange {
     pub varies: bool,
     #[serde(flatten)]
     pub nodes: Tally,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct PlannedRollout {
+    pub group: String,
+    /// Once the policy is applied.
+    pub state: RolloutState,
+    pub percent: f64,
+    /// The nodes in its share that move or change at once.
+    pub at_once: u64,
+    /// The nodes that are left to its later steps.
+    pub later: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

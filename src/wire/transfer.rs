@@ -11,6 +11,7 @@ use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
 
 use super::nodes::classify::{ReportOutcome, small_trusted};
+use super::rollouts::RolloutShare;
 use crate::engine::cause::Signature;
 use crate::engine::content::Data;
 use crate::engine::names::{EnvName, NodeName, Title};
@@ -84,6 +85,10 @@ pub struct Export {
     pub environments: EnvironmentLists,
     /// The policy as it was written.
     pub policy: String,
+    /// How far each roll-out had come.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schema(nullable)]
+    pub rollouts: BTreeMap<String, RolloutShare>,
     #[serde(deserialize_with = "by_node")]
     #[schema(nullable)]
     pub nodes: BTreeMap<NodeName, Choices>,

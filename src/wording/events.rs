@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use serde_json::Value;
 
-use super::{code, runs, time, words};
+use super::{code, rollouts, runs, time, words};
 use crate::engine::holds::Hold;
 use crate::engine::overrides::{Freeze, ScheduledPin};
 use crate::engine::runs::Run;
@@ -41,6 +41,17 @@ pub fn summary(event: &Event) -> String {
         }
         Some(Kind::FreezeSet) => {
             parts.extend(typed::<Freeze>(&detail.after).and_then(|it| until(it.expires_at, false)));
+        }
+        Some(kind) if kind.family() == Kind::RolloutStarted.family() => {
+            let change =
+                typed(&detail.after).map(|after| rollouts::change(typed(&detail.before), &after));
+            parts.extend(
+                detail
+                    .group
+                    .iter()
+                    .zip(change)
+                    .map(|(group, change)| format!("{group} {change}")),
+            );
         }
         Some(Kind::CodeSynced) => parts.extend(typed(&detail.after).as_ref().map(code::change)),
         Some(Kind::PinRemoved | Kind::PinExpired) => {
@@ -145,7 +156,11 @@ fn cause(event: &Event) -> Option<String> {
         "facts" | "grains" | "trusted" if !event.detail.facts.is_empty() => return None,
         kind @ ("facts" | "grains") => format!("after new {kind}"),
         kind if kind == Kind::PolicyApplied.as_str() => {
-            format!("under policy version {}", event.policy_version)
+            let version = event.detail.caused_by_version;
+            format!(
+                "under policy version {}",
+                version.unwrap_or(event.policy_version)
+            )
         }
         kind => format!("after {kind}"),
     })

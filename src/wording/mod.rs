@@ -4,6 +4,7 @@ pub mod cells;
 pub(crate) mod code;
 pub mod events;
 pub mod reasons;
+pub(crate) mod rollouts;
 pub(crate) mod runs;
 pub(crate) mod text;
 pub mod time;

@@ -4,6 +4,7 @@ use super::words;
 use crate::engine::answer::ItemKind::{Class, State};
 use crate::engine::cause::Cause;
 use crate::engine::explain::{ComparisonTrace, GroupOutcome, GroupTrace, Origin};
+use crate::engine::rollouts::progress::RolloutState;
 use crate::engine::status::Source;
 use crate::wire::events::kinds::EventKind as Kind;
 
@@ -48,10 +49,19 @@ pub fn tests(group: &GroupTrace) -> Vec<Test> {
     if let (Some(percent), Some(position)) = (group.percent, group.position) {
         let joins_at = (position * 100.0).floor() / 100.0 + 0.01;
         rows.push(row(
-            group.outcome == GroupOutcome::Matched,
+            position < percent,
             format!("within the {percent}% roll-out"),
             format!("it joins at {joins_at:.2}%"),
         ));
+        let state = group.rollout.as_ref().map(|it| it.state);
+        if state == Some(RolloutState::Halted) && position < percent {
+            let test = "served the change before the roll-out halted".to_owned();
+            rows.push(row(
+                group.outcome == GroupOutcome::Matched,
+                test,
+                String::new(),
+            ));
+        }
     }
     if let (Some(trace), GroupOutcome::Matched) = (&group.environment_from, group.outcome) {
         let test = format!("{} names a usable environment", trace.path);
@@ -96,6 +106,10 @@ pub fn deed(cause: &Cause) -> String {
         Some(Kind::AssignmentRemoved) => format!("{actor} removed its assignment"),
         Some(Kind::PolicyApplied) => format!("{actor} applied a policy"),
         Some(Kind::EnvironmentsSynced) => format!("{actor} changed the list of environments"),
+        Some(Kind::RolloutAdvanced) => format!("{actor} advanced its roll-out"),
+        Some(Kind::RolloutResumed) => format!("{actor} resumed its roll-out"),
+        Some(Kind::RolloutRestarted) => format!("{actor} restarted its roll-out"),
+        Some(Kind::RolloutRolledBack) => format!("{actor} rolled its roll-out back"),
         Some(Kind::NodeHeld) => "it was held".to_owned(),
         Some(Kind::NodeReleased) => format!("{actor} released it"),
         Some(Kind::NodeForgotten) => format!("{actor} forgot it"),

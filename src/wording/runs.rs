@@ -65,6 +65,11 @@ fn change(change: &Change) -> String {
         (Some(Kind::AssignmentSet | Kind::AssignmentRemoved), _) => {
             format!("{actor}'s change to its assignment")
         }
+        (Some(Kind::FreezeRemoved | Kind::FreezeExpired), _) => "the end of its freeze".to_owned(),
+        (Some(Kind::RolloutRolledBack), _) => "a roll-out's roll back".to_owned(),
+        (Some(kind), _) if kind.family() == Kind::RolloutStarted.family() => {
+            "a roll-out's step".to_owned()
+        }
         (Some(Kind::EnvironmentsSynced), _) => "a new list of environments".to_owned(),
         (Some(Kind::NodeReleased), _) => format!("{actor}'s release of its hold"),
         _ => match change.kind.as_str() {

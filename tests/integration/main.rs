@@ -19,5 +19,6 @@ mod operations;
 mod puppet;
 mod released;
 mod replicas;
+mod rollouts;
 mod transfer;
 mod upgrades;

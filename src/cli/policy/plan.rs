@@ -11,7 +11,7 @@ use crate::client::{Client, Method, Request};
 use crate::engine::node::Tool;
 use crate::formats::document;
 use crate::wire::policy::{Plan, PlannedChange, PlannedMove, PlannedNode, Tally};
-use crate::wording::code;
+use crate::wording::{code, rollouts};
 
 const EXAMPLES: &str = "It exits with 3 if nodes would get a class, a parameter or a state that their environment surely lacks.
 
@@ -127,6 +127,14 @@ pub fn print(plan: &Plan, view: &View) -> io::Result<()> {
         changes(&plan.changes),
         limit,
     )?;
+    let rollouts = plan.rollouts.iter().map(|it| {
+        vec![
+            it.group.clone(),
+            rollouts::standing(it.state, it.percent),
+            rollouts::planned(it),
+        ]
+    });
+    section("Roll-outs:", rollouts.collect(), limit)?;
     let masks = plan.masks.iter().map(|step| {
         let why = format!("kept by {}", step.source.as_str());
         row(&step.nodes, route(step), why)

@@ -9,7 +9,7 @@ use crate::engine::holds::Hold;
 use crate::engine::names::NodeName;
 use crate::engine::status::Source;
 use crate::wire::nodes::{ContactSummary, Explanation};
-use crate::wording::{events, why};
+use crate::wording::{events, rollouts, why};
 
 pub fn print(
     explanation: &Explanation,
@@ -40,6 +40,16 @@ pub fn print(
         reasoning.print_every_group()?;
     } else {
         reasoning.print_near_misses()?;
+    }
+    let places = explanation
+        .rules
+        .iter()
+        .filter_map(|it| rollouts::place(it, explanation.now));
+    for (index, place) in places.enumerate() {
+        if index == 0 {
+            say!()?;
+        }
+        say!("{place}")?;
     }
     if explanation.known {
         print_dealings(explanation)?;

@@ -11,7 +11,7 @@ use crate::engine::names::NodeName;
 use crate::service::policy::{apply, plan, versions};
 use crate::service::{Deploy, Error, Permit, Proposal, Read, Result};
 use crate::wire::policy::{Plan, PlannedChange, PlannedMove, Tally};
-use crate::wording::{code, words};
+use crate::wording::{code, rollouts, words};
 
 const MOST_ROWS: usize = 100;
 const EXAMPLES: usize = 3;
@@ -199,6 +199,11 @@ pub async fn plan(permit: Permit<Read>, Form(fields, _memory): LargeForm) -> Res
         ],
         sections: sections(&plan),
         warnings: (plan.unknown.iter().map(code::unknown))
+            .chain(
+                plan.rollouts
+                    .iter()
+                    .map(|it| format!("the roll-out `{}` {}", it.group, rollouts::planned(it))),
+            )
             .chain(plan.warnings.iter().cloned())
             .chain(unmatched)
             .map(|warning| Sentence::new(&warning))

@@ -13,8 +13,11 @@ use crate::engine::policy::{GroupDocument, PolicyDocument};
 use crate::formats::document;
 use crate::formats::policy::is_large;
 use crate::service::policy::{plan, versions};
+use crate::service::rollouts;
 use crate::service::{Error, Permit, Proposal, Read, Redacted, Result, compute_in};
 use crate::wire::policy::Plan;
+use crate::wire::{MAX_PAGE_SIZE, Paging};
+use crate::wording::rollouts::standing;
 use crate::wording::words;
 
 const PAGE_SIZE: usize = 200;
@@ -27,6 +30,8 @@ struct Row {
     description: Option<String>,
     rule: Option<String>,
     percent: Option<f64>,
+    /// Such as `halted at 10%`.
+    rollout: Option<String>,
     env: Option<Env>,
     environment_from: Option<String>,
     gives: String,
@@ -53,6 +58,7 @@ impl Row {
                 .as_ref()
                 .map(|rule| printable(&rule.lines().map(str::trim).collect::<Vec<_>>().join(" "))),
             percent: group.percent,
+            rollout: None,
             env: group.environment.as_ref().map(Env::named),
             environment_from: group.environment_from.as_deref().map(printable),
             gives: gives.into_iter().flatten().collect::<Vec<_>>().join(" · "),
@@ -102,6 +108,15 @@ pub async fn groups(permit: Permit<Read>, fields: Fields) -> Result<Response> {
         let count = plan.groups.get(index)?.count;
         Some((Number(count), Meter::new(count, plan.nodes)))
     };
+    let whole = Paging {
+        limit: Some(MAX_PAGE_SIZE),
+        cursor: None,
+    };
+    let rollouts = rollouts::list(&permit, &whole).await?;
+    let standing_of = |name: &str| {
+        let found = rollouts.items.iter().find(|it| it.group == name)?;
+        Some(standing(found.state, found.percent))
+    };
     let (mut all, start) = (Vec::new(), fields.number::<usize>("cursor")?.unwrap_or(0));
     flatten(&document.groups, 0, &mut all);
     let next = Some(start.saturating_add(PAGE_SIZE))
@@ -114,7 +129,10 @@ pub async fn groups(permit: Permit<Read>, fields: Fields) -> Result<Response> {
         applied: fields.number("applied")?,
         default: Env::named(&default.unwrap_or_else(EnvName::production)),
         rows: rows
-            .map(|(index, (group, depth))| Row::new(group, *depth, count(index)))
+            .map(|(index, (group, depth))| Row {
+                rollout: standing_of(group.name.as_str()),
+                ..Row::new(group, *depth, count(index))
+            })
             .collect(),
         nodes: plan.as_ref().map(|plan| Number(plan.nodes).of("node")),
         count_href: link(

@@ -28,6 +28,8 @@ pub struct Subject<'a> {
     pub node: &'a Node,
     pub reported: &'a Reported,
     name_value: Value,
+    /// Whether it is judged as if every roll-out had reached its last step.
+    is_after_rollouts: bool,
 }
 
 impl<'a> Subject<'a> {
@@ -37,6 +39,14 @@ impl<'a> Subject<'a> {
             node,
             reported,
             name_value: name.as_str().into(),
+            is_after_rollouts: false,
+        }
+    }
+
+    pub(crate) fn after_rollouts(&self) -> Self {
+        Self {
+            is_after_rollouts: true,
+            ..Self::new(self.name, self.node, self.reported)
         }
     }
 

@@ -4,6 +4,7 @@ use super::{Rules, Selection, Subject};
 use crate::engine::names::EnvName;
 use crate::engine::node::Tool;
 use crate::engine::policy::Group;
+use crate::engine::rollouts::progress::RolloutState;
 use crate::engine::rule::{Comparison, Operand, Path, Root, Truth, scalar_text};
 
 /// Is told each step of a classification, so that an explanation needs no second evaluator.
@@ -52,11 +53,7 @@ impl Rules {
                 }
                 None => Truth::True,
             };
-            let matched = by_rule != Truth::False
-                && group
-                    .written
-                    .percent
-                    .is_none_or(|percent| group.rollout_position(subject.name) < percent);
+            let matched = by_rule != Truth::False && self.admits(index, group, subject);
             observer.judged(index, by_rule, matched);
             if !matched {
                 index = group.end;
@@ -67,6 +64,29 @@ impl Rules {
             }
             visit(index, group, index >= uncertain_until);
             index += 1;
+        }
+    }
+
+    /// Whether the node is within the group's share.
+    fn admits(&self, index: usize, group: &Group, subject: &Subject<'_>) -> bool {
+        let Some(share) = self.policy.share(index) else {
+            return true;
+        };
+        let position = group.rollout_position(subject.name);
+        match (&group.written.rollout, self.policy.progress_at(index)) {
+            (Some(terms), _) if subject.is_after_rollouts => {
+                position < share.max(terms.last_step())
+            }
+            (_, Some(progress)) if progress.state == RolloutState::Halted => {
+                let is_admitted = |tool| {
+                    subject
+                        .node
+                        .admission(tool, group.name(), progress)
+                        .is_some()
+                };
+                position < share && Tool::BOTH.into_iter().any(is_admitted)
+            }
+            _ => position < share,
         }
     }
 
@@ -119,6 +139,26 @@ impl Rules {
             }
         };
         self.policy.paths().iter().map(operand).collect()
+    }
+
+    /// The paths that decide whether the node is in the group, and which environment that gives it.
+    pub(crate) fn deciding_paths(&self, subject: &Subject<'_>, index: usize) -> Vec<&Path> {
+        let (operands, mut slots) = (self.operands(subject, |_| false), Vec::new());
+        let lineage = Vec::from_iter(self.policy.lineage(index));
+        let mut rules = lineage.iter().rev().filter_map(|group| group.rule.as_ref());
+        let matches = rules.all(|rule| {
+            let (holds, decisive) = rule.decisive_slots(&operands);
+            slots.retain(|_| holds);
+            slots.extend(decisive);
+            holds
+        });
+        let found_in = lineage.first().and_then(|group| group.environment_slot);
+        slots.extend(found_in.filter(|_| matches));
+        let paths = self.policy.paths();
+        slots
+            .into_iter()
+            .filter_map(|slot| paths.get(slot))
+            .collect()
     }
 
     pub fn matched_groups<'a>(

@@ -1,6 +1,6 @@
 //! Checks a policy document and flattens its groups.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -8,11 +8,14 @@ use serde_json::Value;
 use super::{Edition, Group, GroupDocument, MAX_GROUP_DEPTH, MAX_GROUPS, Policy, PolicyDocument};
 use crate::engine::names::{EnvName, quoted};
 use crate::engine::redact::{REDACTED, REDACTED_COPY, Sensitive, has_redactions};
+use crate::engine::rollouts::terms::Rollout;
 use crate::engine::rule::{Path, Rule, RuleError, Symbols, Usage};
 use crate::engine::weight;
 
 /// One node may get them all, and each request about it makes a copy.
 const MAX_VALUES_WEIGHT: usize = 40 << 20;
+/// A node's record names each that it is in.
+const MAX_ROLLOUTS: usize = 200;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{place}: {message}")]
@@ -71,7 +74,16 @@ impl Policy {
                 "once parsed, the parameters' values would be larger than the limit of 40 MiB";
             return Err(refuse("groups", message.to_owned()));
         }
+        let with_rollout = compiler
+            .groups
+            .iter()
+            .filter(|it| it.written.rollout.is_some());
+        if with_rollout.count() > MAX_ROLLOUTS {
+            let message = "the policy has more than the limit of 200 roll-outs";
+            return Err(refuse("groups", message.to_owned()));
+        }
         Ok(Self {
+            progress: BTreeMap::new(),
             default_environment: document
                 .default_environment
                 .unwrap_or_else(EnvName::production),
@@ -184,6 +196,10 @@ impl Compiler {
             .is_some_and(|percent| !(0.0..=100.0).contains(&percent))
         {
             Some("`percent` must be from 0 to 100")
+        } else if written.percent.is_some() && written.rollout.is_some() {
+            Some("give `percent` or `rollout`, not both")
+        } else if written.rollout.is_some() && matches!(written.name.as_str(), "." | "..") {
+            Some("a URL cannot hold this name, so its roll-out could not be steered")
         } else if is_redacted(&written) {
             Some(REDACTED_COPY)
         } else if written.environment.is_some() && written.environment_from.is_some() {
@@ -194,6 +210,8 @@ impl Compiler {
         if let Some(complaint) = complaint {
             return Err(refuse(complaint.to_owned(), None));
         }
+        let terms = written.rollout.as_ref().map_or(Ok(()), Rollout::check);
+        terms.map_err(|message| refuse(format!("in `rollout`: {message}"), None))?;
         let rule = written
             .rule
             .as_deref()

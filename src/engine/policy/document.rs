@@ -7,6 +7,7 @@ use utoipa::ToSchema;
 
 use crate::engine::content::{Classes, Content, Parameters, State, not_null, null_as_default};
 use crate::engine::names::{EnvName, Title};
+use crate::engine::rollouts::terms::Rollout;
 
 /// The groups and defaults that classify every node.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -75,6 +76,13 @@ pub struct GroupDocument {
     )]
     #[schema(nullable = false, minimum = 0, maximum = 100)]
     pub percent: Option<f64>,
+    #[serde(
+        default,
+        deserialize_with = "not_null",
+        skip_serializing_if = "Option::is_none"
+    )]
+    #[schema(nullable = false)]
+    pub rollout: Option<Rollout>,
     #[serde(
         default,
         deserialize_with = "not_null",

@@ -3,9 +3,11 @@
 mod compile;
 mod document;
 mod edition;
+mod shares;
 mod touched;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::Arc;
 
 pub use compile::PolicyError;
@@ -16,6 +18,7 @@ pub use touched::{DEFAULTS, Touched};
 
 use super::names::{EnvName, NodeName};
 use super::redact::Sensitive;
+use super::rollouts::progress::{Progress, RolloutState};
 use super::rule::{Path, Root, Rule, Symbols};
 
 pub const MAX_POLICY_BYTES: usize = 8 << 20;
@@ -34,6 +37,8 @@ pub struct Policy {
     /// Each parent comes right before its descendants.
     groups: Arc<Vec<Group>>,
     symbols: Arc<Symbols>,
+    /// By the index of its group. A roll-out without any stands at its first step.
+    progress: BTreeMap<usize, Progress>,
 }
 
 #[derive(Debug, Clone)]
@@ -112,9 +117,21 @@ impl Policy {
 
     /// The group and its ancestors, innermost first.
     pub fn lineage(&self, index: usize) -> impl Iterator<Item = &Group> {
-        std::iter::successors(self.groups.get(index), |group| {
-            self.groups.get(group.parent?)
-        })
+        self.lineage_indexes(index)
+            .filter_map(|it| self.groups.get(it))
+    }
+
+    pub(crate) fn lineage_indexes(&self, index: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(index), |index| self.groups.get(*index)?.parent)
+    }
+
+    /// The indexes of the group and its descendants.
+    pub(crate) fn subtree(&self, index: usize) -> Range<usize> {
+        index..self.groups.get(index).map_or(index, |group| group.end)
+    }
+
+    pub(crate) fn index_of(&self, name: &str) -> Option<usize> {
+        self.groups.iter().position(|group| group.name() == name)
     }
 
     /// The paths that the group itself reads.
@@ -152,8 +169,14 @@ impl Policy {
     /// All that decides which nodes a group takes and where it sends them.
     fn logic_of<'a>(&'a self, index: usize, group: &'a Group) -> impl PartialEq + use<'a> {
         let conditions: Vec<_> = self
-            .lineage(index)
-            .map(|group| (&group.written.rule, group.written.percent))
+            .lineage_indexes(index)
+            .filter_map(|index| {
+                let written = &self.groups.get(index)?.written;
+                let state = self.progress.get(&index).map(|it| it.state);
+                let is_rolled_back = state == Some(RolloutState::RolledBack);
+                let rollout = written.rollout.as_ref().map(|_| is_rolled_back);
+                Some((&written.rule, written.percent, rollout))
+            })
             .collect();
         (
             group.name(),

@@ -42,7 +42,12 @@ impl Policy {
                 );
             }
             furthest = furthest.max(old_index);
-            if self.logic_of(index, group) != previous.logic_of(old_index, old) {
+            let shares = |policy: &Self, index| {
+                Vec::from_iter(policy.lineage_indexes(index).map(|it| policy.share(it)))
+            };
+            if self.logic_of(index, group) != previous.logic_of(old_index, old)
+                || shares(self, index) != shares(previous, old_index)
+            {
                 moved.insert(group.name());
             } else if group.written.content() != old.written.content() {
                 changed.insert(group.name());

@@ -65,6 +65,33 @@ impl Rule {
         self.truth_of(&self.expression, operands, observe)
     }
 
+    /// Whether the rule holds, and the slots that are enough to show it: of an `or` that holds, only its first true part.
+    pub(crate) fn decisive_slots(&self, operands: &[Operand<'_>]) -> (bool, Vec<usize>) {
+        self.decisive_in(&self.expression, operands)
+    }
+
+    fn decisive_in(&self, expression: &Expression, operands: &[Operand<'_>]) -> (bool, Vec<usize>) {
+        let holds = || self.truth_of(expression, operands, &mut |_| {}) == Truth::True;
+        let (parts, decisive) = match expression {
+            Expression::Any(parts) => (parts, true),
+            Expression::All(parts) => (parts, false),
+            Expression::Not(inner) => {
+                let (holds, slots) = self.decisive_in(inner, operands);
+                return (!holds, slots);
+            }
+            Expression::Test { slot, .. } => return (holds(), vec![*slot]),
+            Expression::Paths { slots, .. } => return (holds(), slots.to_vec()),
+        };
+        let mut all = Vec::new();
+        for part in parts {
+            match self.decisive_in(part, operands) {
+                (holds, slots) if holds == decisive => return (holds, slots),
+                (_, slots) => all.extend(slots),
+            }
+        }
+        (!decisive, all)
+    }
+
     fn truth_of(
         &self,
         expression: &Expression,

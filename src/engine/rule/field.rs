@@ -8,6 +8,8 @@ words! {
         Class = "class",
         PinEnvironment = "pin.environment",
         PinScheduled = "pin.scheduled",
+        RolloutAwaited = "rollout.awaited",
+        RolloutPassed = "rollout.passed",
         RunOutcome = "run.outcome",
         RunEnvironment = "run.environment",
         RunServed = "run.served",
@@ -15,4 +17,14 @@ words! {
         RunAt = "run.at",
     }
     pub fn word; pub const ALL;
+}
+
+impl Field {
+    /// Such a field lists groups or classes, and so needs the node classified.
+    pub fn is_multi_valued(self) -> bool {
+        matches!(
+            self,
+            Self::Class | Self::RolloutAwaited | Self::RolloutPassed
+        )
+    }
 }

@@ -91,7 +91,7 @@ impl Path {
     }
 
     pub(crate) fn is_multi_valued(&self) -> bool {
-        self.root.is_multi_valued() || self.field() == Some(Field::Class)
+        self.root.is_multi_valued() || self.field().is_some_and(Field::is_multi_valued)
     }
 
     pub fn follow<'a>(&self, root: &'a Value) -> Option<&'a Value> {

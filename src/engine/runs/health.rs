@@ -72,6 +72,8 @@ struct Trial {
     at: DateTime<Utc>,
     answer: Option<AnswerId>,
     served: Option<EnvName>,
+    /// Since when its answer had been served, if the run applied that answer and succeeded.
+    passed_on: Option<DateTime<Utc>>,
 }
 
 /// A node's runs with one tool, in short. It holds no run's `error`.
@@ -99,11 +101,19 @@ impl RunHealth {
         RunWarning::ALL.into_iter().filter(|it| self.has(*it))
     }
 
+    /// Whether the last real run was good, and on an answer that was first served at `time` or later.
+    pub fn has_passed_since(&self, time: DateTime<Utc>) -> bool {
+        self.trial.as_ref().and_then(|it| it.passed_on) >= Some(time)
+    }
+
     fn judge_trial(&mut self, run: &Run, served: Option<&ServedAnswer>) {
+        let has_strayed = self.strayed.as_ref().is_some_and(|it| it.at == run.at);
+        let has_passed = run.outcome == RunOutcome::Ok && !has_strayed;
         let previous = self.trial.replace(Trial {
             at: run.at,
             answer: served.map(|it| it.id),
             served: run.served.clone(),
+            passed_on: served.filter(|_| has_passed).map(|it| it.since),
         });
         let (since, after) = match self.failing.take() {
             Some(failing) => (failing.since, failing.after),
@@ -141,6 +151,16 @@ pub(crate) struct RunLog {
 impl RunLog {
     pub fn has(&self, warning: RunWarning) -> bool {
         self.health.as_ref().is_some_and(|it| it.has(warning))
+    }
+
+    pub fn was_failing_at(&self, time: DateTime<Utc>) -> bool {
+        let failing = self.health.as_ref().and_then(|it| it.failing.as_ref());
+        let before = self
+            .runs
+            .iter()
+            .find(|it| it.at < time && it.outcome.is_real());
+        failing.is_some_and(|it| it.since < time)
+            || before.is_some_and(|it| it.outcome.is_failure())
     }
 
     /// Files a run by its time, and returns it as filed. A duplicate is left out, as is one older than all that are kept.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 
 use super::shortfalls::Shortfalls;
-use crate::engine::classify::{Rules, Selection};
+use crate::engine::classify::{Rules, Selection, Subject};
 use crate::engine::code::Code;
 use crate::engine::names::EnvName;
 use crate::engine::node::Tool;
@@ -81,14 +81,23 @@ impl Effect {
         if !self.new.knows_code(code) {
             return;
         }
-        let mut found = self
-            .new
-            .missing(code, &after.state.subject(), after.selection);
-        if !found.is_empty() {
-            let known = self
-                .old
-                .missing(code, &before.state.subject(), before.selection);
-            found.retain(|it| !known.contains(it));
+        let (old, new) = (before.state.subject(), after.state.subject());
+        let added = |old: (&Subject<'_>, &Selection), new: (&Subject<'_>, &Selection)| {
+            let mut found = self.new.missing(code, new.0, new.1);
+            if !found.is_empty() {
+                let known = self.old.missing(code, old.0, old.1);
+                found.retain(|it| !known.contains(it));
+            }
+            found
+        };
+        let mut found = added((&old, before.selection), (&new, after.selection));
+        // A roll-out is judged by its last step too, so that a slip is found before its first.
+        if self.new.policy.rollouts().next().is_some() {
+            let (old, new) = (old.after_rollouts(), new.after_rollouts());
+            found.append(&mut added(
+                (&old, &self.old.select(&old)),
+                (&new, &self.new.select(&new)),
+            ));
         }
         let (node, selected) = (&after.state.node, self.new.selected(after.selection));
         if node.has_tool() && !node.is_overridden() && !self.reached.contains(selected) {

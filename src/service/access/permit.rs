@@ -68,7 +68,7 @@ permission!(Read, "read the API", [Viewer, Operator, Deployer]);
 permission!(Operate, "change nodes", [Operator]);
 permission!(
     Deploy,
-    "change the policy or the environment lists",
+    "change the policy, roll-outs or the environment lists",
     [Deployer]
 );
 permission!(Administer, "do this", []);

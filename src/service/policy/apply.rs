@@ -8,16 +8,17 @@ use super::versions::stored_policy;
 use crate::engine::cause::Signature;
 use crate::engine::classify::Rules;
 use crate::engine::names::quoted;
-use crate::engine::policy::Edition;
+use crate::engine::policy::{Edition, Policy};
 use crate::formats;
 use crate::formats::policy::{Compiled, Origin};
 use crate::kernel::code::effect::Effect;
 use crate::kernel::memory::{LIGHT_WEIGHT, Turn};
+use crate::kernel::rollouts::steps;
 use crate::kernel::{ActiveRules, Kernel, Transaction, sizes};
 use crate::service::{Deploy, Error, ErrorKind, NoSecrets, Permit, Redacted, Result, compute_in};
 use crate::store::NewPolicy;
 use crate::wire::code::WriteOptions;
-use crate::wire::events::kinds::{EventData, Version, replaced};
+use crate::wire::events::kinds::{EventData, EventKind, Version, replaced};
 use crate::wire::policy::Applied;
 
 /// The policy to plan or apply.
@@ -58,6 +59,18 @@ pub(crate) async fn read_document(
     Ok((file, turn))
 }
 
+/// The rules once `policy` has replaced that of `old`.
+pub(crate) fn successor(
+    old: &Rules,
+    mut policy: Policy,
+    by: &Signature,
+    allow_unknown: bool,
+) -> Rules {
+    policy.succeed(&old.policy, by, allow_unknown);
+    let deployed = old.deployed.clone();
+    Rules { policy, deployed }
+}
+
 /// With `expected`, fails unless that version is still in force.
 pub(crate) async fn apply(
     permit: &Permit<Deploy>,
@@ -86,12 +99,11 @@ pub(crate) async fn apply_with(
         _ => reason,
     })?;
     let (file, _turn) = read_proposal(&permit.kernel, proposal).await?;
-    let under = |old: &ActiveRules| Rules {
-        policy: file.policy.clone(),
-        deployed: old.deployed.clone(),
+    let under = |old: &ActiveRules, by: &Signature| {
+        successor(old, file.policy.clone(), by, options.allow_unknown)
     };
     let judge = async |old: &Arc<ActiveRules>| {
-        let new = under(old);
+        let new = under(old, &by);
         let effect = Effect::of_fleet(&permit.kernel, (old, &new), permit.now(), |_| {});
         effect.await?.judge(options.allow_unknown)
     };
@@ -113,7 +125,7 @@ pub(crate) async fn apply_with(
     }
     verdict?;
     by.at = transaction.now;
-    let applied = put_in_force(&mut transaction, &file.text, under(&rules), &by).await?;
+    let applied = put_in_force(&mut transaction, &file.text, under(&rules, &by), &by).await?;
     transaction.commit().await?;
     Ok(applied.into())
 }
@@ -157,6 +169,8 @@ pub(crate) async fn put_in_force(
     };
     let [before, after] = [previous, applied.version].map(|version| Some(Version { version }));
     transaction.record(&EventData::PolicyApplied(replaced(before, after)), by, None)?;
-    applied.released = transaction.review_holds(old, by).await?;
+    steps::follow_policy(transaction, &old.policy, by).await?;
+    let releasing = transaction.review_holds(old, EventKind::PolicyApplied, by);
+    applied.released = releasing.await?;
     Ok(applied)
 }

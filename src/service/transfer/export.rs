@@ -1,5 +1,7 @@
 //! The export, written as JSON one node at a time, since its tree would be many times larger.
 
+use std::collections::BTreeMap;
+
 use bytes::Bytes;
 use serde_json::json;
 
@@ -7,6 +9,7 @@ use super::restore::choices_of;
 use crate::engine::deployed::Deployed;
 use crate::service::{Administer, Error, Permit, Redacted, Result};
 use crate::store::decode_choices;
+use crate::wire::rollouts::RolloutShare;
 use crate::wire::transfer::{Choices, EXPORT_FORMAT, EnvironmentLists};
 
 const MAX_EXPORT_BYTES: usize = 256 << 20;
@@ -21,8 +24,15 @@ pub(crate) async fn export(permit: &Permit<Administer>) -> Result<Redacted<Vec<B
         json!(EnvironmentLists { puppet, salt }),
         json!(rules.stored.document),
     );
+    let shares =
+        (rules.policy.rollouts()).map(|(_, group, it)| (group.name(), RolloutShare::from(it)));
+    // Left out if there is none, so that the first release can read the export.
+    let rollouts = match BTreeMap::from_iter(shares) {
+        none if none.is_empty() => String::new(),
+        shares => format!(r#""rollouts":{},"#, json!(shares)),
+    };
     let mut text = format!(
-        r#"{{"holdfast_export":{EXPORT_FORMAT},"environments":{lists},"policy":{policy},"nodes":{{"#
+        r#"{{"holdfast_export":{EXPORT_FORMAT},"environments":{lists},"policy":{policy},{rollouts}"nodes":{{"#
     );
     let (mut parts, mut size, mut outcome) = (Vec::new(), 0, Ok(()));
     let mut add = |name: &str, record: &str| {

@@ -7,12 +7,12 @@ use chrono::{DateTime, Utc};
 
 use crate::engine::answer::merge;
 use crate::engine::cause::Signature;
-use crate::engine::classify::Rules;
 use crate::engine::deployed::Deployed;
 use crate::engine::names::{NodeName, quoted};
 use crate::engine::node::{Assignment, Node, Tool};
 use crate::engine::overrides::Overrides;
-use crate::engine::policy::Edition;
+use crate::engine::policy::{Edition, Policy};
+use crate::engine::rollouts::progress::RolloutState;
 use crate::engine::transitions::NodeState;
 use crate::formats::document::deferred::Deferred;
 use crate::formats::policy::Origin;
@@ -21,16 +21,17 @@ use crate::kernel::{Kernel, NodeEdit, Transaction, sizes};
 use crate::service::environments::lists::replace_list;
 use crate::service::nodes::changes::all_or_refuse;
 use crate::service::nodes::{overrides, replace_assignment};
-use crate::service::policy::apply::{put_in_force, read_document};
+use crate::service::policy::apply::{put_in_force, read_document, successor};
 use crate::service::{Administer, Error, Permit, Redacted, Result, inputs};
 use crate::wire::events::kinds::{EventData, replaced};
+use crate::wire::rollouts::RolloutShare;
 use crate::wire::transfer::{
     Choices, EXPORT_FORMAT, EnvironmentLists, Export, PolicyImport, RestoreOptions, Restored,
 };
 
 enum CodeTerms {
-    /// The lists of environments are replaced, and nothing is checked against them.
-    Restored(Deployed),
+    /// The lists of environments are replaced, new roll-outs get their exported shares, and nothing is checked.
+    Restored(Deployed, BTreeMap<String, RolloutShare>),
     /// The lists stay, and judge the import's effect. `alter` does to a node what the import will.
     Checked {
         alter: Arc<dyn Fn(&mut NodeState) + Send + Sync>,
@@ -126,7 +127,7 @@ pub(crate) async fn restore_fleet(
     let target = Target {
         policy: export.policy,
         edition: Edition::First,
-        code: CodeTerms::Restored(Deployed { puppet, salt }),
+        code: CodeTerms::Restored(Deployed { puppet, salt }, export.rollouts),
         may_replace_policy: true,
         names: nodes.keys().chain(deferred.keys()).cloned().collect(),
         choices: |name: &NodeName, present: Choices| match (nodes.get(name), deferred.get(name)) {
@@ -210,10 +211,19 @@ async fn reach(
         return Err(Error::conflict(detail)
             .remedy("replace it with `--replace`, or merge the two by hand from `--output FILE`"));
     }
-    let (policy, deployed) = (file.policy, old.deployed.clone());
-    let mut rules = Rules { policy, deployed };
+    let allows_unknown = matches!(
+        target.code,
+        CodeTerms::Checked {
+            allow_unknown: true,
+            ..
+        }
+    );
+    let mut rules = successor(&old, file.policy, by, allows_unknown);
     match &target.code {
-        CodeTerms::Restored(deployed) => rules.deployed.clone_from(deployed),
+        CodeTerms::Restored(deployed, shares) => {
+            rules.deployed.clone_from(deployed);
+            restore_shares(&mut rules.policy, &old.policy, shares)?;
+        }
         CodeTerms::Checked {
             alter,
             allow_unknown,
@@ -250,6 +260,31 @@ async fn reach(
     all_or_refuse(transaction.edit(&names, step).await?)?;
     transaction.commit().await?;
     Ok(outcome)
+}
+
+/// A roll-out that was running is paused: its evidence is not exported, and its nodes may not have checked in yet.
+fn restore_shares(
+    new: &mut Policy,
+    old: &Policy,
+    shares: &BTreeMap<String, RolloutShare>,
+) -> Result<()> {
+    let mut all = new.progress_by_name();
+    for (group, progress) in &mut all {
+        let Some(share) = shares.get(group).filter(|_| old.rollout(group).is_none()) else {
+            continue;
+        };
+        if !(0.0..=100.0).contains(&share.percent) {
+            let detail = format!("the `percent` of {} must be from 0 to 100", quoted(group));
+            return Err(Error::invalid(detail));
+        }
+        (progress.state, progress.percent) = match share.state {
+            RolloutState::Running => (RolloutState::Paused, share.percent),
+            RolloutState::RolledBack => (share.state, 0.0),
+            state => (state, share.percent),
+        };
+    }
+    new.set_progress(all);
+    Ok(())
 }
 
 fn check_overrides(wanted: &Choices, now: DateTime<Utc>) -> Result<()> {

@@ -16,6 +16,7 @@ use crate::engine::runs::Run;
 use crate::engine::status::Source;
 use crate::wire::access::{Role, Scope};
 use crate::wire::code::CodeChange;
+use crate::wire::rollouts::{RolloutRecord, RolloutShare};
 
 macro_rules! events {
     ($($topic:literal: $($kind:ident($data:ty) = $name:literal),+;)+) => {
@@ -69,6 +70,15 @@ events! {
         NodeFlipping(RunChange) = "node.flipping",
         NodeStrayed(RunChange) = "node.strayed";
     "Policy": PolicyApplied(Replaced<Version>) = "policy.applied";
+    "Roll-outs":
+        RolloutStarted(RolloutChange) = "rollout.started",
+        RolloutAdvanced(RolloutChange) = "rollout.advanced",
+        RolloutCompleted(RolloutChange) = "rollout.completed",
+        RolloutPaused(RolloutChange) = "rollout.paused",
+        RolloutHalted(RolloutChange) = "rollout.halted",
+        RolloutRolledBack(RolloutChange) = "rollout.rolled_back",
+        RolloutResumed(RolloutChange) = "rollout.resumed",
+        RolloutRestarted(RolloutChange) = "rollout.restarted";
     "Environment lists":
         EnvironmentsSynced(ListChange) = "environments.synced",
         CodeSynced(Replaced<CodeChange>) = "environments.code_synced";
@@ -149,6 +159,7 @@ impl PinRecord {
 pub(crate) struct NewAnswer {
     pub cause: String,
     pub caused_at: DateTime<Utc>,
+    pub caused_by_version: Option<i64>,
     pub tool: Tool,
     pub source: Source,
     pub group: Option<String>,
@@ -174,6 +185,13 @@ pub(crate) struct RunChange {
     pub caused_at: Option<DateTime<Utc>>,
     /// Without its `error`.
     pub after: Run,
+}
+
+#[derive(Serialize)]
+pub(crate) struct RolloutChange {
+    pub group: String,
+    pub before: Option<RolloutShare>,
+    pub after: RolloutRecord,
 }
 
 #[derive(Serialize)]

@@ -43,11 +43,14 @@ pub struct EventDetail {
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub caused_at: Option<DateTime<Utc>>,
+    /// With the cause `policy.applied`, that version. It can be earlier than the one in force.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub caused_by_version: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool: Option<Tool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<Source>,
-    /// The group whose rule decided.
+    /// The group whose rule decided, or whose roll-out changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub group: Option<String>,
     /// The caller that got the new answer.
@@ -59,7 +62,7 @@ pub struct EventDetail {
     /// The classes, parameters and states that differ from the previous answer.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Difference>,
-    /// The pin, assignment, hold, grant or list that was replaced.
+    /// The pin, assignment, hold, freeze, grant, list or state of a roll-out that was replaced.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub before: Option<Value>,
     /// What replaced it, or the run that the event is about.

@@ -24,7 +24,7 @@ fn allowed(method: &str, path: &str) -> Option<&'static [&'static str]> {
             | [
                 "api",
                 "v1",
-                "nodes" | "counts" | "policy" | "events" | "environments",
+                "nodes" | "counts" | "policy" | "events" | "environments" | "rollouts",
                 ..,
             ],
         ) => READERS,
@@ -40,7 +40,7 @@ fn allowed(method: &str, path: &str) -> Option<&'static [&'static str]> {
             ]
             | ["api", "v1", "changes"],
         ) => &["operator", "admin"],
-        (_, ["api", "v1", "policy" | "environments", ..]) => &["deployer", "admin"],
+        (_, ["api", "v1", "policy" | "environments" | "rollouts", ..]) => &["deployer", "admin"],
         _ => &["admin"],
     })
 }
@@ -56,6 +56,8 @@ fn every_route_admits_exactly_its_roles() {
         let path = template
             .replace("{name}", "n")
             .replace("{id}", "n")
+            .replace("{group}", "g")
+            .replace("{command}", "pause")
             .replace("{tool}", "puppet");
         for method in methods
             .as_object()

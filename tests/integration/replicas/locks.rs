@@ -113,7 +113,11 @@ fn a_frozen_replica_loses_its_locks() {
         json!({"action": "unpin", "names": ["a", "stuck"]}),
     );
     // Has each connection prepare the statement, so that the replica need send nothing more for it to run.
-    (0..60).for_each(|_| drop(api.json("POST", "/api/v1/changes", &change).ok()));
+    // Connections are used in turn, so the other requests keep the change from always getting the same ones.
+    for round in 0..24 {
+        api.json("POST", "/api/v1/changes", &change).ok();
+        (0..round % 3).for_each(|_| drop(api.get("/api/v1/events/retention")));
+    }
     let lock = frozen.database.hold("LOCK TABLE facts");
     std::thread::spawn(move || api.try_send("POST", "/api/v1/changes", &[], change.to_string()));
     await_query(

@@ -12,10 +12,12 @@ use crate::engine::code::Code;
 use crate::engine::names::quoted;
 use crate::engine::node::Tool;
 use crate::engine::redact::Sensitive;
+use crate::engine::rollouts::decision::Standing;
 use crate::engine::rule::{Field, Operand, Path, Root, Rule, Symbols, Usage, time_value};
 use crate::engine::status::WarningKind;
 use crate::engine::{oversized, weight};
 use crate::kernel::ActiveRules;
+use crate::kernel::rollouts::census;
 use crate::kernel::scan::{Scan, Scanned};
 use crate::service::nodes::warnings::warnings;
 use crate::service::{Caller, Error, Result, compute_in};
@@ -124,7 +126,7 @@ impl Query {
             matches!(
                 path.root,
                 Root::Environment | Root::Source | Root::Group | Root::Warning
-            ) || path.field() == Some(Field::Class)
+            ) || path.field().is_some_and(Field::is_multi_valued)
         })
     }
 
@@ -206,12 +208,21 @@ impl Query {
             Field::Class => json!(self.rules.class_names(&view.state.subject(), decision?)),
             Field::PinEnvironment => json!(node.pin.as_ref()?.environment),
             Field::PinScheduled => json!(node.overrides.scheduled_pin.as_ref()?.environment),
+            Field::RolloutAwaited => self.rollouts_where(view, Standing::Awaited),
+            Field::RolloutPassed => self.rollouts_where(view, Standing::Passed),
             Field::RunOutcome => run?.outcome.as_str().into(),
             Field::RunEnvironment => run?.ended_in()?.as_str().into(),
             Field::RunServed => run?.served.as_ref()?.as_str().into(),
             Field::RunRestarts => run?.restarts.into(),
             Field::RunAt => time_value(run?.at),
         })
+    }
+
+    fn rollouts_where(&self, view: &NodeView, wanted: Standing) -> Value {
+        let standings = census::standings(&self.rules, view, self.now).into_iter();
+        let groups = standings.filter(|(_, standing)| *standing == wanted);
+        let groups = groups.filter_map(|(index, _)| self.rules.policy.groups().get(index));
+        groups.map(|group| group.name()).collect()
     }
 
     /// The history keeps what nodes were served, not their facts.

@@ -3,15 +3,15 @@
 mod changes;
 mod comparison;
 mod planner;
+mod rollouts;
 
 use std::collections::HashSet;
 
 use comparison::{Comparison, Secrecy};
 use planner::Planner;
 
-use super::apply::read_proposal;
+use super::apply::{read_proposal, successor};
 use super::diff::diff;
-use crate::engine::classify::Rules;
 use crate::engine::names::quoted;
 use crate::engine::policy::{Group, Policy};
 use crate::formats::policy::is_large;
@@ -115,8 +115,7 @@ pub(crate) async fn plan(
     }
     check_probing(permit, &rules, &file.policy)?;
     patterns.extend_from_slice(file.policy.sensitive.patterns());
-    let (policy, deployed) = (file.policy, rules.deployed.clone());
-    let proposed = Rules { policy, deployed };
+    let proposed = successor(&rules, file.policy, &permit.sign(None)?, false);
     let effect = Effect::new(rules.clone(), proposed.clone(), permit.kernel.code().await?);
     let scan = Scan {
         rules: &rules,

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use super::changes::{ChangeTallies, EXAMPLES};
 use super::comparison::{Comparison, Route};
+use super::rollouts::RolloutTallies;
 use crate::engine::answer::{Difference, MAX_CHANGES_WEIGHT, abridge};
 use crate::engine::names::NodeName;
 use crate::engine::policy::Group;
@@ -20,6 +21,7 @@ const MAX_LIST_WEIGHT: usize = 96 << 20;
 pub struct Planner {
     comparison: Comparison,
     effect: Effect,
+    rollouts: RolloutTallies,
     /// How many affected nodes to list.
     list: usize,
     /// What more the list may weigh.
@@ -90,6 +92,7 @@ impl Planner {
             ..Plan::default()
         };
         Self {
+            rollouts: RolloutTallies::new(&comparison.active.policy, &comparison.proposed.policy),
             comparison,
             effect,
             list,
@@ -222,6 +225,7 @@ impl Planner {
             moves: largest_first(self.tallies.moves),
             masks: largest_first(self.tallies.masks),
             changes: self.tallies.changes.finish(),
+            rollouts: self.rollouts.finish(),
             masked_changes: self.tallies.masked_changes.finish(),
             ..self.plan
         })
@@ -258,6 +262,10 @@ impl Planner {
         self.count_gaps(state);
         self.effect.visit(before, after);
         let impact = self.assess(before, after);
+        let is_affected =
+            impact.moved.is_some() || !impact.changes.is_empty() || impact.reorders_states;
+        self.rollouts
+            .add(&self.comparison.proposed, after, is_affected);
         self.count_impact(impact, &state.name);
         Ok(true)
     }

@@ -1,0 +1,74 @@
+//! What the fleet shows of each roll-out.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+
+use crate::engine::classify::Rules;
+use crate::engine::node::{SILENT_AFTER, Tool};
+use crate::engine::rollouts::decision::{Evidence, Standing};
+use crate::engine::rollouts::progress::Progress;
+use crate::kernel::code::effect::Effect;
+use crate::kernel::scan::{Scan, Scanned};
+use crate::kernel::{ActiveRules, Kernel, Result};
+use crate::store::NodeView;
+
+/// By the index of each group. `view` needs its runs.
+pub(crate) fn standings(
+    rules: &Rules,
+    view: &NodeView,
+    now: DateTime<Utc>,
+) -> Vec<(usize, Standing)> {
+    // Imported facts show a node to be alive before it has ever asked.
+    let reports = Tool::BOTH.map(|tool| view.state.node.contact[tool].report.as_ref());
+    let signs = reports.into_iter().flatten().map(|it| it.gathered_at);
+    let is_alive = signs
+        .chain(view.last_seen())
+        .any(|at| now - at <= SILENT_AFTER);
+    rules.standings(&view.state.subject(), &view.runs, is_alive)
+}
+
+/// The evidence on every roll-out, by its group's name.
+pub(crate) async fn take(
+    kernel: &Kernel,
+    rules: &Arc<ActiveRules>,
+    now: DateTime<Utc>,
+) -> Result<BTreeMap<String, Evidence>> {
+    let scan = Scan {
+        rules,
+        projection: rules.projection.clone().with_runs(),
+        after: "",
+        now,
+    };
+    let judge = rules.clone();
+    let count = move |counts: &mut BTreeMap<usize, Evidence>, node: Scanned| {
+        for (index, standing) in node.iter().flat_map(|view| standings(&judge, view, now)) {
+            counts.entry(index).or_default().count(standing);
+        }
+        Ok(true)
+    };
+    let counts = scan.run(kernel, BTreeMap::new(), count).await?;
+    let failures = kernel.read().await?.rollout_failures().await?;
+    let evidence = rules.policy.rollouts().map(|(index, group, _)| {
+        let evidence = Evidence {
+            failed: failures.get(group.name()).map_or(0, |it| it.count),
+            ..counts.get(&index).copied().unwrap_or_default()
+        };
+        (group.name().to_owned(), evidence)
+    });
+    Ok(evidence.collect())
+}
+
+/// Refuses a step that would give nodes an environment, or a class, that is not deployed.
+pub(crate) async fn check_step(
+    kernel: &Kernel,
+    rules: &Arc<ActiveRules>,
+    (group, next): (&str, &Progress),
+    now: DateTime<Utc>,
+) -> Result<()> {
+    let mut after = rules.rules.clone();
+    after.policy.update_progress(group, next.clone());
+    let effect = Effect::of_fleet(kernel, (rules, &after), now, |_| {}).await?;
+    effect.judge(next.allows_unknown)
+}
