@@ -16,6 +16,8 @@ demo:
 	@.ci/install run
 	cargo run --locked -- demo $(ARGS)
 
+# Many of these tests wait, for the disk and for time-outs.
+test: export RUST_TEST_THREADS ?= $(shell echo $$((2 * $$(getconf _NPROCESSORS_ONLN))))
 test:
 	@.ci/install test
 	cargo test --locked $(ARGS)

@@ -90,6 +90,12 @@ groups:
         annotations:
           summary: Over a tenth of all runs fail. `holdfast events --kind node.failing` shows after which change.
 
+      - alert: HoldfastRolloutStopped
+        expr: max by (state) (holdfast_rollouts{state=~"halted|rolled_back"}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} roll-outs have the state {{ $labels.state }}, and wait for a person. See `holdfast rollout status`."
+
       - alert: HoldfastNodesAstray
         expr: max by (warning) (holdfast_warned_nodes{warning=~"flipping|strayed|undeployed"}) > 0
         for: 1h

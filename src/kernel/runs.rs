@@ -20,8 +20,6 @@ struct Filed {
     before: RunContext,
     log: RunLog,
     run: Run,
-    /// Known once it is saved.
-    fails_a_rollout: bool,
 }
 
 /// Says whether the result was recorded. It changes an answer only by stopping a roll-out.
@@ -31,14 +29,36 @@ pub(crate) async fn take(
     (name, incoming): (&NodeName, &IncomingRun),
     by: &Signature,
 ) -> Result<bool> {
-    let turn = kernel.results.acquire().await;
+    let is_recorded = record(kernel, rules, (name, incoming), by).await?;
+    // The job is queued too. This stops the roll-out before the sender is answered, also when it tries again.
+    if may_stop_a_rollout(rules, incoming.run()) {
+        let stopping = tokio::time::timeout(STOP_TIMEOUT, Box::pin(job::stop_failed(kernel)));
+        if !matches!(stopping.await, Ok(Ok(()))) {
+            tracing::warn!(node = %name, "roll-outs could not be checked at once; the job will");
+        }
+    }
+    Ok(is_recorded)
+}
+
+fn may_stop_a_rollout(rules: &ActiveRules, run: &Run) -> bool {
+    let mut rollouts = rules.policy.rollouts();
+    run.outcome.is_failure() && rollouts.any(|(_, _, it)| it.state.is_watching())
+}
+
+async fn record(
+    kernel: &Kernel,
+    rules: &ActiveRules,
+    (name, incoming): (&NodeName, &IncomingRun),
+    by: &Signature,
+) -> Result<bool> {
+    let _turn = kernel.results.acquire().await;
     // Another result for this node, or its being forgotten, makes the write fail. Then it is judged anew.
     let filed = loop {
         let mut connection = kernel.connect(Pool::Classification).await?;
-        let Some(mut filed) = file(&mut connection, rules, name, incoming).await? else {
+        let Some(filed) = file(&mut connection, rules, name, incoming).await? else {
             return Ok(false);
         };
-        let is_saved = if filed.is_routine(rules) {
+        let is_saved = if filed.is_routine() && !may_stop_a_rollout(rules, &filed.run) {
             filed.save(&mut connection, name).await?
         } else {
             drop(connection);
@@ -48,14 +68,6 @@ pub(crate) async fn take(
             break filed;
         }
     };
-    drop(turn);
-    if filed.fails_a_rollout {
-        // The job is queued too, so this is only to stop the roll-out before the sender is answered.
-        let stopping = tokio::time::timeout(STOP_TIMEOUT, Box::pin(job::stop_failed(kernel)));
-        if !matches!(stopping.await, Ok(Ok(()))) {
-            tracing::warn!(node = %name, "a roll-out could not be checked at once; the job will");
-        }
-    }
     let Filed { run, log, .. } = filed;
     // A node's first run may well have had a change behind it.
     let is_needless = run.needless && log.runs.len() > 1;
@@ -95,12 +107,7 @@ async fn file(
     let is_alias =
         |ours: &EnvName, theirs: &EnvName| is_salt && rules.policy.saltenv(ours) == theirs;
     let filed = log.add(run, served.as_ref(), is_alias);
-    Ok(filed.map(|run| Filed {
-        before,
-        log,
-        run,
-        fails_a_rollout: false,
-    }))
+    Ok(filed.map(|run| Filed { before, log, run }))
 }
 
 /// A run that was under way when its node was forgotten does not bring the node back.
@@ -130,11 +137,8 @@ async fn change(
 }
 
 impl Filed {
-    fn is_routine(&self, rules: &ActiveRules) -> bool {
-        let is_watched = || (rules.policy.rollouts()).any(|(_, _, it)| it.state.is_watching());
-        self.before.log.health.is_some()
-            && self.events().next().is_none()
-            && !(self.run.outcome.is_failure() && is_watched())
+    fn is_routine(&self) -> bool {
+        self.before.log.health.is_some() && self.events().next().is_none()
     }
 
     fn events(&self) -> impl Iterator<Item = EventData> {
@@ -164,7 +168,7 @@ impl Filed {
     }
 
     async fn save_with_events(
-        &mut self,
+        &self,
         kernel: &Kernel,
         name: &NodeName,
         by: &Signature,
@@ -191,7 +195,6 @@ impl Filed {
         }
         if !failed.is_empty() && connection.add_rollout_failure(&failed, name).await? {
             connection.queue_job(job::JOB).await?;
-            self.fails_a_rollout = true;
         }
         transaction.has_written = true;
         transaction.commit().await.map(|_| true)

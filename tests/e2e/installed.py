@@ -1,6 +1,7 @@
 """Runs a holdfast binary as someone who has only installed it."""
 
 import contextlib
+import hashlib
 import json
 import subprocess
 import time
@@ -39,6 +40,12 @@ def eventually(what, probe):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.1)
     return found
+
+
+def rollout_position(group, node):
+    """The node's fixed place from 0 to 100 in a group."""
+    digest = hashlib.sha256(f"{group}\0{node}".encode()).digest()
+    return int.from_bytes(digest[:4]) / 2**32 * 100
 
 
 def newcomer(home):

@@ -216,6 +216,35 @@ def test_changes_of_the_most_nodes(server):
     server.twice("DELETE /api/v1/environments/puppet")
 
 
+def test_class_lists_freezes_and_rollouts(server):
+    route = "PUT /api/v1/environments/puppet/e{}/classes"
+    for number in range(12):
+        names = (f"c{number}::a{noise(n, 60)}" for n in range(30_000 // DIVISOR))
+        classes = {"classes": {name: ["a", "b"] for name in names}, "complete": False}
+        server.twice(route.format(number), classes, status=(200, 413))
+    states = {"states": [f"s{n}" for n in range(500_000 // DIVISOR)], "complete": True}
+    server.twice("PUT /api/v1/environments/salt/e/states", states, status=(200, 413))
+
+    rollout = {"steps": [99.9, 100]}
+    rolling = [group(f"r{n}", environment="e0", rollout=rollout) for n in range(199)]
+    heavy = group("a", parameters={"p": maps(53_000 // DIVISOR)}, rollout=rollout)
+    server.twice("PUT /api/v1/policy", {"groups": [heavy, *rolling]})
+    names = [f"cold{n}" for n in range(8)]
+    for name in names:
+        server.prepare(f"GET /node/{name}")
+    server.twice("GET /api/v1/rollouts")
+    server.twice("GET /api/v1/rollouts/a")
+    server.twice("POST /api/v1/rollouts/a/advance")
+    server.twice("PUT /api/v1/nodes/cold0/freeze", {"reason": REASON})
+    server.twice("POST /api/v1/changes", {"action": {"freeze": {}}, "names": names})
+    server.twice("POST /api/v1/policy/plan", {"groups": []}, list=100)
+    look_at(server, "cold0")
+    server.twice("DELETE /api/v1/nodes/cold0/freeze")
+    server.twice("POST /api/v1/changes", {"action": "forget", "names": names})
+    for tool in ["puppet", "salt"]:
+        server.prepare(f"DELETE /api/v1/environments/{tool}")
+
+
 def test_the_routes_with_little_input(server):
     swelling = f'{{"reason":{maps_text(MIB)}}}'
     for route in [

@@ -41,6 +41,7 @@ tests:
       - {series: 'holdfast_nodes{instance="a", status="silent"}', values: 2x90}
       - {series: 'holdfast_stale_answers_total{instance="a"}', values: 0+1x90}
       - {series: 'holdfast_abandoned_requests_total{instance="a", kind="report"}', values: 0+1x90}
+      - {series: 'holdfast_rollouts{instance="a", state="halted"}', values: 1x90}
       - {series: 'holdfast_refusals_total{instance="a", reason="internal"}', values: 0+1x90}
       - {series: 'holdfast_refusals_total{instance="a", reason="overloaded"}', values: 0+1x90}
       - {series: 'holdfast_refusals_total{instance="a", reason="too_many_failures"}', values: 0+1x90}
@@ -63,5 +64,6 @@ tests:
           - {labels: '{alertname="HoldfastNodesSilent"}', value: 1}
           - {labels: '{alertname="HoldfastOverloaded"}', value: 1}
           - {labels: '{alertname="HoldfastReplicaDown"}', value: 1}
+          - {labels: '{alertname="HoldfastRolloutStopped"}', value: 1}
           - {labels: '{alertname="HoldfastSlow"}', value: 1}
           - {labels: '{alertname="HoldfastStaleAnswers"}', value: 1}

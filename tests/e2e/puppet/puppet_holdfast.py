@@ -77,8 +77,11 @@ class Holdfast:
         self.replica = Replica(lab, binary, COMPILER_URLS[-1], *tls)
 
     def admin(self, *arguments):
+        return self.attempt(*arguments, check=True).stdout
+
+    def attempt(self, *arguments, check=False):
         env = {"HOLDFAST_URL": self.primary.url, "HOLDFAST_TOKEN": ADMIN_TOKEN}
-        return self.lab.run(self.binary, *arguments, env=env).stdout
+        return self.lab.run(self.binary, *arguments, env=env, check=check)
 
     def api(self, path):
         token = f"Authorization: Bearer {ADMIN_TOKEN}"
@@ -98,10 +101,10 @@ class Holdfast:
         warnings = self.api(f"nodes/{name}")["warnings"]
         return {warning["kind"]: warning["message"] for warning in warnings}
 
-    def apply_policy(self, policy):
+    def apply_policy(self, policy, check=True):
         path = self.lab.scratch / "policy.json"
         path.write_text(json.dumps(policy))
-        self.admin("policy", "apply", "--yes", path)
+        return self.attempt("policy", "apply", "--yes", path, check=check)
 
     def doctor(self, *arguments):
         lab = self.lab

@@ -61,6 +61,9 @@ class Lab:
     def reload(self):
         self._call("reload")
 
+    def restart(self):
+        self._call("restart")
+
     def destroy(self):
         self._call("down", check=False)
         shutil.rmtree(self.scratch)

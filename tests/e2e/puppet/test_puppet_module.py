@@ -43,3 +43,16 @@ def test_the_units_are_valid_and_services_are_managed(lab, holdfast, tmp_path):
     units = sorted(tmp_path.glob("holdfast-cache-refresh.[st]*[er]"))
     verified = lab.run("systemd-analyze", "verify", *units)
     assert len(units) == 2 and "holdfast" not in verified.stderr
+
+
+def test_the_rule_for_class_lists_is_one_line_that_comes_and_goes(holdfast, tmp_path):
+    (tmp_path / "puppet.conf").touch()
+    rules = tmp_path / "auth.conf"
+    rules.write_text(stock := "authorization: {version: 1, rules: []}")
+    places = {"confdir": tmp_path, "config_dir": tmp_path / "etc", "auth_conf": rules}
+    for readers in [["one.test"], ["one.test", "two.test"]]:
+        holdfast.apply_module("watch", class_readers=readers, **places)
+    first, added = rules.read_text().splitlines()
+    assert first == stock and 'allow: ["one.test", "two.test"]' in added
+    holdfast.apply_module("watch", class_readers=[], **places)
+    assert rules.read_text().strip() == stock

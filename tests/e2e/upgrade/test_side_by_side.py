@@ -2,6 +2,7 @@
 
 import random
 from concurrent.futures import ThreadPoolExecutor
+from urllib.error import HTTPError
 
 import pytest
 from upgrade_fleet import ENVIRONMENTS, POLICY, ask_all, populate, records
@@ -110,3 +111,41 @@ def test_results_reach_the_new_build_without_troubling_the_old(servers):
     assert new.get("/api/v1/nodes/ran1/runs")["items"] == []
     warnings = new.get("/api/v1/nodes/ran1")["warnings"]
     assert [it["kind"] for it in warnings] == ["no_trusted"]
+
+
+ROLLOUT = {"name": "new", "environment": "test", "rollout": {"steps": [10, 100]}}
+NEW_WRITES = [
+    ("/api/v1/nodes/web1/freeze", {}),
+    (
+        "/api/v1/nodes/dev/pin",
+        {"environment": "test", "starts_at": "2999-01-01T00:00:00Z"},
+    ),
+    ("/api/v1/nodes/dev/pin", {"environment": "test", "until_deleted": True}),
+    ("/api/v1/policy", {"groups": [ROLLOUT]}),
+]
+
+
+def test_what_the_old_build_would_ignore_waits_until_it_is_gone(
+    previous_release, holdfast_bin
+):
+    with Site() as site:
+        with site.serve(previous_release.binary) as old:
+            populate(old)
+            answers = ask_all(old)
+            with site.replica(holdfast_bin) as new:
+                for path, document in NEW_WRITES:
+                    with pytest.raises(HTTPError, match="409"):
+                        new.call("PUT", path, document)
+                # Class lists shape no answer, so they need not wait.
+                classes = {"classes": {}, "complete": False}
+                new.call("PUT", "/api/v1/environments/puppet/test/classes", classes)
+            assert ask_all(old) == answers
+
+        with site.serve(holdfast_bin) as new:
+            served = new.get("/node/web1?format=json")
+            for path, document in NEW_WRITES:
+                new.call("PUT", path, document)
+            assert new.get("/node/web1?format=json") == served
+            assert '"environment"' in new.cli(
+                "enc", "web1", binary=previous_release.binary
+            )

@@ -143,7 +143,7 @@ impl Drop for Process {
 impl Server {
     /// A server on a new database.
     pub fn start() -> Self {
-        Self::on(&Database::new(), &[])
+        Self::on(&Database::blank(), &[])
     }
 
     pub fn with_policy(document: &str) -> Self {
@@ -154,7 +154,7 @@ impl Server {
 
     /// A replica on a database. `settings` are environment variables, and beat the harness's own.
     pub fn on(database: &Database, settings: &[(&str, &str)]) -> Self {
-        let url = database.url();
+        let url = database.url_for_server();
         let defaults = [
             ("HOLDFAST_LISTEN", "127.0.0.1:0"),
             ("HOLDFAST_DATABASE_URL", &url),

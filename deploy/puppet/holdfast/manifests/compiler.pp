@@ -15,6 +15,9 @@
 # @param codedir Puppet Server's `codedir`. The plugins go in its `modules`, where every environment finds them.
 # @param ssldir The host's `ssldir`.
 # @param certname The host's certificate in it.
+# @param class_readers The certificates that may list each environment's classes, for `holdfast env sync --server`.
+#   They can also read the defaults of class parameters. With none, the rule is removed.
+# @param auth_conf Puppet Server's `auth.conf`, which gets a line with that rule.
 # @param facts_dir Where Puppet Server saves facts, if that is not a usual place.
 # @param config_dir Where `client.toml` and the token go.
 # @param cache_dir Where the last answers are kept.
@@ -34,6 +37,8 @@ class holdfast::compiler (
   Holdfast::Path                   $codedir         = $settings::codedir,
   Holdfast::Path                   $ssldir          = $settings::ssldir,
   Pattern[/\A[\w.-]+\z/]           $certname        = $trusted['certname'],
+  Array[Pattern[/\A[\w.-]+\z/]]    $class_readers   = [$certname],
+  Holdfast::Path                   $auth_conf       = "${confdir.regsubst('(?<=/puppetlabs)/puppet$', '')}/puppetserver/conf.d/auth.conf",
   Optional[Holdfast::Path]         $facts_dir       = undef,
   Holdfast::Path                   $config_dir      = '/etc/holdfast',
   Holdfast::Path                   $cache_dir       = '/var/cache/holdfast',
@@ -43,6 +48,7 @@ class holdfast::compiler (
   $token_file = $token.then |$_| { "${config_dir}/compiler.token" }
   $path = ['/opt/puppetlabs/bin', '/usr/local/bin', '/usr/bin', '/bin']
 
+  contain holdfast::compiler::class_lists
   contain holdfast::compiler::client
   contain holdfast::compiler::plugins
   contain holdfast::compiler::refresh
