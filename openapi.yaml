@@ -279,7 +279,7 @@ components:
             "$ref": "#/components/schemas/EnvName"
           type: array
         unknown:
-          description: What Puppet nodes get, and their environment lacks.
+          description: What nodes get, and their environment lacks.
           items:
             "$ref": "#/components/schemas/Unknown"
           type: array

@@ -228,6 +228,21 @@ impl Content<'_> {
     pub fn is_empty(&self) -> bool {
         self.classes.is_empty() && self.parameters.is_empty() && self.states.is_empty()
     }
+
+    /// Whether anything of it reaches the tool, once `later` has been merged over it.
+    pub(crate) fn outlasts(&self, later: &[Self], is_salt: bool) -> bool {
+        let has_class = |(class, given): (&ClassName, &ClassParameters)| {
+            let others = || later.iter().filter_map(|it| it.classes.0.get(class));
+            let stays = |name| !others().any(|it| it.contains_key(name));
+            given.is_empty() || given.keys().any(stays)
+        };
+        let stays = |name| !later.iter().any(|it| it.parameters.contains_key(name));
+        self.parameters.keys().any(stays)
+            || match is_salt {
+                false => self.classes.0.iter().any(has_class),
+                true => !self.states.is_empty(),
+            }
+    }
 }
 
 /// Reads null as the empty value, since `parameters:` with nothing under it is how people write "none".

@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 
 use super::classify::Rules;
 use super::names::EnvName;
-use super::node::Node;
+use super::node::{Node, Tool};
 use super::status::Source;
 use super::transitions::NodeState;
 
@@ -34,10 +34,15 @@ impl Due {
 impl Rules {
     /// Whether a pin to this environment would leave the node without code.
     pub(crate) fn is_undeployed_for(&self, node: &Node, name: &EnvName) -> bool {
-        let lacks = |tool| (self.deployed).lacks(tool, self.tools_name(tool, Source::Pin, name));
-        match node.has_tool() {
-            true => node.tools().any(lacks),
-            false => !self.deployed.allows(name, &self.policy),
+        let tools = Vec::from_iter(node.tools().filter(|_| node.has_tool()));
+        self.is_undeployed_for_any(&tools, name)
+    }
+
+    fn is_undeployed_for_any(&self, tools: &[Tool], name: &EnvName) -> bool {
+        let lacks = |&tool| (self.deployed).lacks(tool, self.tools_name(tool, Source::Pin, name));
+        match tools {
+            [] => !self.deployed.allows(name, &self.policy),
+            _ => tools.iter().any(lacks),
         }
     }
 
@@ -45,7 +50,10 @@ impl Rules {
     pub(crate) fn due(&self, node: &Node, now: DateTime<Utc>) -> Option<(DateTime<Utc>, Due)> {
         let (pin, overrides) = (node.pin.as_ref(), &node.overrides);
         let is_gone = |name| self.is_undeployed_for(node, name);
-        let orphaned = pin.filter(|pin| overrides.until_deleted && is_gone(&pin.environment));
+        let orphaned = pin.filter(|pin| {
+            overrides.until_deleted
+                && self.is_undeployed_for_any(&node.pinned_tools, &pin.environment)
+        });
         let scheduled = overrides.scheduled_pin.as_ref().map(|it| {
             match (is_gone(&it.environment), it.until_deleted) {
                 (true, true) => (now, Due::ScheduleIsOrphaned),

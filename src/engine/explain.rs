@@ -92,6 +92,7 @@ struct Recorder<'a> {
     rules: &'a Rules,
     subject: &'a Subject<'a>,
     hidden: &'a Sensitive,
+    tool: Tool,
     comparisons: Vec<ComparisonTrace>,
     groups: BTreeMap<usize, GroupTrace>,
     /// By slot: each value as it is shown, and its weight.
@@ -155,15 +156,12 @@ impl Observer for Recorder<'_> {
             .zip(position)
             .map(|(terms, position)| {
                 let progress = policy.progress_at(index);
-                let admission = |tool| self.subject.node.admission(tool, group.name(), progress?);
+                let node = self.subject.node;
+                let admission = progress.and_then(|it| node.admission(self.tool, group.name(), it));
                 RolloutTrace {
                     state: progress.map_or(RolloutState::Running, |it| it.state),
                     step: terms.step_after(position),
-                    joined_at: Tool::BOTH
-                        .into_iter()
-                        .filter_map(admission)
-                        .map(|it| it.first)
-                        .min(),
+                    joined_at: admission.map(|it| it.first),
                 }
             });
         let trace = GroupTrace {
@@ -199,7 +197,9 @@ impl Observer for Recorder<'_> {
 impl Rules {
     /// Classifies as [`Rules::decide`] does, keeping each step, with `hidden` values redacted.
     pub fn explain(&self, subject: &Subject<'_>, tool: Tool, hidden: &Sensitive) -> Explained {
+        let subject = &subject.for_tool(tool);
         let mut recorder = Recorder {
+            tool,
             rules: self,
             subject,
             hidden,

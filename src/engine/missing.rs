@@ -120,34 +120,47 @@ impl Rules {
         }
     }
 
-    /// What a change of the node newly lacks: now, and once its freeze ends, its pin ends, or its scheduled pin begins.
+    /// What a change of the node newly lacks, now or later.
     pub(crate) fn missing_after_change(
         &self,
         code: &Code,
-        [before, after]: [&NodeState; 2],
+        states: [&NodeState; 2],
     ) -> BTreeSet<Missing> {
-        let mut found = BTreeSet::new();
         if !self.knows_code(code) {
-            return found;
+            return BTreeSet::new();
         }
-        let selections = [before, after].map(|state| self.select(&state.subject()));
-        let mut compare = |states: [&NodeState; 2]| {
+        let selections = states.map(|state| self.select(&state.subject()));
+        now_or_later(states, |states| {
             let [old, new] =
                 [0, 1].map(|i| self.missing(code, &states[i].subject(), &selections[i]));
-            found.extend(new.difference(&old).cloned());
-        };
-        compare([before, after]);
-        if after.node.pin.is_none() && after.node.overrides.is_empty() {
-            return found;
-        }
-        let mut thawed = [before, after].map(NodeState::clone);
-        thawed.iter_mut().for_each(|it| it.node.thaw());
-        let (mut unpinned, mut begun) = (thawed.clone(), thawed.clone());
-        unpinned.iter_mut().for_each(|it| it.node.pin = None);
-        begun.iter_mut().for_each(|it| it.node.begin_pin());
-        for states in [thawed, unpinned, begun] {
-            compare(states.each_ref());
-        }
-        found
+            &new - &old
+        })
     }
+}
+
+/// What `compare` finds between two states of a node: now, and once its freeze ends, its pin ends, or its scheduled pin begins.
+pub(crate) fn now_or_later(
+    states @ [_, after]: [&NodeState; 2],
+    compare: impl Fn([&NodeState; 2]) -> BTreeSet<Missing>,
+) -> BTreeSet<Missing> {
+    let (mut found, node) = (compare(states), &after.node);
+    if node.pin.is_none() && node.overrides.is_empty() {
+        return found;
+    }
+    let mut thawed = states.map(NodeState::clone);
+    thawed.iter_mut().for_each(|it| it.node.thaw());
+    let (mut unpinned, mut begun) = (thawed.clone(), thawed.clone());
+    unpinned.iter_mut().for_each(|it| it.node.pin = None);
+    begun.iter_mut().for_each(|it| it.node.begin_pin());
+    found.extend([thawed, begun].iter().flat_map(|it| compare(it.each_ref())));
+    // A node may try a branch's new class under a pin that only `unpin` ends, since that is checked in its turn.
+    let is_endless =
+        |expires_at: Option<_>, until_deleted: bool| expires_at.is_none() && !until_deleted;
+    let stays_pinned = (node.pin.iter())
+        .all(|it| is_endless(it.expires_at, node.overrides.until_deleted))
+        && (node.overrides.scheduled_pin.iter())
+            .all(|it| is_endless(it.expires_at, it.until_deleted));
+    let below = compare(unpinned.each_ref()).into_iter();
+    found.extend(below.filter(|it| it.item.is_none() || !stays_pinned));
+    found
 }

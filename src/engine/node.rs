@@ -174,6 +174,9 @@ pub struct Node {
     pub pin: Option<Pin>,
     #[serde(skip_serializing_if = "Overrides::is_empty")]
     pub overrides: Overrides,
+    /// The tools whose lists can end a pin `until_deleted`: those that the node used when the pin began.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pinned_tools: Vec<Tool>,
     /// The answers that the freeze keeps.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub frozen: BTreeMap<Tool, FrozenAnswer>,
@@ -240,6 +243,8 @@ impl Node {
 
     pub(crate) fn set_pin(&mut self, pin: Option<Pin>, until_deleted: bool) {
         (self.pin, self.overrides.until_deleted) = (pin, until_deleted);
+        let tools = self.tools().filter(|_| until_deleted && self.has_tool());
+        self.pinned_tools = tools.collect();
     }
 
     /// Puts the scheduled pin in force, if there is one.

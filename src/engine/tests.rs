@@ -371,3 +371,26 @@ proptest! {
         prop_assert_eq!(explained.decision, rules.decide(&with_facts.subject(), Tool::Puppet));
     }
 }
+
+#[test]
+fn a_silent_node_is_left_out_of_a_quorum_only_if_it_never_got_the_change() {
+    use super::rollouts::decision::Standing;
+    let mut rules = rules(
+        json!({"groups": [{"name": "new", "environment": "canary", "rollout": {"steps": [100]}}]}),
+    );
+    let by = super::cause::Signature {
+        actor: "ann".to_owned(),
+        at: chrono::DateTime::UNIX_EPOCH,
+        reason: None,
+    };
+    rules
+        .policy
+        .succeed(&self::rules(json!({})).policy, &by, false);
+    let mut state = node("n", Some(json!({})));
+    let standing = |state: &NodeState| rules.standings(&state.subject(), &[], false)[0].1;
+    assert_eq!(standing(&state), Standing::Excused);
+    let decision = rules.decide(&state.subject(), Tool::Puppet);
+    let admissions = rules.admissions_after(&state.node, &decision, by.at);
+    state.node.set_admissions(Tool::Puppet, admissions);
+    assert_eq!(standing(&state), Standing::Awaited);
+}

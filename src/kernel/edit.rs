@@ -102,6 +102,7 @@ fn answer_inputs(node: &Node) -> impl PartialEq {
     let Node {
         pin,
         overrides,
+        pinned_tools,
         frozen,
         assignment,
         assigned_by,
@@ -117,7 +118,7 @@ fn answer_inputs(node: &Node) -> impl PartialEq {
     let hold = hold.map(|hold| (&hold.environment, &hold.groups, hold.since));
     let contacts = Tool::BOTH.map(|tool| (contact[tool].report.is_some(), &contact[tool].served));
     (
-        (pin, overrides, frozen, admissions),
+        (pin, overrides, pinned_tools, frozen, admissions),
         assignment,
         assigned_by,
         trusted,

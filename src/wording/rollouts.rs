@@ -59,7 +59,7 @@ pub(crate) fn place(group: &GroupTrace, now: DateTime<Utc>) -> Option<String> {
             format!("the node joined it {}", time::both(at, now))
         }
         (GroupOutcome::Matched, None, _) => {
-            "the node is within that share, and has not been served the change".to_owned()
+            "the node is within that share, and joins once it is served the whole change".to_owned()
         }
         _ if position < percent => {
             "the node had not been served the change by then, so it stays out".to_owned()

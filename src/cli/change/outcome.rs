@@ -6,6 +6,7 @@ use chrono::{DateTime, Utc};
 
 use crate::cli::exit;
 use crate::cli::output::{DRY_RUN, list, say, time, words};
+use crate::engine::status::Source;
 use crate::wire::code::Unknown;
 use crate::wire::nodes::changes::{Action, ChangeReport, NodeChange};
 use crate::wording::{code, events};
@@ -46,7 +47,9 @@ pub fn table(action: &Action, report: &ChangeReport) -> io::Result<()> {
 }
 
 fn remarks(item: &NodeChange) -> String {
+    let is_pin_masked = item.pin.is_some() && item.after.source == Source::Freeze;
     let remarks = [
+        is_pin_masked.then(|| "the pin has no effect until the freeze ends".to_owned()),
         (!item.known).then(|| "no record of this node before".to_owned()),
         (!item.changed).then(|| "unchanged".to_owned()),
         (!item.changes.is_empty()).then(|| words::differences(&item.changes)),

@@ -140,7 +140,7 @@ pub fn print(plan: &Plan, view: &View) -> io::Result<()> {
         row(&step.nodes, route(step), why)
     });
     section(
-        "Masked, so these moves do not happen:",
+        "Masked, so these nodes stay where they are:",
         masks.collect(),
         limit,
     )?;

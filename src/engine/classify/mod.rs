@@ -30,6 +30,8 @@ pub struct Subject<'a> {
     name_value: Value,
     /// Whether it is judged as if every roll-out had reached its last step.
     is_after_rollouts: bool,
+    /// A halted roll-out keeps for each tool what that tool was served.
+    tool: Tool,
 }
 
 impl<'a> Subject<'a> {
@@ -40,13 +42,22 @@ impl<'a> Subject<'a> {
             reported,
             name_value: name.as_str().into(),
             is_after_rollouts: false,
+            tool: node.main_tool(),
         }
     }
 
     pub(crate) fn after_rollouts(&self) -> Self {
         Self {
             is_after_rollouts: true,
-            ..Self::new(self.name, self.node, self.reported)
+            ..self.for_tool(self.tool)
+        }
+    }
+
+    pub(crate) fn for_tool(&self, tool: Tool) -> Self {
+        Self {
+            tool,
+            name_value: self.name_value.clone(),
+            ..*self
         }
     }
 

@@ -5,6 +5,7 @@ use crate::engine::holds::Hold;
 use crate::engine::names::EnvName;
 use crate::engine::node::{Node, Tool};
 use crate::engine::policy::WithoutFacts;
+use crate::engine::rollouts::progress::RolloutState;
 use crate::engine::status::Source;
 
 fn named(source: Source, environment: &EnvName) -> Candidate {
@@ -23,6 +24,11 @@ impl Rules {
     /// Applies precedence to a selection already made for this subject.
     pub fn decide_with(&self, subject: &Subject<'_>, tool: Tool, selection: Selection) -> Decision {
         let node = subject.node;
+        let mut states = self.policy.rollouts().map(|(_, _, it)| it.state);
+        let selection = match tool != subject.tool && states.any(|it| it == RolloutState::Halted) {
+            true => self.select(&subject.for_tool(tool)),
+            false => selection,
+        };
         let pinned = node.pin.as_ref().map(|pin| &pin.environment);
         let above_rules = [
             (node.frozen.get(&tool)).map(|it| named(Source::Freeze, &it.environment)),

@@ -78,13 +78,8 @@ impl Rules {
                 position < share.max(terms.last_step())
             }
             (_, Some(progress)) if progress.state == RolloutState::Halted => {
-                let is_admitted = |tool| {
-                    subject
-                        .node
-                        .admission(tool, group.name(), progress)
-                        .is_some()
-                };
-                position < share && Tool::BOTH.into_iter().any(is_admitted)
+                let admission = subject.node.admission(subject.tool, group.name(), progress);
+                position < share && admission.is_some()
             }
             _ => position < share,
         }

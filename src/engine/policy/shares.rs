@@ -6,7 +6,7 @@ use super::{Group, Policy};
 use crate::engine::cause::Signature;
 use crate::engine::content::Content;
 use crate::engine::names::EnvName;
-use crate::engine::rollouts::progress::Progress;
+use crate::engine::rollouts::progress::{Progress, RolloutState};
 use crate::engine::rollouts::terms::Rollout;
 
 impl Policy {
@@ -56,6 +56,21 @@ impl Policy {
         self.set_progress(all);
     }
 
+    /// The groups whose halted or rolled-back roll-out `next` would forget, while it keeps the group.
+    pub(crate) fn stops_lifted_by<'a>(
+        &'a self,
+        next: &'a Self,
+    ) -> impl Iterator<Item = (&'a str, RolloutState)> {
+        let all = self
+            .rollouts()
+            .map(|(_, group, it)| (group.name(), it.state));
+        all.filter(|(name, state)| {
+            matches!(state, RolloutState::Halted | RolloutState::RolledBack)
+                && next.index_of(name).is_some()
+                && next.rollout(name).is_none()
+        })
+    }
+
     /// Takes the roll-outs over from the policy that this one replaces, and begins the new ones.
     pub(crate) fn succeed(&mut self, previous: &Self, by: &Signature, allows_unknown: bool) {
         let mut all = BTreeMap::new();
@@ -65,7 +80,7 @@ impl Policy {
             };
             let old = previous.index_of(group.name());
             let old_progress = old.and_then(|old| previous.progress.get(&old));
-            let is_edited = old.is_none_or(|old| !previous.gifts(old).eq(self.gifts(index)));
+            let is_edited = old.is_none_or(|old| previous.terms_of(old) != self.terms_of(index));
             let mut progress = match (old, old_progress) {
                 (_, Some(progress)) => progress.edited(terms, is_edited, by),
                 (Some(old), None) => {
@@ -81,17 +96,25 @@ impl Policy {
         self.progress = all;
     }
 
-    /// What a group and its descendants give their nodes.
-    fn gifts(&self, index: usize) -> impl Iterator<Item = Gift<'_>> {
+    /// What a group and its descendants give, and the rules that say to whom.
+    fn terms_of(&self, index: usize) -> (Vec<Option<&str>>, Vec<Gift<'_>>) {
         let groups = self.groups.get(self.subtree(index)).unwrap_or_default();
-        groups.iter().map(|Group { written, .. }| {
-            (
-                &written.environment,
-                &written.environment_from,
-                written.content(),
-            )
-        })
+        let deciding = self.lineage(index).chain(groups);
+        let gifts = groups
+            .iter()
+            .zip(0..)
+            .map(|(Group { written, .. }, place)| {
+                let percent = written.percent.filter(|_| place > 0);
+                let environment = (&written.environment, &written.environment_from);
+                (percent, environment, written.content())
+            });
+        let rules = deciding.map(|it| it.written.rule.as_deref());
+        (rules.collect(), gifts.collect())
     }
 }
 
-type Gift<'a> = (&'a Option<EnvName>, &'a Option<String>, Content<'a>);
+type Gift<'a> = (
+    Option<f64>,
+    (&'a Option<EnvName>, &'a Option<String>),
+    Content<'a>,
+);

@@ -49,7 +49,7 @@ pub(crate) struct Progress {
     /// The present step is judged by the nodes from this place up to `percent`.
     pub from: f64,
     pub began_at: DateTime<Utc>,
-    /// When what the group gives last changed. Earlier runs are no evidence.
+    /// When what the group gives, or to whom, last changed. Earlier runs are no evidence.
     pub edited_at: DateTime<Utc>,
     pub soaks_from: DateTime<Utc>,
     /// Whether its steps may give nodes what their environment lacks.

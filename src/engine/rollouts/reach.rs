@@ -1,5 +1,7 @@
 //! Which nodes a roll-out reaches, and what their runs say of it.
 
+use std::ops::Range;
+
 use chrono::{DateTime, Utc};
 
 use super::admission::Admission;
@@ -11,46 +13,25 @@ use crate::engine::policy::Group;
 use crate::engine::runs::{Run, RunHealth, RunLog};
 use crate::engine::status::Source;
 
-/// How much of a group and its descendants gets into an answer.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Reach {
-    Nothing,
-    /// Its classes, parameters or states do, but something overrides its environment.
-    Part,
-    Whole,
-}
-
 impl Rules {
-    /// A freeze is ignored, since it only puts the change off.
-    fn reach(&self, index: usize, decision: &Decision) -> Reach {
+    /// Whether the answer has the change of a group and its descendants: their environment, if they name one, or else
+    /// any of their content. A freeze is ignored, since it only puts the change off.
+    fn is_reached(&self, index: usize, node: &Node, decision: &Decision) -> bool {
         let (within, selection) = (self.policy.subtree(index), &decision.selection);
-        let matched = selection.matched.iter().filter(|it| within.contains(it));
-        let gives = |group: &Group| {
-            let content = group.written.content();
-            !content.parameters.is_empty()
-                || match decision.tool {
-                    Tool::Puppet => !content.classes.is_empty(),
-                    Tool::Salt => !content.states.is_empty(),
-                }
-        };
-        let has_content = matched
-            .filter_map(|it| self.policy.groups().get(*it))
-            .any(gives);
-        let mut placing = selection
-            .environments
-            .iter()
-            .map(|(it, _)| within.contains(it));
-        let mut candidates = std::iter::once(&decision.winner).chain(&decision.overridden);
-        let source = candidates
-            .find(|it| it.source != Source::Freeze)
-            .map(|it| it.source);
-        let wins = source == Some(Source::Rule) && placing.clone().next_back() == Some(true);
-        match (has_content, placing.any(|is_within| is_within)) {
-            _ if wins => Reach::Whole,
-            (true, false) => Reach::Whole,
-            (true, true) => Reach::Part,
-            (false, _) => Reach::Nothing,
+        let placing = &selection.environments;
+        if placing.iter().any(|(it, _)| within.contains(it)) {
+            let mut candidates = std::iter::once(&decision.winner).chain(&decision.overridden);
+            let first = candidates.find(|it| it.source != Source::Freeze);
+            return first.is_some_and(|it| it.source == Source::Rule)
+                && placing.last().is_some_and(|(it, _)| within.contains(it));
         }
+        let contents = |range: Range<usize>| {
+            let matched = (selection.matched.iter()).filter(move |it| range.contains(it));
+            matched.filter_map(|it| Some(self.policy.groups().get(*it)?.written.content()))
+        };
+        let own = node.assignment.iter().map(|it| it.content());
+        let later = Vec::from_iter(contents(within.end..usize::MAX).chain(own));
+        contents(within).any(|content| content.outlasts(&later, decision.tool == Tool::Salt))
     }
 
     /// The tool's admissions once it has been served this decision.
@@ -66,12 +47,18 @@ impl Rules {
             if is_unchanged {
                 return present.cloned();
             }
+            if !self.is_reached(index, node, decision) {
+                let kept = present.filter(|_| decision.selection.matched.contains(&index));
+                return kept.map(Admission::overridden);
+            }
+            let present = present.filter(|it| !it.is_overridden);
             let since = present.and_then(|it| it.current_since(progress));
-            (self.reach(index, decision) != Reach::Nothing).then(|| Admission {
+            Some(Admission {
                 group: group.name().to_owned(),
                 first: present.map_or(now, |it| it.first),
                 edition: Some(progress.edited_at),
                 since: since.unwrap_or(now),
+                is_overridden: false,
             })
         };
         self.policy.rollouts().filter_map(admit).collect()
@@ -102,7 +89,7 @@ impl Rules {
         };
         let (present, coming) = (decisions(subject), decisions(&subject.after_rollouts()));
         let standing = |(index, group, progress): (usize, &Group, &Progress)| {
-            let is_reached = |it: &&Decision| self.reach(index, it) == Reach::Whole;
+            let is_reached = |it: &&Decision| self.is_reached(index, node, it);
             present.iter().chain(&coming).find(is_reached)?;
             let position = group.rollout_position(subject.name);
             if !(progress.from..progress.percent).contains(&position) {
@@ -121,7 +108,8 @@ impl Rules {
                     Standing::Passed
                 } else if failing.is_some_and(|it| admission.is_none_or(|own| it.since < own.first))
                     || is_held_back
-                    || !is_alive
+                    // One that fell silent with the change may have been cut off by it.
+                    || (!is_alive && admission.is_none())
                 {
                     Standing::Excused
                 } else {
@@ -140,12 +128,14 @@ impl Rules {
         (run, served_since): (&Run, DateTime<Utc>),
         log: &RunLog,
     ) -> Vec<String> {
+        let fails_after = |time| served_since >= time && !log.was_failing_at(time);
         let counts = |(_, group, progress): &(usize, &Group, &Progress)| {
             let admission = node.admission(run.tool, group.name(), progress);
             progress.state.is_watching()
                 && run.outcome.is_failure()
-                && admission
-                    .is_some_and(|it| served_since >= it.first && !log.was_failing_at(it.first))
+                && admission.is_some_and(|it| {
+                    !it.is_overridden && (fails_after(it.first) || fails_after(it.since))
+                })
         };
         let failed = self.policy.rollouts().filter(counts);
         failed

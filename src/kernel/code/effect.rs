@@ -8,6 +8,7 @@ use chrono::{DateTime, Utc};
 use super::shortfalls::Shortfalls;
 use crate::engine::classify::{Rules, Selection, Subject};
 use crate::engine::code::Code;
+use crate::engine::missing::now_or_later;
 use crate::engine::names::EnvName;
 use crate::engine::node::Tool;
 use crate::engine::transitions::NodeState;
@@ -81,7 +82,6 @@ impl Effect {
         if !self.new.knows_code(code) {
             return;
         }
-        let (old, new) = (before.state.subject(), after.state.subject());
         let added = |old: (&Subject<'_>, &Selection), new: (&Subject<'_>, &Selection)| {
             let mut found = self.new.missing(code, new.0, new.1);
             if !found.is_empty() {
@@ -90,15 +90,19 @@ impl Effect {
             }
             found
         };
-        let mut found = added((&old, before.selection), (&new, after.selection));
-        // A roll-out is judged by its last step too, so that a slip is found before its first.
-        if self.new.policy.rollouts().next().is_some() {
-            let (old, new) = (old.after_rollouts(), new.after_rollouts());
-            found.append(&mut added(
-                (&old, &self.old.select(&old)),
-                (&new, &self.new.select(&new)),
-            ));
-        }
+        let found = now_or_later([before.state, after.state], |states| {
+            let [old, new] = states.map(NodeState::subject);
+            let mut found = added((&old, before.selection), (&new, after.selection));
+            // A roll-out is judged by its last step too, so that a slip is found before its first.
+            if self.new.policy.rollouts().next().is_some() {
+                let (old, new) = (old.after_rollouts(), new.after_rollouts());
+                found.append(&mut added(
+                    (&old, &self.old.select(&old)),
+                    (&new, &self.new.select(&new)),
+                ));
+            }
+            found
+        });
         let (node, selected) = (&after.state.node, self.new.selected(after.selection));
         if node.has_tool() && !node.is_overridden() && !self.reached.contains(selected) {
             self.reached.insert(selected.clone());

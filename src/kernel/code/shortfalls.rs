@@ -48,11 +48,11 @@ impl Shortfalls {
         }
     }
 
-    /// Adds what the node surely lacks now, for one tool.
-    pub fn add_present(&mut self, rules: &Rules, tool: Tool, state: &NodeState) {
+    /// Adds what the node surely lacks now, for these tools.
+    pub fn add_present(&mut self, rules: &Rules, tools: &[Tool], state: &NodeState) {
         let subject = state.subject();
         let mut found = rules.missing(&self.code, &subject, &rules.select(&subject));
-        found.retain(|it| it.tool == tool && it.is_certain(&self.code));
+        found.retain(|it| tools.contains(&it.tool) && it.is_certain(&self.code));
         self.add(&state.name, found);
     }
 

@@ -134,6 +134,7 @@ async fn admit_present_members(
                 first: progress.began_at,
                 edition: None,
                 since: progress.began_at,
+                is_overridden: false,
             });
             Ok(())
         };

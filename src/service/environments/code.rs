@@ -100,10 +100,10 @@ async fn replace(
     Ok(change.into())
 }
 
-/// What Puppet nodes get now, and their environments surely lack.
+/// What nodes get now, and their environments surely lack.
 pub(crate) async fn unknown_classes(caller: &Caller) -> Result<Vec<Unknown>> {
     let (rules, code) = (caller.rules().await?, caller.kernel.code().await?);
-    if code.puppet.is_empty() {
+    if code.puppet.is_empty() && code.salt.is_empty() {
         return Ok(Vec::new());
     }
     let scan = Scan {
@@ -115,7 +115,7 @@ pub(crate) async fn unknown_classes(caller: &Caller) -> Result<Vec<Unknown>> {
     let judge = rules.clone();
     let visit = move |found: &mut Shortfalls, node: Scanned| {
         if let Ok(view) = node {
-            found.add_present(&judge, Tool::Puppet, &view.state);
+            found.add_present(&judge, &Tool::BOTH, &view.state);
         }
         Ok(true)
     };

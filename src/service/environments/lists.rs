@@ -126,7 +126,7 @@ pub(crate) async fn sync(
         }
         effect.stranded.extend(stranded(&synced, tool, &state));
         if !broken.code[tool].is_empty() {
-            broken.add_present(&synced, tool, &state);
+            broken.add_present(&synced, &[tool], &state);
         }
         Ok(true)
     };

@@ -359,7 +359,8 @@ fn change(
         let old = edit.rules.answer(&start.subject(), &before);
         changes = differences(&old, &edit.rules.answer(&edit.state.subject(), &after));
     }
-    let mut below = after.overridden.into_iter().filter(|_| pin.is_some());
+    let sources = std::iter::once(after.winner.clone()).chain(after.overridden);
+    let mut below = sources.filter(|_| pin.is_some());
     Ok(NodeChange {
         name: start.name,
         changed: task.forgets || start.node != edit.state.node,

@@ -104,7 +104,7 @@ pub struct Checks {
     pub warnings: Vec<Warning>,
     /// The environments that the policy, pins and assignments can send Puppet nodes to.
     pub environments: Vec<EnvName>,
-    /// What Puppet nodes get, and their environment lacks.
+    /// What nodes get, and their environment lacks.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unknown: Vec<Unknown>,
 }

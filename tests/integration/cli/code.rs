@@ -96,7 +96,7 @@ fn every_way_to_give_a_node_an_unknown_class_is_refused() {
     assert_eq!(pinned.ok()["unknown"][0]["name"], "role::web");
 
     // A pin or a freeze only puts the effect off.
-    server.sh("pin web2 unlisted").ok();
+    server.sh("pin web2 unlisted --for 1h").ok();
     server
         .sh("assign web2 -e bare")
         .fails(1, "`bare` has no class");
@@ -205,6 +205,13 @@ fn states_come_from_several_folders_and_are_checked_where_they_are_taken_from() 
             .sh(&format!("assign m1 --state {state}"))
             .fails(1, words);
     }
+    server
+        .sh("assign m1 --state gone --allow-unknown")
+        .fails(0, "");
+    assert_eq!(
+        server.get("/node/any/checks").ok()["unknown"][0]["name"],
+        "gone"
+    );
 }
 
 #[test]
@@ -263,4 +270,30 @@ fn each_node_is_judged_for_the_tools_that_it_uses() {
     put_list(&server, "salt", &["salty"]);
     let undeployed = server.names("'warning = \"undeployed\"'");
     assert_eq!(undeployed, ["agent", "both", "minion"]);
+}
+
+#[test]
+fn a_policy_is_judged_by_what_it_gives_once_a_freeze_or_a_pin_has_ended_or_begun() {
+    let document = "groups: [{name: db, rule: name = 'db1', classes: [later]}]";
+    for (cover, is_refused) in [
+        (&["freeze db1"][..], true),
+        (&["pin db1 branch --for 1h"], true),
+        (
+            &["pin db1 branch", "pin db1 production --from 2999-01-01"],
+            true,
+        ),
+        (&["pin db1 branch"], false),
+    ] {
+        let server = fleet_with_classes();
+        cover.iter().for_each(|it| drop(server.sh(it).ok()));
+        server.write("policy.yaml", document);
+        let applied = server.sh("policy apply policy.yaml --yes");
+        match is_refused {
+            true => drop(applied.fails(1, "no class `later`")),
+            false => {
+                applied.ok();
+                server.sh("unpin db1").fails(1, "no class `later`");
+            }
+        }
+    }
 }

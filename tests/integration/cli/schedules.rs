@@ -137,3 +137,18 @@ fn a_scheduled_pin_does_not_begin_in_an_environment_that_is_gone() {
     assert_eq!(event["reason"], "its environment was deleted");
     assert_eq!(server.ask("web1").placement(), "production by default");
 }
+
+#[test]
+fn a_first_report_from_the_other_tool_does_not_end_a_pin_until_deleted() {
+    let server = small_fleet(0);
+    sync(&server, "production branch");
+    let only_base = serde_json::json!({"names": ["base"]});
+    server
+        .json("PUT", "/api/v1/environments/salt", &only_base)
+        .ok();
+    server.sh("pin web1 branch --until-deleted").ok();
+    server.get("/minion/web1").ok();
+    assert_eq!(server.ask("web1").placement(), "branch by pin");
+    sync(&server, "production");
+    assert_eq!(server.ask("web1").placement(), "production by default");
+}

@@ -129,3 +129,28 @@ fn a_restored_export_keeps_the_share_and_waits_for_a_person() {
     );
     assert_eq!(restored.ask(fleet.name(5)).placement(), "canary by rule");
 }
+
+#[test]
+fn an_edit_of_a_rule_has_all_nodes_so_far_judged_again() {
+    let fleet = Fleet::new();
+    let with_rule =
+        |rule| policy("steps: [25, 50, 100]").replace("new,", &format!("new, rule: {rule},"));
+    fleet.apply(&with_rule(format!("name = '{}'", fleet.name(0))).replace("25, 50", "25, 26"));
+    fleet.steer("pause").ok();
+    fleet.steer("advance").ok();
+    fleet.run(0, "ok");
+    fleet.apply(&with_rule("name ~ '^n'".to_owned()));
+    let evidence = &fleet.status()["evidence"];
+    assert_eq!([&evidence["nodes"], &evidence["passed"]], [3, 0]);
+}
+
+#[test]
+fn a_plan_warns_before_it_forgets_that_a_roll_out_had_stopped() {
+    let fleet = Fleet::new();
+    fleet.apply("groups: [{name: new, environment: canary, percent: 50}]");
+    fleet.apply(&policy("steps: [50, 100]"));
+    fleet.steer("abort").ok();
+    let plan = fleet.cli(&["policy", "rollback", "-n"]).fails(0, "");
+    let said = format!("{}{}", plan.stdout, plan.stderr);
+    assert!(said.contains("is rolled back; without it"), "{said}");
+}

@@ -266,3 +266,71 @@ fn it_does_not_widen_into_an_environment_that_is_gone() {
     sync(json!(["production", "canary"]));
     fleet.comes_to("running 100");
 }
+
+#[test]
+fn a_pin_hides_the_change_but_neither_wins_nor_loses_a_place_in_a_halted_roll_out() {
+    let fleet = Fleet::new();
+    fleet.pin(fleet.name(0), "mine").ok();
+    fleet.apply(&policy("steps: [25, 100]").replace("canary,", "canary, classes: [ntp],"));
+    fleet.run(0, "compile_failed");
+    fleet.run(1, "ok");
+    fleet.pin(fleet.name(1), "mine").ok();
+    fleet.run(1, "failed");
+    assert_eq!(fleet.standing(), "running 25");
+
+    fleet.run(2, "failed");
+    fleet.run_all(0..2, "ok");
+    fleet.cli(&["unpin", fleet.name(0), fleet.name(1)]).ok();
+    assert_eq!(
+        (fleet.standing(), fleet.in_canary()),
+        ("halted 25".into(), vec![1, 2])
+    );
+}
+
+#[test]
+fn a_halt_keeps_for_each_tool_what_that_tool_was_served() {
+    let fleet = Fleet::new();
+    let saltenv =
+        |rank| fleet.get(&format!("/minion/{}", fleet.name(rank))).ok()["environment"].clone();
+    fleet.run(0, "ok");
+    assert_eq!(saltenv(1), "base");
+    fleet.apply(&policy("steps: [25, 100]"));
+    assert_eq!(saltenv(0), "canary");
+    fleet.run(1, "failed");
+    assert_eq!([saltenv(0), saltenv(1)], ["canary", "base"]);
+    assert_eq!(
+        [0, 1].map(|rank| fleet.environment(rank)),
+        ["production", "canary"]
+    );
+}
+
+#[test]
+fn nodes_whose_assignments_replace_all_of_the_change_are_no_evidence() {
+    let fleet = Fleet::new();
+    fleet
+        .cli(&[
+            "assign",
+            fleet.name(0),
+            "-p",
+            "v=old",
+            "--class-parameter",
+            "app::v=old",
+        ])
+        .ok();
+    let content = "parameters: {v: new}, classes: {app: {v: new}}";
+    fleet.apply(&policy("steps: [25, 100]").replace("environment: canary", content));
+    fleet.run_all(0..2, "ok");
+    let evidence = &fleet.status()["evidence"];
+    assert_eq!([&evidence["nodes"], &evidence["passed"]], [2, 1]);
+}
+
+#[test]
+fn a_node_that_the_first_edition_mended_can_stop_the_second() {
+    let fleet = Fleet::new();
+    fleet.run(0, "failed");
+    fleet.apply(&policy("steps: [25, 100]"));
+    fleet.run(0, "ok");
+    fleet.apply(&policy("steps: [25, 100]").replace("canary,", "canary, classes: [bad],"));
+    fleet.run(0, "failed");
+    assert_eq!(fleet.standing(), "halted 25");
+}

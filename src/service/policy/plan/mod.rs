@@ -116,6 +116,13 @@ pub(crate) async fn plan(
     check_probing(permit, &rules, &file.policy)?;
     patterns.extend_from_slice(file.policy.sensitive.patterns());
     let proposed = successor(&rules, file.policy, &permit.sign(None)?, false);
+    let lifted = rules.policy.stops_lifted_by(&proposed.policy);
+    let lifted = Vec::from_iter(lifted.map(|(group, state)| {
+        let (group, state) = (quoted(group), state.as_str().replace('_', " "));
+        format!(
+            "the roll-out of {group} is {state}; without it, the group reaches its nodes unjudged"
+        )
+    }));
     let effect = Effect::new(rules.clone(), proposed.clone(), permit.kernel.code().await?);
     let scan = Scan {
         rules: &rules,
@@ -136,7 +143,7 @@ pub(crate) async fn plan(
         });
         let planning = scan.run(&permit.kernel, preparing.await??, Planner::visit);
         let mut plan = planning.await?.finish()?;
-        plan.warnings.extend(relapse);
+        plan.warnings.extend(relapse.into_iter().chain(lifted));
         Ok(plan)
     };
     permit
