@@ -1,8 +1,10 @@
 //! Client settings as they are written: in flags, variables or a file.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use toml::Spanned;
 
 use super::Error;
 use crate::formats::text;
@@ -79,13 +81,8 @@ impl Options {
         let text = read_text(path)?;
         let mut options: Self = toml::from_str(&text).map_err(|error| {
             // Without the excerpt that `error` prints, since it could show the token.
-            let before = error
-                .span()
-                .and_then(|span| text.get(..span.start))
-                .unwrap_or_default();
-            let line = before.matches('\n').count() + 1;
-            let (path, cause) = (path.display(), one_line(error.message()));
-            Error::Invalid(format!("`{path}`, line {line}: {cause}"))
+            let place = place(path, &text, error.span().map_or(0, |it| it.start));
+            Error::Invalid(format!("{place}: {}", one_line(error.message())))
         })?;
         let paths = [
             &mut options.token_file,
@@ -105,6 +102,18 @@ impl Options {
             *relative = path.parent().unwrap_or(path).join(&relative);
         }
         Ok(options)
+    }
+
+    /// Of the keys whose values are checked.
+    pub(super) fn has(&self, key: &str) -> bool {
+        match key {
+            "url" => !self.url.is_empty(),
+            "token" | "token_file" => self.token.is_some() || self.token_file.is_some(),
+            "cert_file" => self.cert_file.is_some(),
+            "key_file" => self.key_file.is_some(),
+            "timeout" => self.timeout.is_some(),
+            _ => false,
+        }
     }
 
     /// Takes from `lower` what this layer leaves open.
@@ -129,6 +138,18 @@ impl Options {
             cache_dir: self.cache_dir.or(lower.cache_dir),
         }
     }
+}
+
+fn place(path: &Path, text: &str, offset: usize) -> String {
+    let line = text.get(..offset).unwrap_or_default().matches('\n').count() + 1;
+    format!("`{}`, line {line}", path.display())
+}
+
+pub(super) fn place_in_file(path: &Path, key: &str) -> Option<String> {
+    let text = read_text(path).ok()?;
+    let values: HashMap<String, Spanned<toml::Value>> = toml::from_str(&text).ok()?;
+    let place = place(path, &text, values.get(key)?.span().start);
+    Some(format!("{place}, `{key}`"))
 }
 
 fn one_or_many<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {

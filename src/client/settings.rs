@@ -7,7 +7,7 @@ use std::time::Duration;
 use reqwest::Url;
 
 use super::Error;
-use super::options::{Options, read_text};
+use super::options::{Options, place_in_file, read_text};
 use crate::config;
 use crate::tls::{self, HostFiles};
 
@@ -111,7 +111,7 @@ impl Settings {
                 .chain([SYSTEM_FILE.into()])
                 .find(|path| path.exists())
         });
-        let mut options = layer.or(file
+        let mut options = layer.clone().or(file
             .as_deref()
             .map(Options::from_file)
             .transpose()?
@@ -119,34 +119,44 @@ impl Settings {
         options.cache_dir = options
             .cache_dir
             .or_else(|| user_folder("XDG_CACHE_HOME", ".cache"));
-        Ok(Self {
-            file,
-            ..Self::from_options(options)?
-        })
+        let place = |key| {
+            let file = file.as_deref().filter(|_| !layer.has(key))?;
+            place_in_file(file, key)
+        };
+        let settings = Self::check(options).map_err(|(key, error)| match place(key) {
+            Some(place) => Error::Invalid(format!("{place}: {error}")),
+            None => error,
+        })?;
+        Ok(Self { file, ..settings })
     }
 
     /// Only these options: no environment, no file and no saved token.
     pub fn from_options(options: Options) -> Result<Self, Error> {
+        Self::check(options).map_err(|(_, error)| error)
+    }
+
+    /// Fails with the key that is at fault.
+    fn check(options: Options) -> Result<Self, (&'static str, Error)> {
+        let at = |key| move |error| (key, error);
+        let alone = || Error::Invalid("`cert_file` and `key_file` go together; set both".into());
+        let token_origin = "`HOLDFAST_TOKEN` or the setting `token`";
         Ok(Self {
             file: None,
-            urls: parse_urls(&options.url)?,
+            urls: parse_urls(&options.url).map_err(at("url"))?,
             identity: match (options.cert_file, options.key_file) {
                 (Some(cert), Some(key)) => Some((cert, key)),
                 (None, None) => None,
-                _ => {
-                    return Err(Error::Invalid(
-                        "`cert_file` and `key_file` go together; set both".into(),
-                    ));
-                }
+                (Some(_), None) => return Err(("cert_file", alone())),
+                (None, Some(_)) => return Err(("key_file", alone())),
             },
             token: match (&options.token, &options.token_file) {
-                (Some(token), _) => Some(check_token(
-                    token,
-                    "`HOLDFAST_TOKEN` or the setting `token`",
-                )?),
-                (None, file) => file.as_deref().map(read_token).transpose()?,
+                (Some(token), _) => Some(check_token(token, token_origin).map_err(at("token"))?),
+                (None, Some(file)) => Some(read_token(file).map_err(at("token_file"))?),
+                (None, None) => None,
             },
-            timeout: options.timeout.as_deref().map(parse_timeout).transpose()?,
+            timeout: (options.timeout.as_deref().map(parse_timeout))
+                .transpose()
+                .map_err(at("timeout"))?,
             cache_dir: options.cache_dir,
             facts_dir: options.facts_dir,
             ssldir: options.ssldir,
@@ -300,6 +310,13 @@ mod tests {
     }
 
     #[test]
+    fn the_file_is_not_blamed_for_a_variable() {
+        let wrong = [("HOLDFAST_TIMEOUT", "soon")];
+        let error = resolve(&Options::default(), &wrong, "timeout = 5").err();
+        assert!(error.unwrap().to_string().starts_with("`soon` is not"));
+    }
+
+    #[test]
     fn the_saved_admin_token_stays_on_loopback() {
         let mut settings = resolve(&Options::default(), &[], "ssldir = 'auto'").unwrap();
         settings.saved_admin_token = check_token("admin", "a file").ok();
@@ -320,13 +337,20 @@ mod tests {
     fn wrong_settings_are_named_without_secrets() {
         for (file, expected) in [
             ("\nulr = 'x'", "line 2: unknown field `ulr`"),
-            ("url = 'host:8144'", "`host:8144` is not a usable URL"),
+            ("\nurl = 'host:8144'", "line 2, `url`: `host:8144` is not"),
+            (
+                "\r\n\r\ntimeout = \"\"",
+                "client.toml`, line 3, `timeout`: `` is not",
+            ),
             ("url = 'http://me:secret@host'", "cannot hold a user"),
             ("url = []", "`url` is empty"),
             ("timeout = 0", "`0` is not a time-out"),
             ("token = secret", "line 1"),
             ("token = 'a secret'", "not one word"),
-            ("token_file = 'missing'", "cannot read"),
+            (
+                "token_file = 'missing'",
+                "line 1, `token_file`: cannot read",
+            ),
             ("cert_file = 'a.pem'", "set both"),
         ] {
             let message = resolve(&Options::default(), &[], file)
