@@ -95,7 +95,9 @@ impl Question<'_> {
         if !prepared.was_served(&rules, node) {
             return Ok(None);
         }
-        cache.confirm(name, self.tool, (view.epoch, stored.revision), rules.stamp);
+        let version = (view.epoch, stored.revision);
+        cache.learn(name, node, version);
+        cache.confirm(name, self.tool, version, rules.stamp);
         Ok(Some(prepared.cached))
     }
 
@@ -191,10 +193,8 @@ impl Question<'_> {
         if let Some(revision) = transaction.commit().await? {
             version.1 = revision;
             kernel.metrics.moves.inc_by(has_moved.into());
-            if let Some(_kept) = cache.answers_of(&node) {
-                cache.update(name, &node, version);
-            }
         }
+        cache.learn(name, &node, version);
         // The next request of a destroyed node must come here, to be flagged.
         if !node.is_destroyed() {
             cache.confirm(name, tool, version, stamp);

@@ -120,6 +120,14 @@ impl AnswerCache {
         missing.is_empty().then_some(found)
     }
 
+    /// Takes a record that a request has met before the feed brings it, so that no stale answer is older than a fresh one was.
+    pub(crate) fn learn(&self, name: &NodeName, node: &Node, version: Version) {
+        let is_known = (self.nodes.read().get(name)).is_some_and(|it| it.version >= version);
+        if !is_known && let Some(_kept) = self.answers_of(node) {
+            self.update(name, node, version);
+        }
+    }
+
     /// Stores the record, unless the cached one is at least as new.
     pub fn update(&self, name: &NodeName, node: &Node, version: Version) {
         let slot = |tool| {

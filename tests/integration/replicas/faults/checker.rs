@@ -84,6 +84,8 @@ pub enum Violation {
         node: usize,
         was: String,
         is: Option<String>,
+        /// The node's answers from the first that named the newer environment.
+        answers: Vec<Answer>,
     },
 }
 
@@ -145,11 +147,17 @@ fn check_catalogs(history: &History, events: &[Value], violations: &mut Vec<Viol
             .rposition(|to| Some(*to) == environment.as_deref())
         {
             Some(place) => moves.truncate(place + 1),
-            None => violations.push(Violation::OlderEnvironment {
-                node: *node,
-                was: moves.last().unwrap_or(&"").to_string(),
-                is: environment.clone(),
-            }),
+            None => {
+                let was = moves.last().unwrap_or(&"").to_string();
+                let own = history.answers.iter().filter(|it| it.node == *node);
+                let since = own.skip_while(|it| it.environment != was);
+                violations.push(Violation::OlderEnvironment {
+                    node: *node,
+                    answers: since.take(20).cloned().collect(),
+                    was,
+                    is: environment.clone(),
+                })
+            }
         }
     }
 }
