@@ -52,13 +52,21 @@ components:
           required:
             - patch
           type: object
-        - description: Makes the assignment's environment, classes and parameters those of these that the policy does not give.
+        - description: Makes the assignment add to the policy's classes and parameters, and remove from them, so that Puppet gets these.
           properties:
             adopt:
               "$ref": "#/components/schemas/Adopted"
-              description: Makes the assignment's environment, classes and parameters those of these that the policy does not give.
+              description: Makes the assignment add to the policy's classes and parameters, and remove from them, so that Puppet gets these.
           required:
             - adopt
+          type: object
+        - description: The same for Salt's states and pillar.
+          properties:
+            adopt_minion:
+              "$ref": "#/components/schemas/AdoptedMinion"
+              description: The same for Salt's states and pillar.
+          required:
+            - adopt_minion
           type: object
         - enum:
             - unassign
@@ -89,6 +97,27 @@ components:
           type:
             - object
             - "null"
+      type: object
+    AdoptedMinion:
+      additionalProperties: false
+      description: What another classifier tells Salt about a minion.
+      properties:
+        environment:
+          "$ref": "#/components/schemas/EnvName"
+          description: By Salt's name for it.
+        pillar:
+          type:
+            - object
+            - "null"
+        states:
+          items:
+            "$ref": "#/components/schemas/StateName"
+          type:
+            - array
+            - "null"
+      required:
+        - environment
+        - states
       type: object
     AnswerRequest:
       additionalProperties: false
@@ -138,6 +167,11 @@ components:
         classes:
           "$ref": "#/components/schemas/Classes"
           default: {}
+        data:
+          description: Hiera data.
+          type:
+            - object
+            - "null"
         environment:
           default: null
           oneOf:
@@ -151,6 +185,11 @@ components:
           type:
             - object
             - "null"
+        remove:
+          default: {}
+          oneOf:
+            - "$ref": "#/components/schemas/Removal"
+            - type: "null"
         states:
           default: []
           items:
@@ -278,6 +317,9 @@ components:
           items:
             "$ref": "#/components/schemas/EnvName"
           type: array
+        has_data:
+          description: Whether the policy, or this node's assignment, has Hiera data.
+          type: boolean
         unknown:
           description: What nodes get, and their environment lacks.
           items:
@@ -316,6 +358,9 @@ components:
           type:
             - object
             - "null"
+        keeps_order:
+          description: The assignment comes in the order written even under a policy of edition 1.
+          type: boolean
         overrides:
           "$ref": "#/components/schemas/Overrides"
         pin:
@@ -348,6 +393,11 @@ components:
         - classes
         - complete
       type: object
+    ClassName:
+      description: A Puppet class, such as `role::web`.
+      maxLength: 253
+      pattern: "^[a-z][A-Za-z0-9_]*(::[a-z][A-Za-z0-9_]*)*$"
+      type: string
     ClassParameterName:
       description: A parameter of a Puppet class.
       pattern: "^[a-z_][A-Za-z0-9_]{0,252}$"
@@ -486,8 +536,6 @@ components:
     Credential:
       description: A token or a certificate grant.
       properties:
-        name:
-          type: string
         created_at:
           format: date-time
           type: string
@@ -503,6 +551,8 @@ components:
           type:
             - string
             - "null"
+        name:
+          type: string
         role:
           "$ref": "#/components/schemas/Role"
         scope:
@@ -535,9 +585,9 @@ components:
         - changed
       type: string
     EnvName:
-      description: The name of an environment.
+      description: The name of an environment. Only Salt's may have `-` and `.`.
       example: production
-      pattern: "^[A-Za-z0-9_]{1,253}$"
+      pattern: "^[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}$"
       type: string
     Environment:
       description: A deployed environment, and the lists that have it.
@@ -796,6 +846,11 @@ components:
             policy_version:
               format: int64
               type: integer
+            removed:
+              description: What a group gave and the answer lacks, each with the group or the assignment that took it away.
+              items:
+                "$ref": "#/components/schemas/Origin"
+              type: array
             rules:
               description: How each group judged the node.
               items:
@@ -842,6 +897,14 @@ components:
         policy:
           description: The policy as it was written.
           type: string
+        policy_edition:
+          description: "The edition of the language in which the policy is read. Default: 1, which sorts answers."
+          format: int32
+          maximum: 2
+          minimum: 1
+          type:
+            - integer
+            - "null"
         rollouts:
           additionalProperties:
             "$ref": "#/components/schemas/RolloutShare"
@@ -922,8 +985,6 @@ components:
       type: object
     Facts:
       properties:
-        name:
-          "$ref": "#/components/schemas/NodeName"
         facts:
           type:
             - object
@@ -942,6 +1003,8 @@ components:
           type:
             - string
             - "null"
+        name:
+          "$ref": "#/components/schemas/NodeName"
         trusted:
           type:
             - object
@@ -987,6 +1050,8 @@ components:
       properties:
         classes:
           "$ref": "#/components/schemas/Classes"
+        data:
+          type: object
         environment:
           "$ref": "#/components/schemas/EnvName"
         parameters:
@@ -1023,8 +1088,6 @@ components:
       additionalProperties: false
       description: Asks for a new token, or grants a role to a certificate's name.
       properties:
-        name:
-          "$ref": "#/components/schemas/Title"
         expires_at:
           format: date-time
           type:
@@ -1037,6 +1100,8 @@ components:
           type:
             - integer
             - "null"
+        name:
+          "$ref": "#/components/schemas/Title"
         reason:
           type:
             - string
@@ -1053,8 +1118,6 @@ components:
       type: object
     GroupCount:
       properties:
-        name:
-          type: string
         count:
           format: int64
           minimum: 0
@@ -1062,6 +1125,8 @@ components:
         depth:
           minimum: 0
           type: integer
+        name:
+          type: string
       required:
         - name
         - depth
@@ -1071,13 +1136,13 @@ components:
       additionalProperties: false
       description: A set of nodes, and what they get.
       properties:
-        name:
-          "$ref": "#/components/schemas/Title"
-        rule:
-          description: Without a rule, the group matches all that its parent does.
-          type: string
         classes:
           "$ref": "#/components/schemas/Classes"
+        data:
+          description: Hiera data.
+          type:
+            - object
+            - "null"
         description:
           type:
             - string
@@ -1087,6 +1152,19 @@ components:
         environment_from:
           description: A path whose value is the environment.
           type: string
+        groups:
+          description: Children match only where this group does, and come right after it.
+          items:
+            "$ref": "#/components/schemas/GroupDocument"
+          type:
+            - array
+            - "null"
+        merge:
+          oneOf:
+            - "$ref": "#/components/schemas/Merge"
+            - type: "null"
+        name:
+          "$ref": "#/components/schemas/Title"
         parameters:
           description: Puppet's top-scope variables and Salt's pillar.
           type:
@@ -1098,18 +1176,18 @@ components:
           maximum: 100
           minimum: 0
           type: number
+        remove:
+          oneOf:
+            - "$ref": "#/components/schemas/Removal"
+            - type: "null"
         rollout:
           "$ref": "#/components/schemas/Rollout"
+        rule:
+          description: Without a rule, the group matches all that its parent does.
+          type: string
         states:
           items:
             "$ref": "#/components/schemas/State"
-          type:
-            - array
-            - "null"
-        groups:
-          description: Children match only where this group does, and come right after it.
-          items:
-            "$ref": "#/components/schemas/GroupDocument"
           type:
             - array
             - "null"
@@ -1125,12 +1203,6 @@ components:
     GroupTrace:
       description: How one group judged the node. The children of a group that does not match are never asked.
       properties:
-        name:
-          type: string
-        rule:
-          type:
-            - string
-            - "null"
         comparisons:
           items:
             "$ref": "#/components/schemas/ComparisonTrace"
@@ -1148,6 +1220,8 @@ components:
             - "$ref": "#/components/schemas/ComparisonTrace"
               description: "For `environment_from`: the path and its value; `holds` says whether it was usable."
             - type: "null"
+        name:
+          type: string
         outcome:
           "$ref": "#/components/schemas/GroupOutcome"
         percent:
@@ -1166,6 +1240,10 @@ components:
             - "$ref": "#/components/schemas/RolloutTrace"
               description: If `percent` comes from a roll-out.
             - type: "null"
+        rule:
+          type:
+            - string
+            - "null"
       required:
         - name
         - depth
@@ -1176,8 +1254,6 @@ components:
       allOf:
         - "$ref": "#/components/schemas/Placement"
         - properties:
-            name:
-              "$ref": "#/components/schemas/NodeName"
             answer:
               description: Only with `at`.
               type:
@@ -1186,6 +1262,8 @@ components:
             id:
               format: int64
               type: integer
+            name:
+              "$ref": "#/components/schemas/NodeName"
             policy_version:
               format: int64
               type: integer
@@ -1210,6 +1288,12 @@ components:
         facts:
           description: For each fact that differed, its value in each environment.
           type: object
+        groups:
+          description: The environment-setting groups that the node matched in the loop.
+          items:
+            type: string
+          type: array
+          uniqueItems: true
         refused:
           description: The environments of the loop, which the node is not sent to.
           items:
@@ -1219,12 +1303,6 @@ components:
         since:
           format: date-time
           type: string
-        groups:
-          description: The environment-setting groups that the node matched in the loop.
-          items:
-            type: string
-          type: array
-          uniqueItems: true
       required:
         - environment
         - since
@@ -1251,8 +1329,6 @@ components:
       additionalProperties: false
       description: One line of an import of facts.
       properties:
-        name:
-          "$ref": "#/components/schemas/NodeName"
         age:
           description: Seconds since the facts were gathered, by the sender's clock.
           format: double
@@ -1260,6 +1336,8 @@ components:
           type: number
         facts:
           type: object
+        name:
+          "$ref": "#/components/schemas/NodeName"
         timestamp:
           description: Used only to recognise a duplicate.
           type:
@@ -1278,11 +1356,11 @@ components:
     Item:
       description: One class, parameter or state of an answer.
       properties:
+        kind:
+          "$ref": "#/components/schemas/ItemKind"
         name:
           description: A class parameter reads `class::parameter`, and a state `environment:state`.
           type: string
-        kind:
-          "$ref": "#/components/schemas/ItemKind"
       required:
         - kind
         - name
@@ -1293,6 +1371,7 @@ components:
         - class_parameter
         - parameter
         - state
+        - data
       type: string
     Machine:
       description: What salt-cloud and the Salt master have said of the machine.
@@ -1326,6 +1405,12 @@ components:
             - string
             - "null"
       type: object
+    Merge:
+      description: What a group's map does to the one that earlier groups gave.
+      enum:
+        - replace
+        - deep
+      type: string
     MinionAnswer:
       description: What Salt is told about a minion.
       properties:
@@ -1358,6 +1443,11 @@ components:
           oneOf:
             - "$ref": "#/components/schemas/Classes"
             - type: "null"
+        data:
+          description: Hiera data.
+          type:
+            - object
+            - "null"
         environment:
           default: null
           oneOf:
@@ -1376,6 +1466,11 @@ components:
           type:
             - string
             - "null"
+        remove:
+          default: null
+          oneOf:
+            - "$ref": "#/components/schemas/Removal"
+            - type: "null"
         states:
           default: null
           items:
@@ -1440,10 +1535,10 @@ components:
     NodeAction:
       additionalProperties: false
       properties:
-        name:
-          "$ref": "#/components/schemas/NodeName"
         action:
           "$ref": "#/components/schemas/Action"
+        name:
+          "$ref": "#/components/schemas/NodeName"
       required:
         - name
         - action
@@ -1469,8 +1564,6 @@ components:
       allOf:
         - "$ref": "#/components/schemas/Overrides"
         - properties:
-            name:
-              "$ref": "#/components/schemas/NodeName"
             after:
               "$ref": "#/components/schemas/Candidate"
             before:
@@ -1491,6 +1584,8 @@ components:
             known:
               description: Whether holdfast had a record of the node before.
               type: boolean
+            name:
+              "$ref": "#/components/schemas/NodeName"
             pin:
               oneOf:
                 - "$ref": "#/components/schemas/Pin"
@@ -1524,6 +1619,11 @@ components:
               items:
                 "$ref": "#/components/schemas/ContactSummary"
               type: array
+            groups:
+              description: The groups that the node matches, in order.
+              items:
+                type: string
+              type: array
             hold:
               oneOf:
                 - "$ref": "#/components/schemas/Hold"
@@ -1532,11 +1632,6 @@ components:
               oneOf:
                 - "$ref": "#/components/schemas/Machine"
                 - type: "null"
-            groups:
-              description: The groups that the node matches, in order.
-              items:
-                type: string
-              type: array
           required:
             - groups
             - contacts
@@ -1550,8 +1645,6 @@ components:
       allOf:
         - "$ref": "#/components/schemas/Overrides"
         - properties:
-            name:
-              "$ref": "#/components/schemas/NodeName"
             environment:
               oneOf:
                 - "$ref": "#/components/schemas/EnvName"
@@ -1567,6 +1660,8 @@ components:
               type:
                 - string
                 - "null"
+            name:
+              "$ref": "#/components/schemas/NodeName"
             pin:
               oneOf:
                 - "$ref": "#/components/schemas/Pin"
@@ -1603,6 +1698,12 @@ components:
         - halt
         - roll_back
       type: string
+    Order:
+      description: The order of classes and of maps in an answer.
+      enum:
+        - written
+        - sorted
+      type: string
     Origin:
       allOf:
         - "$ref": "#/components/schemas/Item"
@@ -1610,12 +1711,12 @@ components:
             assigned:
               description: Whether the assignment gives it, which wins over any group.
               type: boolean
-            value: {}
             groups:
               description: The groups that give the item, in order; the last wins.
               items:
                 type: string
               type: array
+            value: {}
           required:
             - value
             - groups
@@ -1647,8 +1748,6 @@ components:
           items:
             description: A token or a certificate grant.
             properties:
-              name:
-                type: string
               created_at:
                 format: date-time
                 type: string
@@ -1664,6 +1763,8 @@ components:
                 type:
                   - string
                   - "null"
+              name:
+                type: string
               role:
                 "$ref": "#/components/schemas/Role"
               scope:
@@ -1773,8 +1874,6 @@ components:
             allOf:
               - "$ref": "#/components/schemas/Placement"
               - properties:
-                  name:
-                    "$ref": "#/components/schemas/NodeName"
                   answer:
                     description: Only with `at`.
                     type:
@@ -1783,6 +1882,8 @@ components:
                   id:
                     format: int64
                     type: integer
+                  name:
+                    "$ref": "#/components/schemas/NodeName"
                   policy_version:
                     format: int64
                     type: integer
@@ -1817,8 +1918,6 @@ components:
             allOf:
               - "$ref": "#/components/schemas/Overrides"
               - properties:
-                  name:
-                    "$ref": "#/components/schemas/NodeName"
                   environment:
                     oneOf:
                       - "$ref": "#/components/schemas/EnvName"
@@ -1834,6 +1933,8 @@ components:
                     type:
                       - string
                       - "null"
+                  name:
+                    "$ref": "#/components/schemas/NodeName"
                   pin:
                     oneOf:
                       - "$ref": "#/components/schemas/Pin"
@@ -2056,6 +2157,9 @@ components:
         - items
         - next
       type: object
+    ParameterName:
+      description: A top-scope variable or pillar key.
+      type: string
     Pin:
       additionalProperties: false
       description: An override of the environment, with an owner.
@@ -2094,6 +2198,10 @@ components:
           type:
             - string
             - "null"
+        groups:
+          items:
+            type: string
+          type: array
         placed_by:
           "$ref": "#/components/schemas/Cause"
           description: What put the node in this environment, which may be earlier.
@@ -2102,10 +2210,6 @@ components:
             - "$ref": "#/components/schemas/Source"
               description: Null where the node was forgotten.
             - type: "null"
-        groups:
-          items:
-            type: string
-          type: array
       required:
         - groups
         - cause
@@ -2130,6 +2234,11 @@ components:
         diff:
           description: A unified diff of the document; empty if it is the one in force.
           type: string
+        groups:
+          description: Every group of the new policy, in order.
+          items:
+            "$ref": "#/components/schemas/GroupCount"
+          type: array
         items:
           description: The affected nodes, as many as `list` asks for.
           items:
@@ -2181,11 +2290,6 @@ components:
         warnings:
           items:
             type: string
-          type: array
-        groups:
-          description: Every group of the new policy, in order.
-          items:
-            "$ref": "#/components/schemas/GroupCount"
           type: array
       required:
         - base_version
@@ -2246,8 +2350,6 @@ components:
       description: Nodes that go the same way for the same reason.
     PlannedNode:
       properties:
-        name:
-          "$ref": "#/components/schemas/NodeName"
         after:
           "$ref": "#/components/schemas/Candidate"
         before:
@@ -2266,6 +2368,8 @@ components:
             - "$ref": "#/components/schemas/Candidate"
               description: Where the new policy would send the node, but for `after.source`.
             - type: "null"
+        name:
+          "$ref": "#/components/schemas/NodeName"
         tool:
           "$ref": "#/components/schemas/Tool"
       required:
@@ -2317,6 +2421,17 @@ components:
             - "$ref": "#/components/schemas/EnvName"
               description: "The same for a Salt minion. Default: `base`."
             - type: "null"
+        groups:
+          description: "In order: a later group wins."
+          items:
+            "$ref": "#/components/schemas/GroupDocument"
+          type:
+            - array
+            - "null"
+        order:
+          oneOf:
+            - "$ref": "#/components/schemas/Order"
+            - type: "null"
         saltenvs:
           additionalProperties:
             "$ref": "#/components/schemas/EnvName"
@@ -2337,13 +2452,6 @@ components:
           oneOf:
             - "$ref": "#/components/schemas/WithoutFacts"
             - type: "null"
-        groups:
-          description: "In order: a later group wins."
-          items:
-            "$ref": "#/components/schemas/GroupDocument"
-          type:
-            - array
-            - "null"
       type: object
     PolicyImport:
       additionalProperties: false
@@ -2457,6 +2565,42 @@ components:
             - type: "null"
       required:
         - moves
+      type: object
+    Removal:
+      additionalProperties: false
+      description: What to take away from that which earlier groups gave.
+      properties:
+        classes:
+          default: []
+          description: Each goes with its parameters.
+          items:
+            "$ref": "#/components/schemas/ClassName"
+          type:
+            - array
+            - "null"
+        data:
+          default: []
+          description: Keys of Hiera data.
+          items:
+            "$ref": "#/components/schemas/Title"
+          type:
+            - array
+            - "null"
+        parameters:
+          default: []
+          items:
+            "$ref": "#/components/schemas/ParameterName"
+          type:
+            - array
+            - "null"
+        states:
+          default: []
+          description: A bare name goes from every environment.
+          items:
+            "$ref": "#/components/schemas/State"
+          type:
+            - array
+            - "null"
       type: object
     ReportOutcome:
       description: What became of a report.
@@ -2883,9 +3027,6 @@ components:
     SaltEvent:
       description: An event from Salt's bus. Other fields are dropped unread, since some events hold secrets.
       properties:
-        name:
-          description: The minion id or machine name.
-          type: string
         act:
           type:
             - string
@@ -2894,6 +3035,9 @@ components:
           type:
             - string
             - "null"
+        name:
+          description: The minion id or machine name.
+          type: string
         profile:
           type:
             - string
@@ -2996,9 +3140,9 @@ components:
         - additionalProperties:
             "$ref": "#/components/schemas/StateNames"
           propertyNames:
-            description: The name of an environment.
+            description: The name of an environment. Only Salt's may have `-` and `.`.
             example: production
-            pattern: "^[A-Za-z0-9_]{1,253}$"
+            pattern: "^[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}$"
             type: string
           type: object
     StateList:
@@ -3038,10 +3182,10 @@ components:
       type: string
     Stranded:
       properties:
-        name:
-          "$ref": "#/components/schemas/NodeName"
         environment:
           "$ref": "#/components/schemas/EnvName"
+        name:
+          "$ref": "#/components/schemas/NodeName"
         owner:
           description: Whoever pinned, assigned or froze it.
           type:
@@ -3133,10 +3277,8 @@ components:
         - refuse
       type: string
     WouldGet:
-      description: What Puppet would be told about a node now.
+      description: What a node would be told now.
       properties:
-        name:
-          "$ref": "#/components/schemas/NodeName"
         agent_environment:
           description: The fact `agent_specified_environment`.
           type:
@@ -3144,8 +3286,12 @@ components:
             - "null"
         answer:
           type: object
+        name:
+          "$ref": "#/components/schemas/NodeName"
         runs_puppet:
           description: False for a node that only Salt knows, and for a destroyed one.
+          type: boolean
+        runs_salt:
           type: boolean
         source:
           "$ref": "#/components/schemas/Source"
@@ -3162,8 +3308,8 @@ components:
 info:
   description: An external node classifier for Puppet and Salt. Callers send a bearer token, or a client certificate whose name has a role.
   license:
-    name: Apache-2.0
     identifier: Apache-2.0
+    name: Apache-2.0
   title: holdfast
   version: "0.1.0"
 openapi: "3.1.0"
@@ -3212,7 +3358,19 @@ paths:
         - classifier
   /api/v1/answers:
     post:
+      description: As in an export, a key that is not text is marked.
       operationId: answers
+      parameters:
+        - description: "Default: `puppet`."
+          in: query
+          name: tool
+          required: false
+          schema:
+            description: Who asks about a node.
+            enum:
+              - puppet
+              - salt
+            type: string
       requestBody:
         content:
           application/json:
@@ -3230,24 +3388,24 @@ paths:
           "$ref": "#/components/responses/Refused"
         "503":
           "$ref": "#/components/responses/Unavailable"
-      summary: What Puppet would be told about these nodes now, secrets included; this is no check-in
+      summary: What these nodes would be told now, secrets included; this is no check-in
       tags:
         - migration
   /api/v1/certificates:
     get:
       operationId: list_certificates
       parameters:
-        - name: limit
-          description: "Items a page. Default: 100."
+        - description: "Items a page. Default: 100."
           in: query
+          name: limit
           required: false
           schema:
             maximum: 10000
             minimum: 1
             type: integer
-        - name: cursor
-          description: The `next` of the previous page.
+        - description: The `next` of the previous page.
           in: query
+          name: cursor
           required: false
           schema:
             type: string
@@ -3268,9 +3426,9 @@ paths:
     post:
       operationId: grant_certificate
       parameters:
-        - name: reason
-          description: Why, for the audit trail.
+        - description: Why, for the audit trail.
           in: query
+          name: reason
           required: false
           schema:
             type: string
@@ -3298,14 +3456,14 @@ paths:
     delete:
       operationId: revoke_certificate
       parameters:
-        - name: name
-          in: path
+        - in: path
+          name: name
           required: true
           schema:
             "$ref": "#/components/schemas/NodeName"
-        - name: reason
-          description: Why, for the audit trail.
+        - description: Why, for the audit trail.
           in: query
+          name: reason
           required: false
           schema:
             type: string
@@ -3323,9 +3481,9 @@ paths:
     post:
       operationId: change_many
       parameters:
-        - name: reason
-          description: Why, for the audit trail.
+        - description: Why, for the audit trail.
           in: query
+          name: reason
           required: false
           schema:
             type: string
@@ -3353,21 +3511,21 @@ paths:
     get:
       operationId: count
       parameters:
-        - name: query
-          description: A rule. Left out, every node matches.
+        - description: A rule. Left out, every node matches.
           in: query
+          name: query
           required: false
           schema:
             type: string
-        - name: by
-          description: Paths to count by, separated by commas.
+        - description: Paths to count by, separated by commas.
           in: query
+          name: by
           required: false
           schema:
             type: string
-        - name: at
-          description: As in a search.
+        - description: As in a search.
           in: query
+          name: at
           required: false
           schema:
             type: string
@@ -3389,17 +3547,17 @@ paths:
     get:
       operationId: list_environments
       parameters:
-        - name: limit
-          description: "Items a page. Default: 100."
+        - description: "Items a page. Default: 100."
           in: query
+          name: limit
           required: false
           schema:
             maximum: 10000
             minimum: 1
             type: integer
-        - name: cursor
-          description: The `next` of the previous page.
+        - description: The `next` of the previous page.
           in: query
+          name: cursor
           required: false
           schema:
             type: string
@@ -3421,14 +3579,14 @@ paths:
     put:
       operationId: replace_classes
       parameters:
-        - name: name
-          in: path
+        - in: path
+          name: name
           required: true
           schema:
             "$ref": "#/components/schemas/EnvName"
-        - name: reason
-          description: Why, for the audit trail.
+        - description: Why, for the audit trail.
           in: query
+          name: reason
           required: false
           schema:
             type: string
@@ -3456,14 +3614,14 @@ paths:
     put:
       operationId: replace_states
       parameters:
-        - name: name
-          in: path
+        - in: path
+          name: name
           required: true
           schema:
             "$ref": "#/components/schemas/EnvName"
-        - name: reason
-          description: Why, for the audit trail.
+        - description: Why, for the audit trail.
           in: query
+          name: reason
           required: false
           schema:
             type: string
@@ -3491,14 +3649,14 @@ paths:
     delete:
       operationId: clear
       parameters:
-        - name: tool
-          in: path
+        - in: path
+          name: tool
           required: true
           schema:
             "$ref": "#/components/schemas/Tool"
-        - name: reason
-          description: Why, for the audit trail.
+        - description: Why, for the audit trail.
           in: query
+          name: reason
           required: false
           schema:
             type: string
@@ -3515,14 +3673,14 @@ paths:
     put:
       operationId: sync
       parameters:
-        - name: tool
-          in: path
+        - in: path
+          name: tool
           required: true
           schema:
             "$ref": "#/components/schemas/Tool"
-        - name: reason
-          description: Why, for the audit trail.
+        - description: Why, for the audit trail.
           in: query
+          name: reason
           required: false
           schema:
             type: string
@@ -3550,19 +3708,19 @@ paths:
     delete:
       operationId: prune
       parameters:
-        - name: before
-          description: "Deletes events older than this: RFC 3339, a date, or an age such as `400d`."
+        - description: "Deletes events older than this: RFC 3339, a date, or an age such as `400d`."
           in: query
+          name: before
           required: true
           schema:
             type: string
-        - name: reason
-          in: query
+        - in: query
+          name: reason
           required: false
           schema:
             type: string
-        - name: dry_run
-          in: query
+        - in: query
+          name: dry_run
           required: false
           schema:
             type: boolean
@@ -3583,60 +3741,60 @@ paths:
     get:
       operationId: list_events
       parameters:
-        - name: node
-          in: query
+        - in: query
+          name: node
           required: false
           schema:
             "$ref": "#/components/schemas/NodeName"
-        - name: actor
-          in: query
+        - in: query
+          name: actor
           required: false
           schema:
             type: string
-        - name: kind
-          description: A kind such as `pin.set`, or a family such as `pin`. Separate several with commas.
+        - description: A kind such as `pin.set`, or a family such as `pin`. Separate several with commas.
           in: query
+          name: kind
           required: false
           schema:
             type: string
-        - name: environment
-          description: Events that lead from or to this environment.
+        - description: Events that lead from or to this environment.
           in: query
+          name: environment
           required: false
           schema:
             "$ref": "#/components/schemas/EnvName"
-        - name: since
-          description: RFC 3339, a date, or an age such as `2d`.
+        - description: RFC 3339, a date, or an age such as `2d`.
           in: query
+          name: since
           required: false
           schema:
             type: string
-        - name: until
-          description: As `since`.
+        - description: As `since`.
           in: query
+          name: until
           required: false
           schema:
             type: string
-        - name: order
-          description: "Default: newest first. With `oldest`, an event's id as `cursor` follows the trail without missing any."
+        - description: "Default: newest first. With `oldest`, an event's id as `cursor` follows the trail without missing any."
           in: query
+          name: order
           required: false
           schema:
             enum:
               - newest
               - oldest
             type: string
-        - name: limit
-          description: "Items a page. Default: 100."
+        - description: "Items a page. Default: 100."
           in: query
+          name: limit
           required: false
           schema:
             maximum: 10000
             minimum: 1
             type: integer
-        - name: cursor
-          description: The `next` of the previous page.
+        - description: The `next` of the previous page.
           in: query
+          name: cursor
           required: false
           schema:
             type: string
@@ -3674,9 +3832,9 @@ paths:
     put:
       operationId: set_retention
       parameters:
-        - name: reason
-          description: Why, for the audit trail.
+        - description: Why, for the audit trail.
           in: query
+          name: reason
           required: false
           schema:
             type: string
@@ -3721,20 +3879,20 @@ paths:
     post:
       operationId: restore
       parameters:
-        - name: merge
-          description: Keeps the pins and assignments of nodes that the export does not name.
+        - description: Keeps the pins and assignments of nodes that the export does not name.
           in: query
+          name: merge
           required: false
           schema:
             type: boolean
-        - name: reason
-          in: query
+        - in: query
+          name: reason
           required: false
           schema:
             type: string
-        - name: dry_run
-          description: Reports the effect, and changes nothing.
+        - description: Reports the effect, and changes nothing.
           in: query
+          name: dry_run
           required: false
           schema:
             type: boolean
@@ -3762,9 +3920,9 @@ paths:
     post:
       operationId: import_assignments
       parameters:
-        - name: reason
-          description: Why, for the audit trail.
+        - description: Why, for the audit trail.
           in: query
+          name: reason
           required: false
           schema:
             type: string
@@ -3793,20 +3951,20 @@ paths:
       description: A bad report is skipped, and older facts never replace newer ones. This is no check-in.
       operationId: import_facts
       parameters:
-        - name: origin
-          description: Where the facts come from, for the audit trail.
+        - description: Where the facts come from, for the audit trail.
           in: query
+          name: origin
           required: false
           schema:
             type: string
-        - name: reason
-          in: query
+        - in: query
+          name: reason
           required: false
           schema:
             type: string
-        - name: dry_run
-          description: Reports the effect, and changes nothing.
+        - description: Reports the effect, and changes nothing.
           in: query
+          name: dry_run
           required: false
           schema:
             type: boolean
@@ -3830,19 +3988,60 @@ paths:
       summary: "Import Puppet facts: up to 1,000 reports, one on each line"
       tags:
         - migration
+  /api/v1/import/grains:
+    post:
+      operationId: import_grains
+      parameters:
+        - description: Where the facts come from, for the audit trail.
+          in: query
+          name: origin
+          required: false
+          schema:
+            type: string
+        - in: query
+          name: reason
+          required: false
+          schema:
+            type: string
+        - description: Reports the effect, and changes nothing.
+          in: query
+          name: dry_run
+          required: false
+          schema:
+            type: boolean
+      requestBody:
+        content:
+          application/x-ndjson:
+            schema:
+              "$ref": "#/components/schemas/ImportedReport"
+        required: false
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/FactImport"
+          description: What became of each report
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Import Salt's grains, as facts are imported; `facts` holds the grains
+      tags:
+        - migration
   /api/v1/import/policy:
     post:
       operationId: import_policy
       parameters:
-        - name: reason
-          description: Why, for the audit trail.
+        - description: Why, for the audit trail.
           in: query
+          name: reason
           required: false
           schema:
             type: string
-        - name: allow_unknown
-          description: Accepts classes, parameters and states that an environment lacks.
+        - description: Accepts classes, parameters and states that an environment lacks.
           in: query
+          name: allow_unknown
           required: false
           schema:
             type: boolean
@@ -3870,35 +4069,35 @@ paths:
     get:
       operationId: search
       parameters:
-        - name: query
-          description: A rule. Left out, every node matches.
+        - description: A rule. Left out, every node matches.
           in: query
+          name: query
           required: false
           schema:
             type: string
-        - name: columns
-          description: Paths whose values to return, separated by commas.
+        - description: Paths whose values to return, separated by commas.
           in: query
+          name: columns
           required: false
           schema:
             type: string
-        - name: at
-          description: "Answers for a past time, from what was served: RFC 3339, a date, or an age such as `2d`.\nThe rule may then read `name`, `environment`, `source` and `group`."
+        - description: "Answers for a past time, from what was served: RFC 3339, a date, or an age such as `2d`.\nThe rule may then read `name`, `environment`, `source` and `group`."
           in: query
+          name: at
           required: false
           schema:
             type: string
-        - name: limit
-          description: "Items a page. Default: 100."
+        - description: "Items a page. Default: 100."
           in: query
+          name: limit
           required: false
           schema:
             maximum: 10000
             minimum: 1
             type: integer
-        - name: cursor
-          description: The `next` of the previous page.
+        - description: The `next` of the previous page.
           in: query
+          name: cursor
           required: false
           schema:
             type: string
@@ -3920,14 +4119,14 @@ paths:
     delete:
       operationId: forget
       parameters:
-        - name: name
-          in: path
+        - in: path
+          name: name
           required: true
           schema:
             "$ref": "#/components/schemas/NodeName"
-        - name: reason
-          description: Why, for the audit trail.
+        - description: Why, for the audit trail.
           in: query
+          name: reason
           required: false
           schema:
             type: string
@@ -3948,8 +4147,8 @@ paths:
     get:
       operationId: node
       parameters:
-        - name: name
-          in: path
+        - in: path
+          name: name
           required: true
           schema:
             "$ref": "#/components/schemas/NodeName"
@@ -3971,14 +4170,14 @@ paths:
     delete:
       operationId: unassign
       parameters:
-        - name: name
-          in: path
+        - in: path
+          name: name
           required: true
           schema:
             "$ref": "#/components/schemas/NodeName"
-        - name: reason
-          description: Why, for the audit trail.
+        - description: Why, for the audit trail.
           in: query
+          name: reason
           required: false
           schema:
             type: string
@@ -3999,8 +4198,8 @@ paths:
     get:
       operationId: assignment
       parameters:
-        - name: name
-          in: path
+        - in: path
+          name: name
           required: true
           schema:
             "$ref": "#/components/schemas/NodeName"
@@ -4021,20 +4220,20 @@ paths:
     patch:
       operationId: patch_assignment
       parameters:
-        - name: name
-          in: path
+        - in: path
+          name: name
           required: true
           schema:
             "$ref": "#/components/schemas/NodeName"
-        - name: reason
-          description: Why, for the audit trail.
+        - description: Why, for the audit trail.
           in: query
+          name: reason
           required: false
           schema:
             type: string
-        - name: allow_unknown
-          description: Accepts classes, parameters and states that an environment lacks.
+        - description: Accepts classes, parameters and states that an environment lacks.
           in: query
+          name: allow_unknown
           required: false
           schema:
             type: boolean
@@ -4061,20 +4260,20 @@ paths:
     put:
       operationId: assign
       parameters:
-        - name: name
-          in: path
+        - in: path
+          name: name
           required: true
           schema:
             "$ref": "#/components/schemas/NodeName"
-        - name: reason
-          description: Why, for the audit trail.
+        - description: Why, for the audit trail.
           in: query
+          name: reason
           required: false
           schema:
             type: string
-        - name: allow_unknown
-          description: Accepts classes, parameters and states that an environment lacks.
+        - description: Accepts classes, parameters and states that an environment lacks.
           in: query
+          name: allow_unknown
           required: false
           schema:
             type: boolean
@@ -4102,14 +4301,14 @@ paths:
     get:
       operationId: explanation
       parameters:
-        - name: name
-          in: path
+        - in: path
+          name: name
           required: true
           schema:
             "$ref": "#/components/schemas/NodeName"
-        - name: tool
-          description: "Whose answer. Default: Puppet's, unless only Salt knows the node."
+        - description: "Whose answer. Default: Puppet's, unless only Salt knows the node."
           in: query
+          name: tool
           required: false
           schema:
             description: Who asks about a node.
@@ -4135,8 +4334,8 @@ paths:
     get:
       operationId: facts
       parameters:
-        - name: name
-          in: path
+        - in: path
+          name: name
           required: true
           schema:
             "$ref": "#/components/schemas/NodeName"
@@ -4158,14 +4357,14 @@ paths:
     delete:
       operationId: thaw
       parameters:
-        - name: name
-          in: path
+        - in: path
+          name: name
           required: true
           schema:
             "$ref": "#/components/schemas/NodeName"
-        - name: reason
-          description: Why, for the audit trail.
+        - description: Why, for the audit trail.
           in: query
+          name: reason
           required: false
           schema:
             type: string
@@ -4186,14 +4385,14 @@ paths:
     put:
       operationId: freeze
       parameters:
-        - name: name
-          in: path
+        - in: path
+          name: name
           required: true
           schema:
             "$ref": "#/components/schemas/NodeName"
-        - name: reason
-          description: Why, for the audit trail.
+        - description: Why, for the audit trail.
           in: query
+          name: reason
           required: false
           schema:
             type: string
@@ -4221,28 +4420,28 @@ paths:
     get:
       operationId: history
       parameters:
-        - name: name
-          in: path
+        - in: path
+          name: name
           required: true
           schema:
             "$ref": "#/components/schemas/NodeName"
-        - name: at
-          description: Lists only what was in force at this time, one entry for each tool, with its answer.
+        - description: Lists only what was in force at this time, one entry for each tool, with its answer.
           in: query
+          name: at
           required: false
           schema:
             type: string
-        - name: limit
-          description: "Items a page. Default: 100."
+        - description: "Items a page. Default: 100."
           in: query
+          name: limit
           required: false
           schema:
             maximum: 10000
             minimum: 1
             type: integer
-        - name: cursor
-          description: The `next` of the previous page.
+        - description: The `next` of the previous page.
           in: query
+          name: cursor
           required: false
           schema:
             type: string
@@ -4264,14 +4463,14 @@ paths:
     delete:
       operationId: release
       parameters:
-        - name: name
-          in: path
+        - in: path
+          name: name
           required: true
           schema:
             "$ref": "#/components/schemas/NodeName"
-        - name: reason
-          description: Why, for the audit trail.
+        - description: Why, for the audit trail.
           in: query
+          name: reason
           required: false
           schema:
             type: string
@@ -4293,14 +4492,14 @@ paths:
     delete:
       operationId: unpin
       parameters:
-        - name: name
-          in: path
+        - in: path
+          name: name
           required: true
           schema:
             "$ref": "#/components/schemas/NodeName"
-        - name: reason
-          description: Why, for the audit trail.
+        - description: Why, for the audit trail.
           in: query
+          name: reason
           required: false
           schema:
             type: string
@@ -4321,20 +4520,20 @@ paths:
     put:
       operationId: pin
       parameters:
-        - name: name
-          in: path
+        - in: path
+          name: name
           required: true
           schema:
             "$ref": "#/components/schemas/NodeName"
-        - name: reason
-          description: Why, for the audit trail.
+        - description: Why, for the audit trail.
           in: query
+          name: reason
           required: false
           schema:
             type: string
-        - name: allow_unknown
-          description: Accepts classes, parameters and states that an environment lacks.
+        - description: Accepts classes, parameters and states that an environment lacks.
           in: query
+          name: allow_unknown
           required: false
           schema:
             type: boolean
@@ -4362,22 +4561,22 @@ paths:
     get:
       operationId: list_runs
       parameters:
-        - name: name
-          in: path
+        - in: path
+          name: name
           required: true
           schema:
             "$ref": "#/components/schemas/NodeName"
-        - name: limit
-          description: "Items a page. Default: 100."
+        - description: "Items a page. Default: 100."
           in: query
+          name: limit
           required: false
           schema:
             maximum: 10000
             minimum: 1
             type: integer
-        - name: cursor
-          description: The `next` of the previous page.
+        - description: The `next` of the previous page.
           in: query
+          name: cursor
           required: false
           schema:
             type: string
@@ -4399,16 +4598,16 @@ paths:
     get:
       operationId: show
       parameters:
-        - name: version
-          description: "Default: the version in force."
+        - description: "Default: the version in force."
           in: query
+          name: version
           required: false
           schema:
             format: int64
             type: integer
-        - name: format
-          description: "Default: as it was written, unless `Accept` prefers JSON."
+        - description: "Default: as it was written, unless `Accept` prefers JSON."
           in: query
+          name: format
           required: false
           schema:
             enum:
@@ -4444,21 +4643,21 @@ paths:
     put:
       operationId: apply
       parameters:
-        - name: reason
-          description: Why, for the audit trail.
+        - description: Why, for the audit trail.
           in: query
+          name: reason
           required: false
           schema:
             type: string
-        - name: allow_unknown
-          description: Accepts classes, parameters and states that an environment lacks.
+        - description: Accepts classes, parameters and states that an environment lacks.
           in: query
+          name: allow_unknown
           required: false
           schema:
             type: boolean
-        - name: If-Match
-          description: Fail with 412 unless this version is in force
+        - description: Fail with 412 unless this version is in force
           in: header
+          name: If-Match
           required: false
           schema:
             pattern: '^(\*|(W/)?"?[0-9]+"?)$'
@@ -4490,17 +4689,17 @@ paths:
     get:
       operationId: versions
       parameters:
-        - name: limit
-          description: "Items a page. Default: 100."
+        - description: "Items a page. Default: 100."
           in: query
+          name: limit
           required: false
           schema:
             maximum: 10000
             minimum: 1
             type: integer
-        - name: cursor
-          description: The `next` of the previous page.
+        - description: The `next` of the previous page.
           in: query
+          name: cursor
           required: false
           schema:
             type: string
@@ -4522,16 +4721,16 @@ paths:
     post:
       operationId: plan
       parameters:
-        - name: version
-          description: Plans a rollback to this version, instead of a document in the body.
+        - description: Plans a rollback to this version, instead of a document in the body.
           in: query
+          name: version
           required: false
           schema:
             format: int64
             type: integer
-        - name: list
-          description: "How many affected nodes to list in `items`. Default: none."
+        - description: "How many affected nodes to list in `items`. Default: none."
           in: query
+          name: list
           required: false
           schema:
             maximum: 100000
@@ -4564,21 +4763,21 @@ paths:
     post:
       operationId: rollback
       parameters:
-        - name: reason
-          description: Why, for the audit trail.
+        - description: Why, for the audit trail.
           in: query
+          name: reason
           required: false
           schema:
             type: string
-        - name: allow_unknown
-          description: Accepts classes, parameters and states that an environment lacks.
+        - description: Accepts classes, parameters and states that an environment lacks.
           in: query
+          name: allow_unknown
           required: false
           schema:
             type: boolean
-        - name: If-Match
-          description: Fail with 412 unless this version is in force
+        - description: Fail with 412 unless this version is in force
           in: header
+          name: If-Match
           required: false
           schema:
             pattern: '^(\*|(W/)?"?[0-9]+"?)$'
@@ -4607,17 +4806,17 @@ paths:
     get:
       operationId: list_rollouts
       parameters:
-        - name: limit
-          description: "Items a page. Default: 100."
+        - description: "Items a page. Default: 100."
           in: query
+          name: limit
           required: false
           schema:
             maximum: 10000
             minimum: 1
             type: integer
-        - name: cursor
-          description: The `next` of the previous page.
+        - description: The `next` of the previous page.
           in: query
+          name: cursor
           required: false
           schema:
             type: string
@@ -4639,8 +4838,8 @@ paths:
     get:
       operationId: rollout_status
       parameters:
-        - name: group
-          in: path
+        - in: path
+          name: group
           required: true
           schema:
             type: string
@@ -4662,25 +4861,25 @@ paths:
     post:
       operationId: steer_rollout
       parameters:
-        - name: group
-          in: path
+        - in: path
+          name: group
           required: true
           schema:
             type: string
-        - name: command
-          in: path
+        - in: path
+          name: command
           required: true
           schema:
             "$ref": "#/components/schemas/RolloutCommand"
-        - name: reason
-          description: Why, for the audit trail.
+        - description: Why, for the audit trail.
           in: query
+          name: reason
           required: false
           schema:
             type: string
-        - name: allow_unknown
-          description: Accepts classes, parameters and states that an environment lacks.
+        - description: Accepts classes, parameters and states that an environment lacks.
           in: query
+          name: allow_unknown
           required: false
           schema:
             type: boolean
@@ -4702,17 +4901,17 @@ paths:
     get:
       operationId: list_tokens
       parameters:
-        - name: limit
-          description: "Items a page. Default: 100."
+        - description: "Items a page. Default: 100."
           in: query
+          name: limit
           required: false
           schema:
             maximum: 10000
             minimum: 1
             type: integer
-        - name: cursor
-          description: The `next` of the previous page.
+        - description: The `next` of the previous page.
           in: query
+          name: cursor
           required: false
           schema:
             type: string
@@ -4733,9 +4932,9 @@ paths:
     post:
       operationId: create_token
       parameters:
-        - name: reason
-          description: Why, for the audit trail.
+        - description: Why, for the audit trail.
           in: query
+          name: reason
           required: false
           schema:
             type: string
@@ -4763,14 +4962,14 @@ paths:
     delete:
       operationId: revoke_token
       parameters:
-        - name: name
-          in: path
+        - in: path
+          name: name
           required: true
           schema:
             type: string
-        - name: reason
-          description: Why, for the audit trail.
+        - description: Why, for the audit trail.
           in: query
+          name: reason
           required: false
           schema:
             type: string
@@ -4824,23 +5023,23 @@ paths:
     get:
       operationId: get_minion
       parameters:
-        - name: id
-          in: path
+        - in: path
+          name: id
           required: true
           schema:
             "$ref": "#/components/schemas/NodeName"
-        - name: format
-          description: "`ext_nodes` is YAML for Salt's stock adapter, which takes states from one environment only."
+        - description: "`ext_nodes` is YAML for Salt's stock adapter, which takes states from one environment only."
           in: query
+          name: format
           required: false
           schema:
             enum:
               - json
               - ext_nodes
             type: string
-        - name: dry_run
-          description: Answers without storing or counting anything.
+        - description: Answers without storing or counting anything.
           in: query
+          name: dry_run
           required: false
           schema:
             type: boolean
@@ -4864,23 +5063,23 @@ paths:
     post:
       operationId: post_minion
       parameters:
-        - name: id
-          in: path
+        - in: path
+          name: id
           required: true
           schema:
             "$ref": "#/components/schemas/NodeName"
-        - name: format
-          description: "`ext_nodes` is YAML for Salt's stock adapter, which takes states from one environment only."
+        - description: "`ext_nodes` is YAML for Salt's stock adapter, which takes states from one environment only."
           in: query
+          name: format
           required: false
           schema:
             enum:
               - json
               - ext_nodes
             type: string
-        - name: dry_run
-          description: Answers without storing or counting anything.
+        - description: Answers without storing or counting anything.
           in: query
+          name: dry_run
           required: false
           schema:
             type: boolean
@@ -4911,8 +5110,8 @@ paths:
     post:
       operationId: minion_run
       parameters:
-        - name: id
-          in: path
+        - in: path
+          name: id
           required: true
           schema:
             "$ref": "#/components/schemas/NodeName"
@@ -4940,23 +5139,23 @@ paths:
     get:
       operationId: get_node
       parameters:
-        - name: name
-          in: path
+        - in: path
+          name: name
           required: true
           schema:
             "$ref": "#/components/schemas/NodeName"
-        - name: format
-          description: "Default: YAML, unless `Accept` prefers JSON."
+        - description: "Default: YAML, unless `Accept` prefers JSON."
           in: query
+          name: format
           required: false
           schema:
             enum:
               - json
               - yaml
             type: string
-        - name: dry_run
-          description: Answers without storing or counting anything.
+        - description: Answers without storing or counting anything.
           in: query
+          name: dry_run
           required: false
           schema:
             type: boolean
@@ -4994,23 +5193,23 @@ paths:
     post:
       operationId: post_node
       parameters:
-        - name: name
-          in: path
+        - in: path
+          name: name
           required: true
           schema:
             "$ref": "#/components/schemas/NodeName"
-        - name: format
-          description: "Default: YAML, unless `Accept` prefers JSON."
+        - description: "Default: YAML, unless `Accept` prefers JSON."
           in: query
+          name: format
           required: false
           schema:
             enum:
               - json
               - yaml
             type: string
-        - name: dry_run
-          description: Answers without storing or counting anything.
+        - description: Answers without storing or counting anything.
           in: query
+          name: dry_run
           required: false
           schema:
             type: boolean
@@ -5054,8 +5253,8 @@ paths:
     get:
       operationId: checks
       parameters:
-        - name: name
-          in: path
+        - in: path
+          name: name
           required: true
           schema:
             "$ref": "#/components/schemas/NodeName"
@@ -5077,23 +5276,23 @@ paths:
     get:
       operationId: last_answer
       parameters:
-        - name: name
-          in: path
+        - in: path
+          name: name
           required: true
           schema:
             "$ref": "#/components/schemas/NodeName"
-        - name: format
-          description: "Default: YAML, unless `Accept` prefers JSON."
+        - description: "Default: YAML, unless `Accept` prefers JSON."
           in: query
+          name: format
           required: false
           schema:
             enum:
               - json
               - yaml
             type: string
-        - name: dry_run
-          description: Answers without storing or counting anything.
+        - description: Answers without storing or counting anything.
           in: query
+          name: dry_run
           required: false
           schema:
             type: boolean
@@ -5118,8 +5317,8 @@ paths:
     post:
       operationId: node_run
       parameters:
-        - name: name
-          in: path
+        - in: path
+          name: name
           required: true
           schema:
             "$ref": "#/components/schemas/NodeName"

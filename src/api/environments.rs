@@ -62,7 +62,13 @@ async fn replace_classes(
     body: Payload<8>,
 ) -> Result<Redacted<CodeChange>> {
     let (list, _memory) = body.document().await?;
-    code::replace_classes(&permit, name.parse()?, list, why.reason).await
+    code::replace_classes(
+        &permit,
+        name.parse::<EnvName>()?.for_puppet()?,
+        list,
+        why.reason,
+    )
+    .await
 }
 
 /// Replace the list of a Salt environment's states

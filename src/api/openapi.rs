@@ -30,9 +30,14 @@ pub fn document(routes: OpenApiRouter<App>) -> String {
     let mut document = json!(routes.into_openapi());
     add_what_all_routes_share(&mut document);
     // utoipa cannot call a body optional without also allowing null in it.
-    for path in ["/api/v1/import/facts", "/api/v1/policy/plan"] {
+    for path in [
+        "/api/v1/import/facts",
+        "/api/v1/import/grains",
+        "/api/v1/policy/plan",
+    ] {
         document["paths"][path]["post"]["requestBody"]["required"] = json!(false);
     }
+    document.sort_all_objects();
     yaml::to_readable(&document)
 }
 

@@ -1,10 +1,12 @@
 //! Imports and exports.
 
+use axum::Json;
 use axum::body::Body;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use futures_util::stream;
 
+use crate::engine::node::Tool;
 use crate::http::body::{Payload, read_report};
 use crate::http::extract::Query;
 use crate::http::reply::Formatted;
@@ -18,13 +20,13 @@ use crate::wire::code::WriteOptions;
 use crate::wire::nodes::changes::{ChangeReport, ChangeRequest};
 use crate::wire::nodes::classify::MAX_REPORT_BYTES;
 use crate::wire::transfer::{
-    AnswerRequest, Answers, Export, FactImport, FactImportOptions, ImportedReport,
+    AnswerOptions, AnswerRequest, Answers, Export, FactImport, FactImportOptions, ImportedReport,
     MAX_EXPORT_MEBIBYTES, MAX_REPORTS_A_BATCH, PolicyImport, RestoreOptions, Restored,
 };
 
 pub fn routes() -> Vec<Route> {
     routes! {
-        Administration: import_facts, import_policy, import_assignments, export, restore, answers;
+        Administration: import_facts, import_grains, import_policy, import_assignments, export, restore, answers;
     }
 }
 
@@ -61,6 +63,19 @@ async fn import_facts(
 ) -> Result<Redacted<FactImport>> {
     let (reports, _memory) = body.parse(|bytes| read_lines(&bytes)).await?;
     facts::import(&permit, reports, options).await
+}
+
+/// Import Salt's grains, as facts are imported; `facts` holds the grains
+#[utoipa::path(post, path = "/api/v1/import/grains", tag = "migration", params(FactImportOptions),
+    request_body(content = ImportedReport, content_type = "application/x-ndjson"),
+    responses((status = 200, description = "What became of each report", body = FactImport)))]
+async fn import_grains(
+    permit: Permit<Administer>,
+    Query(options): Query<FactImportOptions>,
+    body: BatchPayload,
+) -> Result<Redacted<FactImport>> {
+    let (reports, _memory) = body.parse(|bytes| read_lines(&bytes)).await?;
+    facts::import_for(&permit, Tool::Salt, reports, options).await
 }
 
 /// Apply a policy together with a label that its rules read, all or nothing
@@ -112,10 +127,17 @@ async fn restore(
     restore::restore_fleet(&permit, export, &more, options).await
 }
 
-/// What Puppet would be told about these nodes now, secrets included; this is no check-in
-#[utoipa::path(post, path = "/api/v1/answers", tag = "migration", request_body = AnswerRequest,
+/// What these nodes would be told now, secrets included; this is no check-in
+///
+/// As in an export, a key that is not text is marked.
+#[utoipa::path(post, path = "/api/v1/answers", tag = "migration", params(AnswerOptions), request_body = AnswerRequest,
     responses((status = 200, description = "The answers", body = Answers)))]
-async fn answers(permit: Permit<Administer>, body: Payload<1>) -> Result<Redacted<Answers>> {
+async fn answers(
+    permit: Permit<Administer>,
+    Query(options): Query<AnswerOptions>,
+    body: Payload<1>,
+) -> Result<Redacted<Formatted>> {
     let (AnswerRequest { names }, _memory) = body.document().await?;
-    answers::answers(&permit, names).await
+    let all = answers::answers_for(&permit, names, options.tool.unwrap_or(Tool::Puppet)).await?;
+    Ok(all.map(|it| Formatted(Json(it).into_response())))
 }

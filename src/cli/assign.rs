@@ -61,9 +61,22 @@ struct Parts {
     /// A Salt state; together these replace the states assigned before
     #[arg(long, value_name = "[ENVIRONMENT:]STATE")]
     state: Vec<String>,
+    /// A key of Hiera data
+    #[arg(long, value_name = "KEY=VALUE")]
+    data: Vec<Setting>,
+    /// Take away a class that the policy gives; together these replace those taken away before
+    #[arg(long, value_name = "CLASS")]
+    remove_class: Vec<ClassName>,
+    /// The same for a parameter
+    #[arg(long, value_name = "KEY")]
+    remove_parameter: Vec<String>,
+    /// The same for a state
+    #[arg(long, value_name = "[ENVIRONMENT:]STATE")]
+    remove_state: Vec<String>,
 }
 
 pub async fn run(args: Args, client: &Client) -> anyhow::Result<()> {
+    let environment = args.parts.environment.clone();
     let action = match &args.from {
         Some(path) => Action::Assign(files::parse(path, read)?),
         None if args.prune => Action::Prune,
@@ -73,7 +86,15 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<()> {
         allow_new: args.allow_new,
         replace: false,
     };
-    change::run(client, action, args.nodes, waivers).await
+    let outcome = change::run(client, action, args.nodes, waivers).await;
+    outcome.map_err(|error| exit::blame_name(environment, error))
+}
+
+pub(super) fn split_class_parameter(key: &str) -> anyhow::Result<(&str, &str)> {
+    key.rsplit_once("::").ok_or_else(|| {
+        let key = quoted(key);
+        exit::usage(format!("{key} names no class; write `role::web::workers`"))
+    })
 }
 
 fn read(bytes: &[u8]) -> anyhow::Result<Assignment> {
@@ -86,7 +107,11 @@ impl Parts {
         if let Some(environment) = self.environment {
             patch["environment"] = json!(environment);
         }
-        for (part, settings) in [("labels", self.label), ("parameters", self.parameter)] {
+        for (part, settings) in [
+            ("labels", self.label),
+            ("parameters", self.parameter),
+            ("data", self.data),
+        ] {
             for Setting { key, value } in settings {
                 patch[part][key] = value;
             }
@@ -95,20 +120,23 @@ impl Parts {
             patch["classes"][class.as_str()] = json!({});
         }
         for Setting { key, value } in self.class_parameter {
-            let (class, name) = key.rsplit_once("::").ok_or_else(|| {
-                let key = quoted(&key);
-                exit::usage(format!(
-                    "{key} names no class; write `role::web::workers=8`"
-                ))
-            })?;
+            let (class, name) = split_class_parameter(&key)?;
             patch["classes"][class][name] = value;
         }
+        let state = |text: &String| match text.split_once(':') {
+            Some((environment, name)) => json!({environment: name}),
+            None => json!(text),
+        };
         if !self.state.is_empty() {
-            let state = |text: &String| match text.split_once(':') {
-                Some((environment, name)) => json!({environment: name}),
-                None => json!(text),
-            };
             patch["states"] = self.state.iter().map(state).collect();
+        }
+        let removals = [
+            ("classes", json!(self.remove_class)),
+            ("parameters", json!(self.remove_parameter)),
+            ("states", self.remove_state.iter().map(state).collect()),
+        ];
+        for (part, names) in removals.into_iter().filter(|(_, it)| *it != json!([])) {
+            patch["remove"][part] = names;
         }
         serde_json::from_value::<Assignment>(patch.clone()).map_err(exit::usage)?;
         match patch {

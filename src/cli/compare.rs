@@ -9,8 +9,8 @@ use super::exit::{Exit, ignore_closed_pipe};
 use super::old_enc::{self, Pair};
 use super::output::{self, Json, say, words};
 use crate::client::Client;
-use crate::engine::answer::{Difference, differences, respell_floats};
-use crate::engine::names::{ClassName, NodeName};
+use crate::engine::answer::{Difference, ItemKind, differences, respell_floats};
+use crate::engine::names::{ClassName, NodeName, StateName};
 use crate::engine::redact::Sensitive;
 use crate::engine::status::Source;
 
@@ -18,6 +18,7 @@ const EXAMPLES: &str = "Exits with 3 if any node differs, or if the old ENC fail
 
 Examples:
   holdfast compare /etc/puppet/enc.sh
+  holdfast compare --salt -- reclass --nodeinfo
   holdfast compare --query 'name ~ \"^web\"' -- /opt/enc/bin/classify --site north";
 
 /// How much is shown without `--list`.
@@ -135,7 +136,12 @@ fn compare(Pair { mut ours, theirs }: Pair, sensitive: &Sensitive) -> Finding {
     let new = ours.answer["environment"].as_str();
     let old = named.unwrap_or(ours.unclassified_environment());
     let mut changes = differences(&theirs, &ours.answer);
-    changes.retain(|change| change.item.name != ClassName::awaiting_facts().as_str());
+    // Variables and pillar's top level are found by name, so their order has no effect.
+    changes.retain(|Difference { item, .. }| {
+        item.name != ClassName::awaiting_facts().as_str()
+            && !item.name.ends_with(StateName::awaiting_grains().as_str())
+            && !(item.kind == ItemKind::Parameter && item.is_order())
+    });
     changes
         .iter_mut()
         .for_each(|change| change.redact(sensitive));

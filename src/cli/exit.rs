@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use crate::client;
+use crate::engine::names::EnvName;
 use crate::wording::text::one_line;
 
 pub const HELP: &str = "Exit codes:
@@ -112,4 +113,13 @@ fn point(pointer: Option<&str>) {
 fn say(level: &str, message: &str) {
     // There is nowhere left to report a closed standard error.
     let _ = writeln!(io::stderr(), "holdfast: {level}: {}", one_line(message));
+}
+
+/// Only the server knows whether a name with `-` or `.` is meant for Puppet, but if so it is wrong usage.
+pub(super) fn blame_name(environment: Option<EnvName>, error: anyhow::Error) -> anyhow::Error {
+    let fault = environment.and_then(|it| it.for_puppet().err());
+    match fault.filter(|it| error.to_string().contains(&it.0)) {
+        Some(_) => usage(error),
+        None => error,
+    }
 }

@@ -16,6 +16,7 @@ use crate::client::{Client, Method, Request};
 use crate::engine::names::{NodeName, quoted};
 use crate::engine::policy::PolicyDocument;
 use crate::engine::redact::Sensitive;
+use crate::formats::salt::ext_nodes;
 use crate::formats::{self, enc_output};
 use crate::wire::nodes::NodeSummary;
 use crate::wire::transfer::{AnswerRequest, Answers, WouldGet};
@@ -29,7 +30,10 @@ pub struct Options {
     /// The old ENC, as in `external_nodes`; it gets the node's name as its last argument, and no shell
     #[arg(required = true, value_name = "COMMAND")]
     command: Vec<String>,
-    /// This node; may be repeated [default: every Puppet node that holdfast knows]
+    /// Read the output as Salt's `ext_nodes`: `classes` or `applications` are states, and `parameters` pillar
+    #[arg(long)]
+    pub salt: bool,
+    /// This node; may be repeated [default: every node of that tool that holdfast knows]
     #[arg(long = "node", value_name = "NAME")]
     names: Vec<NodeName>,
     /// The nodes in this file: a name on each line, or CSV with a column `name`; `-` is standard input
@@ -70,8 +74,9 @@ impl Options {
         while !rest.is_empty() {
             let (chunk, later) = rest.split_at(size.min(rest.len()));
             let names = chunk.iter().copied().cloned().collect();
-            let request =
-                Request::api(Method::POST, &["answers"])?.json(&AnswerRequest { names })?;
+            let request = Request::api(Method::POST, &["answers"])?
+                .optional_query("tool", self.salt.then_some("salt"))
+                .json(&AnswerRequest { names })?;
             let Answers { items } = match client.json(request.repeatable()).await {
                 Err(error) if error.status() == Some(413) && size > 1 => {
                     size /= 2;
@@ -82,9 +87,12 @@ impl Options {
             rest = later;
             let wanted = items
                 .into_iter()
-                .filter(|ours| ours.runs_puppet || named.contains(&ours.name));
+                .filter(|ours| self.concerns(ours) || named.contains(&ours.name));
             let asked = wanted.map(async |ours| {
-                let theirs = self.ask(&ours.name).await?;
+                let theirs = match ours.runs_salt && !ours.runs_puppet && !self.salt {
+                    true => Err("only Salt knows this node; add `--salt`".to_owned()),
+                    false => self.ask(&ours.name).await?,
+                };
                 anyhow::Ok(Pair { ours, theirs })
             });
             let running = stream::iter(asked).buffer_unordered(self.jobs.into());
@@ -95,11 +103,22 @@ impl Options {
             done += pairs.len();
             pairs.into_iter().for_each(&mut visit);
         }
-        ensure!(
-            done > 0,
-            "there is no Puppet node to ask about; run `holdfast import facts` first, or give `--file`"
-        );
+        let advice = match self.salt {
+            true => "no minion to ask about; run `holdfast import grains` first, or give `--file`",
+            false => {
+                "no Puppet node to ask about; run `holdfast import facts` first, or give `--file`, or for minions add `--salt`"
+            }
+        };
+        ensure!(done > 0, "there is {advice}");
         Ok(())
+    }
+
+    fn concerns(&self, node: &WouldGet) -> bool {
+        if self.salt {
+            node.runs_salt
+        } else {
+            node.runs_puppet
+        }
     }
 
     /// The nodes that the user named, and those that a search found.
@@ -153,7 +172,10 @@ impl Options {
             let (output, complaints) = tokio::try_join!(drain(stdout), drain(stderr))?;
             let status = child.wait().await.map_err(|error| error.to_string())?;
             if status.success() {
-                return enc_output::read(&output);
+                return match self.salt {
+                    true => ext_nodes::read(&output),
+                    false => enc_output::read(&output),
+                };
             }
             let complaints = String::from_utf8_lossy(&complaints);
             let last_words = complaints.lines().rfind(|line| !line.trim().is_empty());

@@ -53,7 +53,7 @@ pub async fn run(mut args: Args, client: &Client) -> anyhow::Result<()> {
     let names = args.words.iter().map(|word| word.parse());
     let names: Vec<NodeName> = names.collect::<Result<_, _>>().map_err(exit::usage)?;
     let pin = NewPin {
-        environment,
+        environment: environment.clone(),
         reason: None,
         expires_at: args.expiry.until,
         expires_in: args.expiry.seconds,
@@ -72,6 +72,7 @@ pub async fn run(mut args: Args, client: &Client) -> anyhow::Result<()> {
         waivers,
     )
     .await
+    .map_err(|error| exit::blame_name(Some(environment), error))
 }
 
 fn environment(word: &str) -> anyhow::Result<EnvName> {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
@@ -50,12 +51,23 @@ impl PuppetDb {
         Ok(Self { server, timeout })
     }
 
+    /// Nothing for a node that is deactivated or has expired: its name may now be another machine's.
     pub async fn node(&self, name: &NodeName) -> Result<Option<Fetched>, PuppetDbError> {
-        match self.get(&["factsets", name.as_str()], &[]).await {
-            Ok((set, now)) => Ok(Some(fetched(set, now))),
-            Err(error) if error.status == Some(404) => Ok(None),
-            Err(error) => Err(error),
+        #[derive(Deserialize)]
+        struct State {
+            deactivated: Option<String>,
+            expired: Option<String>,
         }
+        let (set, now) = match self.get(&["factsets", name.as_str()], &[]).await {
+            Err(error) if error.status == Some(404) => return Ok(None),
+            found => found?,
+        };
+        let is_inactive = match self.get::<State>(&["nodes", name.as_str()], &[]).await {
+            Ok((state, _)) => state.deactivated.or(state.expired).is_some(),
+            Err(error) if error.status == Some(404) => false,
+            Err(error) => return Err(error),
+        };
+        Ok((!is_inactive).then(|| fetched(set, now)))
     }
 
     /// Active nodes in order of name.

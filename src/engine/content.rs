@@ -1,21 +1,40 @@
 //! What a group or an assignment gives a node: classes, parameters and states.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
+use indexmap::IndexMap;
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::names::{ClassName, ClassParameterName, EnvName, ParameterName, StateName};
+use super::names::{ClassName, ClassParameterName, EnvName, ParameterName, StateName, Title};
+use super::values;
 
 const MAX_VALUE_DEPTH: usize = 32;
 
 /// A parameter's or label's value: any JSON that Puppet and Salt read back unchanged.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(try_from = "Value")]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(try_from = "TypedKeys")]
 pub struct Data(pub Value);
+
+impl PartialEq for Data {
+    fn eq(&self, other: &Self) -> bool {
+        values::same(&self.0, &other.0)
+    }
+}
+
+/// A value whose keys keep their types. The reader of documents knows this struct by its name.
+#[derive(Deserialize)]
+pub(crate) struct TypedKeys(pub Value);
+
+impl TryFrom<TypedKeys> for Data {
+    type Error = String;
+
+    fn try_from(written: TypedKeys) -> Result<Self, String> {
+        written.0.try_into()
+    }
+}
 
 impl TryFrom<Value> for Data {
     type Error = String;
@@ -41,7 +60,7 @@ fn check_value(value: &Value, depth: usize) -> Result<(), String> {
             .try_for_each(|item| check_value(item, depth + 1)),
         Value::Object(map) => map.iter().try_for_each(|(key, item)| match key.as_str() {
             "<<" => Err("the key `<<` means a merge to YAML readers; choose another".to_owned()),
-            _ if key.starts_with("$serde_json::") => {
+            _ if key.starts_with("$serde_json::") && values::type_of_key(key).is_none() => {
                 Err("keys that start with `$serde_json::` are reserved".to_owned())
             }
             _ => check_value(item, depth + 1),
@@ -50,12 +69,14 @@ fn check_value(value: &Value, depth: usize) -> Result<(), String> {
     }
 }
 
-pub type ClassParameters = BTreeMap<ClassParameterName, Data>;
-pub type Parameters = BTreeMap<ParameterName, Data>;
+pub type ClassParameters = IndexMap<ClassParameterName, Data>;
+pub type Parameters = IndexMap<ParameterName, Data>;
+/// By Hiera's key, such as `ntp::servers`.
+pub(crate) type HieraData = IndexMap<Title, Data>;
 
 /// Classes with their parameters. Written as a map, or as a list of names and maps.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
-pub struct Classes(pub BTreeMap<ClassName, ClassParameters>);
+pub struct Classes(pub IndexMap<ClassName, ClassParameters>);
 
 impl Classes {
     pub fn is_empty(&self) -> bool {
@@ -131,7 +152,7 @@ impl<'de> Visitor<'de> for ClassesVisitor {
         if !self.in_list {
             return Err(E::invalid_type(de::Unexpected::Str(name), &self));
         }
-        Ok(Classes(BTreeMap::from([(
+        Ok(Classes(IndexMap::from([(
             name.parse().map_err(E::custom)?,
             ClassParameters::new(),
         )])))
@@ -161,7 +182,7 @@ impl<'de> Visitor<'de> for ClassesVisitor {
 #[serde(untagged)]
 pub enum State {
     Own(StateName),
-    From(BTreeMap<EnvName, StateNames>),
+    From(IndexMap<EnvName, StateNames>),
 }
 
 /// One state, or several.
@@ -196,7 +217,7 @@ impl<'de> Deserialize<'de> for State {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match Value::deserialize(deserializer)? {
             Value::String(name) => name.parse().map(Self::Own).map_err(de::Error::custom),
-            map @ Value::Object(_) => BTreeMap::deserialize(map)
+            map @ Value::Object(_) => IndexMap::deserialize(map)
                 .map(Self::From)
                 .map_err(de::Error::custom),
             _ => Err(de::Error::custom(
@@ -216,32 +237,49 @@ impl<'de> Deserialize<'de> for StateNames {
     }
 }
 
-/// A borrowed view of one group's or assignment's content.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-pub struct Content<'a> {
-    pub classes: &'a Classes,
-    pub parameters: &'a Parameters,
-    pub states: &'a [State],
+/// What to take away from that which earlier groups gave.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Removal {
+    /// Each goes with its parameters.
+    #[serde(
+        deserialize_with = "null_as_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    #[schema(nullable)]
+    pub classes: Vec<ClassName>,
+    #[serde(
+        deserialize_with = "null_as_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    #[schema(nullable)]
+    pub parameters: Vec<ParameterName>,
+    /// A bare name goes from every environment.
+    #[serde(
+        deserialize_with = "null_as_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    #[schema(nullable)]
+    pub states: Vec<State>,
+    /// Keys of Hiera data.
+    #[serde(
+        deserialize_with = "null_as_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    #[schema(nullable)]
+    pub data: Vec<Title>,
 }
 
-impl Content<'_> {
-    pub fn is_empty(&self) -> bool {
-        self.classes.is_empty() && self.parameters.is_empty() && self.states.is_empty()
-    }
+impl Removal {
+    pub(crate) const NONE: &Self = &Self {
+        classes: Vec::new(),
+        parameters: Vec::new(),
+        states: Vec::new(),
+        data: Vec::new(),
+    };
 
-    /// Whether anything of it reaches the tool, once `later` has been merged over it.
-    pub(crate) fn outlasts(&self, later: &[Self], is_salt: bool) -> bool {
-        let has_class = |(class, given): (&ClassName, &ClassParameters)| {
-            let others = || later.iter().filter_map(|it| it.classes.0.get(class));
-            let stays = |name| !others().any(|it| it.contains_key(name));
-            given.is_empty() || given.keys().any(stays)
-        };
-        let stays = |name| !later.iter().any(|it| it.parameters.contains_key(name));
-        self.parameters.keys().any(stays)
-            || match is_salt {
-                false => self.classes.0.iter().any(has_class),
-                true => !self.states.is_empty(),
-            }
+    pub(crate) fn is_empty(&self) -> bool {
+        self == Self::NONE
     }
 }
 
@@ -263,3 +301,7 @@ pub fn not_null<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
         value => Ok(value),
     }
 }
+
+// Paths of the first release.
+#[doc(hidden)]
+pub use super::layer::Content;

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
+use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::answer::{Item, items, merge};
+use super::answer::{Item, Merged, items_in_order, merge};
 use super::classify::{Decision, Observer, Rules, Subject};
 use super::names::EnvName;
 use super::node::Tool;
@@ -233,8 +234,8 @@ impl Rules {
         decision: &Decision,
         hidden: &Sensitive,
     ) -> Vec<Origin> {
-        let mut origins: BTreeMap<Item, Origin> = BTreeMap::new();
-        for (item, value) in items(&self.answer(subject, decision)) {
+        let mut origins: IndexMap<Item, Origin> = IndexMap::new();
+        for (item, value) in items_in_order(&self.answer(subject, decision)) {
             let mut value = value.clone();
             item.redact(hidden, &mut value);
             origins.insert(
@@ -254,7 +255,7 @@ impl Rules {
                 self.tools_environment(decision),
                 std::iter::once(layer.content),
             );
-            for item in items(&alone).keys() {
+            for item in items_in_order(&alone).keys() {
                 match (origins.get_mut(item), layer.group) {
                     (Some(origin), Some(group)) => origin.groups.push(group.to_owned()),
                     (Some(origin), None) => origin.assigned = true,
@@ -262,6 +263,35 @@ impl Rules {
                 }
             }
         }
+        origins.sort_by(|one, _, other, _| one.kind.cmp(&other.kind));
         origins.into_values().collect()
+    }
+
+    /// What a group gave and the answer lacks, each with whatever took it away.
+    pub(crate) fn removed(&self, subject: &Subject<'_>, decision: &Decision) -> Vec<Origin> {
+        let names = |merged: &Merged<'_>| {
+            let answer = merged.clone().into_answer();
+            IndexSet::<Item>::from_iter(items_in_order(&answer).into_keys())
+        };
+        let mut merged = Merged::new(decision.tool, self.tools_environment(decision));
+        let mut removed = IndexMap::new();
+        for layer in self.layers(subject, decision) {
+            let before = (!layer.content.remove.is_empty()).then(|| names(&merged));
+            merged.add(layer.content);
+            for item in before.map_or(IndexSet::new(), |it| &it - &names(&merged)) {
+                let origin = Origin {
+                    item: item.clone(),
+                    value: Value::Null,
+                    groups: Vec::from_iter(layer.group.map(str::to_owned)),
+                    assigned: layer.group.is_none(),
+                };
+                removed.insert(item, origin);
+            }
+        }
+        if !removed.is_empty() {
+            let present = names(&merged);
+            removed.retain(|item, _| !present.contains(item));
+        }
+        removed.into_values().collect()
     }
 }

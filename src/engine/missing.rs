@@ -95,27 +95,25 @@ impl Rules {
         if self.deployed.lacks(tool, own) {
             add(own, None);
         }
-        let contents = self.layers(subject, decision).map(|layer| layer.content);
-        if tool == Tool::Salt {
-            let states = contents.flat_map(|content| content.states);
-            for (named, state) in states.flat_map(|state| state.entries()) {
-                let from = named.unwrap_or(own);
-                if self.deployed.lacks(tool, from) {
-                    add(from, None);
-                } else if (code.salt.get(from)).is_some_and(|it| !it.has_state(state.as_str())) {
-                    add(from, Some((ItemKind::State, state.to_string())));
-                }
+        let merged = self.merged(subject, decision);
+        for (from, state) in merged.states {
+            if self.deployed.lacks(tool, from) {
+                add(from, None);
+            } else if (code.salt.get(from)).is_some_and(|it| !it.has_state(state.as_str())) {
+                add(from, Some((ItemKind::State, state.to_string())));
             }
-        } else if let Some(list) = code.puppet.get(own) {
-            for (class, given) in contents.flat_map(|content| &content.classes.0) {
-                let Some(declared) = list.parameters_of(class.as_str()) else {
-                    add(own, Some((ItemKind::Class, class.to_string())));
-                    continue;
-                };
-                for name in given.keys().filter(|it| !declared.accepts(it.as_str())) {
-                    let name = format!("{class}::{name}");
-                    add(own, Some((ItemKind::ClassParameter, name)));
-                }
+        }
+        let Some(list) = code.puppet.get(own) else {
+            return;
+        };
+        for (class, given) in merged.classes {
+            let Some(declared) = list.parameters_of(class.as_str()) else {
+                add(own, Some((ItemKind::Class, class.to_string())));
+                continue;
+            };
+            for name in given.keys().filter(|it| !declared.accepts(it)) {
+                let name = format!("{class}::{name}");
+                add(own, Some((ItemKind::ClassParameter, name)));
             }
         }
     }

@@ -1,5 +1,6 @@
 //! Names, rules, the policy, classification and holds. Pure: no I/O, no clock, no async.
 
+mod adoption;
 pub mod answer;
 pub(crate) mod answer_id;
 pub(crate) mod cause;
@@ -8,8 +9,10 @@ pub(crate) mod code;
 pub mod content;
 pub(crate) mod deadlines;
 pub mod deployed;
+pub(crate) mod doubts;
 pub mod explain;
 pub mod holds;
+pub(crate) mod layer;
 pub(crate) mod missing;
 pub mod names;
 pub mod node;
@@ -24,6 +27,7 @@ pub(crate) mod runs;
 pub mod secrets;
 pub(crate) mod status;
 pub mod transitions;
+pub(crate) mod values;
 pub(crate) mod weight;
 pub(crate) mod words;
 

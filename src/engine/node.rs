@@ -8,14 +8,16 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::answer_id::AnswerId;
-use super::content::{Classes, Content, Data, Parameters, State, null_as_default};
+use super::content::{Classes, Data, HieraData, Parameters, Removal, State, null_as_default};
 use super::holds::{Course, Hold};
+use super::layer::Content;
 use super::names::{EnvName, NodeName, Title};
 use super::overrides::{FrozenAnswer, Overrides};
 use super::rollouts::admission::Admission;
 use super::rollouts::progress::Progress;
 use super::rule::{Path, Root, Step};
 use super::status::Source;
+use super::values;
 use super::words::words;
 
 pub const SILENT_AFTER: TimeDelta = TimeDelta::days(1);
@@ -75,7 +77,7 @@ impl<T> std::ops::IndexMut<Tool> for PerTool<T> {
 pub type Reported = PerTool<Option<Value>>;
 
 /// A node's own lasting record.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Assignment {
     pub environment: Option<EnvName>,
@@ -89,14 +91,48 @@ pub struct Assignment {
     #[serde(deserialize_with = "null_as_default")]
     #[schema(nullable)]
     pub states: Vec<State>,
+    /// Hiera data.
+    #[serde(
+        deserialize_with = "null_as_default",
+        skip_serializing_if = "HieraData::is_empty"
+    )]
+    #[schema(value_type = Option<Object>)]
+    pub data: HieraData,
+    #[serde(
+        deserialize_with = "null_as_default",
+        skip_serializing_if = "Removal::is_empty"
+    )]
+    #[schema(nullable)]
+    pub remove: Removal,
+}
+
+impl PartialEq for Assignment {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.environment, &self.labels, self.content())
+            == (&other.environment, &other.labels, other.content())
+    }
 }
 
 impl Assignment {
     pub fn content(&self) -> Content<'_> {
         Content {
-            classes: &self.classes,
-            parameters: &self.parameters,
-            states: &self.states,
+            data: &self.data,
+            remove: &self.remove,
+            ..Content::of(&self.classes, &self.parameters, &self.states)
+        }
+    }
+
+    /// Gives it the order and the text keys that the first release gave all assignments.
+    pub(crate) fn sort(&mut self) {
+        self.classes.0.sort_keys();
+        self.parameters.sort_keys();
+        let of_classes = self.classes.0.values_mut().flat_map(|given| {
+            given.sort_keys();
+            given.values_mut()
+        });
+        for Data(value) in of_classes.chain(self.parameters.values_mut()) {
+            values::untype_keys(value);
+            values::sort(value);
         }
     }
 
@@ -182,6 +218,9 @@ pub struct Node {
     pub frozen: BTreeMap<Tool, FrozenAnswer>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub assignment: Option<Assignment>,
+    /// The assignment comes in the order written even under a policy of the first edition. Set only where that matters.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub keeps_order: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub assigned_by: Option<Signature>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -234,6 +273,16 @@ impl Node {
     /// Whether a person has chosen the environment.
     pub fn is_overridden(&self) -> bool {
         self.chosen_environment().is_some() || self.frozen.contains_key(&Tool::Puppet)
+    }
+
+    /// Whether a replica of the first release would read all that people have chosen for it.
+    pub(crate) fn fits_first_format(&self) -> bool {
+        let pinned = self.pin.as_ref().map(|it| &it.environment);
+        let mut environments = pinned.into_iter().chain(self.assigned_environment());
+        self.overrides.is_empty()
+            && !self.keeps_order
+            && environments.all(EnvName::suits_puppet)
+            && (self.assignment.iter()).all(|it| it.content().fits_first_format())
     }
 
     pub(crate) fn thaw(&mut self) {

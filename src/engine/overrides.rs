@@ -2,9 +2,11 @@
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::content::{Classes, Content, Parameters, State};
+use super::content::{Classes, HieraData, Parameters, State};
+use super::layer::Content;
 use super::names::EnvName;
 
 /// An override of the environment, with an owner.
@@ -83,6 +85,9 @@ pub struct FrozenAnswer {
     pub parameters: Parameters,
     #[serde(default)]
     pub states: Vec<State>,
+    #[serde(default, skip_serializing_if = "HieraData::is_empty")]
+    #[schema(value_type = Object)]
+    pub data: HieraData,
 }
 
 impl FrozenAnswer {
@@ -97,21 +102,26 @@ impl FrozenAnswer {
             parameters: Parameters,
             states: Option<State>,
         }
-        let sent: Sent = serde_json::from_str(answer)?;
+        let mut answer: Value = serde_json::from_str(answer)?;
+        let parameters = answer.get_mut("parameters").and_then(Value::as_object_mut);
+        let own = parameters.and_then(|it| it.shift_remove("holdfast"));
+        let data = own.map(|it| serde_json::from_str(&it["data"].to_string()));
+        // From text, which alone keeps a number's spelling.
+        let sent: Sent = serde_json::from_str(&answer.to_string())?;
         Ok(Self {
             environment,
             sent_as: sent.environment,
             classes: sent.classes,
             parameters: sent.parameters,
             states: sent.states.into_iter().collect(),
+            data: data.transpose()?.unwrap_or_default(),
         })
     }
 
     pub(crate) fn content(&self) -> Content<'_> {
         Content {
-            classes: &self.classes,
-            parameters: &self.parameters,
-            states: &self.states,
+            data: &self.data,
+            ..Content::of(&self.classes, &self.parameters, &self.states)
         }
     }
 }

@@ -5,6 +5,7 @@ use wildmatch::WildMatch;
 
 use super::cause::FactChange;
 use super::rule::{Path, Root, Rule, Symbols, Usage};
+use super::values::key_as_text;
 
 pub const REDACTED: &str = "[redacted]";
 
@@ -97,6 +98,7 @@ impl Sensitive {
     }
 
     fn hide_entry(&self, parent: &str, key: &str, value: &mut Value) {
+        let key = key_as_text(key);
         let dotted = format!("{parent}.{key}");
         if self.covers_key(&dotted, key) {
             *value = REDACTED.into();
@@ -154,6 +156,14 @@ impl Sensitive {
         }
     }
 
+    /// A key of Hiera data is hidden as the class parameter of that name would be.
+    pub(crate) fn hide_data(&self, key: &str, value: &mut Value) {
+        match key.rsplit_once("::") {
+            Some((class, name)) => self.hide_class_parameter(class, name, value),
+            None => self.hide_parameter(key, value),
+        }
+    }
+
     /// Redacts the JSON form of an answer, an assignment, a hold, a group or a whole policy.
     pub fn hide_content(&self, content: &mut Value) {
         let Some(fields) = content.as_object_mut().filter(|_| !self.is_empty()) else {
@@ -161,7 +171,14 @@ impl Sensitive {
         };
         for (field, value) in fields {
             match (field.as_str(), value) {
-                ("parameters" | "pillar", value) => self.hide_below("parameters", value),
+                ("parameters" | "pillar", value) => {
+                    // An answer has its Hiera data there.
+                    (value.get_mut("holdfast").into_iter()).for_each(|it| self.hide_content(it));
+                    self.hide_below("parameters", value);
+                }
+                ("data", Value::Object(data)) => data
+                    .iter_mut()
+                    .for_each(|(key, it)| self.hide_data(key, it)),
                 ("assignment", value) => self.hide_content(value),
                 ("facts", Value::Object(differing)) => {
                     for (path, values) in differing {

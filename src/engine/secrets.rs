@@ -19,8 +19,7 @@ pub fn is_exposed(item: &Item, value: &Value, sensitive: &Sensitive) -> bool {
     let mut shown = value.clone();
     item.redact(sensitive, &mut shown);
     let name = item.name.rsplit("::").next().unwrap_or_default();
-    matches!(item.kind, ItemKind::Parameter | ItemKind::ClassParameter)
-        && looks_secret(name, &shown)
+    !matches!(item.kind, ItemKind::Class | ItemKind::State) && looks_secret(name, &shown)
 }
 
 fn looks_secret(name: &str, value: &Value) -> bool {

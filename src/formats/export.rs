@@ -30,8 +30,12 @@ pub fn write(export: &Export) -> String {
         true => String::new(),
         false => yaml::to_readable(&json!({"rollouts": export.rollouts})),
     };
+    let edition = export
+        .policy_edition
+        .map(|it| format!("policy_edition: {it}\n"));
+    let edition = edition.unwrap_or_default();
     format!(
-        "{HEADING}holdfast_export: {EXPORT_FORMAT}\n{environments}{policy}{rollouts}{nodes}complete: true\n"
+        "{HEADING}holdfast_export: {EXPORT_FORMAT}\n{environments}{policy}{edition}{rollouts}{nodes}complete: true\n"
     )
 }
 

@@ -11,6 +11,7 @@ pub mod pe;
 pub mod policy;
 pub(crate) mod puppet_server;
 pub mod puppetdb;
+pub(crate) mod salt;
 pub mod saved_facts;
 pub mod spreadsheet;
 pub mod text;

@@ -7,6 +7,8 @@ use std::fmt::Write;
 
 use serde_json::{Map, Number, Value};
 
+use crate::engine::values;
+
 /// A YAML key without `?` must end within 1,024 characters.
 const LONGEST_SIMPLE_KEY: usize = 1000;
 
@@ -69,16 +71,7 @@ impl Emitter {
     }
 
     fn map(&mut self, entries: &Map<String, Value>, indent: usize) {
-        let mut entries: Vec<_> = entries.iter().collect();
-        if self.reader == Reader::Person {
-            entries.sort_by_key(|(key, _)| match key.as_str() {
-                "name" => 0,
-                "rule" => 1,
-                "groups" => 3,
-                _ => 2,
-            });
-        }
-        for (index, (key, value)) in entries.into_iter().enumerate() {
+        for (index, (key, value)) in entries.iter().enumerate() {
             self.pad(if index == 0 { 0 } else { indent });
             self.key(key, indent);
             if is_block(value) {
@@ -97,7 +90,14 @@ impl Emitter {
             // Psych merges on this key even when it is quoted.
             self.out.push_str("!!str ");
         }
-        self.string(key);
+        match values::type_of_key(key).map(|json| (json, json.parse::<Number>())) {
+            Some((_, Ok(number))) => self.number(&number),
+            // In a document, `null` as a key is text.
+            Some((word, _)) if word != "null" || self.reader == Reader::Ruby => {
+                self.out.push_str(word)
+            }
+            _ => self.string(key),
+        }
         if self.out.len() - start > LONGEST_SIMPLE_KEY {
             self.out.insert_str(start, "? ");
             self.out.push('\n');
@@ -209,8 +209,8 @@ mod tests {
     }
 
     #[test]
-    fn people_get_few_quotes_and_names_first() {
-        let group = json!({"classes": ["role::web"], "groups": [], "name": "web", "rule": r"name ~ '^web\d'"});
+    fn people_get_few_quotes() {
+        let group = json!({"name": "web", "rule": r"name ~ '^web\d'", "classes": ["role::web"], "groups": []});
         let expected = "name: web\nrule: name ~ '^web\\d'\nclasses:\n  - role::web\ngroups: []\n";
         assert_eq!(to_readable(&group), expected);
     }

@@ -1,11 +1,12 @@
 //! What a route may answer with. Any data must be [`Redacted`], so a route that forgets to redact does not compile.
 
-use axum::Json;
 use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 
-use crate::service::{Redacted, Result};
+use crate::engine::values;
+use crate::service::{Error, Redacted, Result};
 
 #[diagnostic::on_unimplemented(
     message = "a route cannot answer with `{Self}`",
@@ -23,7 +24,14 @@ impl<Head, R: SafeReply> SafeReply for (Head, R) {}
 
 impl<T: Serialize> IntoResponse for Redacted<T> {
     fn into_response(self) -> Response {
-        Json(self.into_inner()).into_response()
+        match serde_json::to_string(&self.into_inner()) {
+            Ok(json) => (
+                [(CONTENT_TYPE, "application/json")],
+                values::plain_json(json),
+            )
+                .into_response(),
+            Err(error) => Error::internal(error).into_response(),
+        }
     }
 }
 
@@ -55,6 +63,7 @@ pub fn assert_safe<Arguments>(_handler: impl Returns<Arguments, Reply: SafeReply
 
 #[cfg(test)]
 mod tests {
+    use axum::Json;
     use static_assertions::{assert_impl_all, assert_not_impl_any};
 
     use super::*;

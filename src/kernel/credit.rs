@@ -12,6 +12,7 @@ use crate::engine::node::Tool;
 use crate::engine::policy::{DEFAULTS, Policy};
 use crate::engine::rollouts::progress::RolloutState;
 use crate::engine::transitions::NodeState;
+use crate::engine::values;
 use crate::store::{Connection, Projection, RolloutStep};
 use crate::wire::events::kinds::EventKind;
 use crate::wire::nodes::HistoryEntry;
@@ -47,7 +48,8 @@ impl AnswerChange<'_> {
             other = by.map(|by| Cause::new(EventKind::EnvironmentsSynced.as_str(), by));
         }
         let is_plain = other.is_none() && touched.len() < 2;
-        let is_same = !self.is_move && self.previous.answer.as_ref() == Some(self.answer);
+        let is_same =
+            !self.is_move && values::both_same(self.previous.answer.as_ref(), Some(self.answer));
         let version = match is_plain || is_same {
             true => touched.first(),
             false => self.causing_version(&touched, past, connection).await?,
@@ -168,7 +170,7 @@ impl AnswerChange<'_> {
                 (&then.winner.environment, then.winner.source)
                     == (&now.winner.environment, now.winner.source)
             }
-            false => earlier.answer(&subject, &then) == *self.answer,
+            false => values::same(&earlier.answer(&subject, &then), self.answer),
         })
     }
 }

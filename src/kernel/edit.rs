@@ -30,6 +30,8 @@ pub(crate) struct NodeEdit {
     pub forgotten_at: Option<DateTime<Utc>>,
     /// The JSON of the answers last served, if the transaction loads them.
     pub last_answers: PerTool<Option<String>>,
+    /// Whether a replica of the first release is connected, if the transaction has looked.
+    pub is_beside_first_release: bool,
     pub(super) original: Snapshot,
     /// The record could not be decoded, so the state is blank, and only `forget` is allowed.
     pub(super) is_unreadable: bool,
@@ -105,6 +107,7 @@ fn answer_inputs(node: &Node) -> impl PartialEq {
         pinned_tools,
         frozen,
         assignment,
+        keeps_order,
         assigned_by,
         trusted,
         course,
@@ -119,7 +122,7 @@ fn answer_inputs(node: &Node) -> impl PartialEq {
     let contacts = Tool::BOTH.map(|tool| (contact[tool].report.is_some(), &contact[tool].served));
     (
         (pin, overrides, pinned_tools, frozen, admissions),
-        assignment,
+        (assignment, keeps_order),
         assigned_by,
         trusted,
         hold,
@@ -149,6 +152,7 @@ impl NodeEdit {
             existed: stored.exists,
             forgotten_at: stored.forgotten_at,
             last_answers: PerTool::default(),
+            is_beside_first_release: false,
             is_unreadable: false,
             is_forgotten: false,
             batch: Batch::default(),
@@ -256,7 +260,7 @@ impl NodeEdit {
             overrides: node.overrides,
             assignment: node.assignment,
         };
-        let event = EventData::NodeForgotten(replaced(Some(lost), None));
+        let event = EventData::NodeForgotten(Box::new(replaced(Some(lost), None)));
         self.record_move(&event, by, from, None)
     }
 

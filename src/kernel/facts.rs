@@ -37,7 +37,10 @@ impl TryFrom<FactReport> for IncomingFacts {
     fn try_from(report: FactReport) -> Result<Self> {
         Ok(Self {
             values: object("facts", report.facts)?,
-            trusted: trusted(report.trusted)?.map(|tree| tree.to_string()),
+            trusted: trusted(report.trusted)?.map(|mut tree| {
+                tree.sort_all_objects();
+                tree.to_string()
+            }),
             age: age(report.age)?,
             timestamp: label("timestamp", report.timestamp)?,
             collected_in: report.collected_in,

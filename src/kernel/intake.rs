@@ -22,8 +22,8 @@ pub(crate) enum Origin<'a> {
     Agent(Tool, &'a str),
     /// Foreman's script, which asks for the answer in a later request, if at all.
     Upload,
-    /// Imported outside a Puppet run. The text names the source in the event.
-    Import(Option<String>),
+    /// Imported outside a run. The text names the source in the event.
+    Import(Tool, Option<String>),
 }
 
 pub(crate) struct Intake<'a> {
@@ -47,8 +47,8 @@ pub(super) struct Offered {
 impl Intake<'_> {
     fn tool(&self) -> Tool {
         match self.origin {
-            Origin::Agent(tool, _) => tool,
-            Origin::Upload | Origin::Import(_) => Tool::Puppet,
+            Origin::Agent(tool, _) | Origin::Import(tool, _) => tool,
+            Origin::Upload => Tool::Puppet,
         }
     }
 
@@ -102,7 +102,9 @@ impl Intake<'_> {
                 transaction.write_if_full().await?;
             }
         }
-        if let (Origin::Import(origin), [first, others @ ..]) = (&self.origin, updated.as_slice()) {
+        if let (Origin::Import(_, origin), [first, others @ ..]) =
+            (&self.origin, updated.as_slice())
+        {
             let node = others.is_empty().then(|| first.clone());
             let batch = FactBatch {
                 origin: origin.clone(),
@@ -151,7 +153,7 @@ impl Intake<'_> {
             }
             accepted => {
                 connection
-                    .import_facts(accepted, projection, is_rehearsed)
+                    .import_facts(tool, accepted, projection, is_rehearsed)
                     .await?
             }
         };
@@ -167,7 +169,7 @@ impl Intake<'_> {
             let values = new_values.remove(state.name.as_str());
             let mut edit = NodeEdit::open(rules.clone(), stored, clock.now)?;
             let placed = |edit: &NodeEdit| {
-                let is_import = matches!(self.origin, Origin::Import(_));
+                let is_import = matches!(self.origin, Origin::Import(..));
                 is_import.then(|| edit.decide(tool).winner.environment)?
             };
             let (was, mut is_updated) = (placed(&edit), false);
@@ -201,7 +203,7 @@ impl Intake<'_> {
             // A duplicate may add what its first copy lacked.
             ReportOutcome::Duplicate => old.is_none(),
             // PuppetDB lags behind the facts that `enc` sends, and is the only source of trusted data for those nodes.
-            ReportOutcome::Older => old.is_none() && matches!(self.origin, Origin::Import(_)),
+            ReportOutcome::Older => old.is_none() && matches!(self.origin, Origin::Import(..)),
             ReportOutcome::Forgotten => false,
         };
         let new = facts
@@ -232,7 +234,7 @@ impl Intake<'_> {
                     node.served_environment(tool) == edit.decide(tool).winner.environment.as_ref();
                 ("facts", was_told || node.contact[tool].report.is_none())
             }
-            Origin::Import(_) => ("import", false),
+            Origin::Import(..) => ("import", false),
         };
         edit.state.node.contact[tool].report = Some(facts.stamp(self.arrived));
         edit.state.reported[tool] = Some(values);

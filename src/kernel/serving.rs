@@ -15,6 +15,7 @@ use crate::engine::node::{Node, Served};
 use crate::engine::policy::WithoutFacts;
 use crate::engine::status::Source;
 use crate::engine::transitions::NodeState;
+use crate::engine::values;
 use crate::store::Connection;
 use crate::wire::events::kinds::{EventData, EventKind, NewAnswer};
 use crate::wire::nodes::{HistoryEntry, Placement};
@@ -199,7 +200,7 @@ fn record_answer(
 ) -> Result<bool> {
     let old_answer = previous.and_then(|entry| entry.answer.as_ref());
     let winner = &prepared.decision.winner;
-    if old_answer == Some(&prepared.answer) {
+    if values::both_same(old_answer, Some(&prepared.answer)) {
         return Ok(false);
     }
     let sent = |answer: &Value| answer.get("environment")?.as_str()?.parse::<EnvName>().ok();

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Error, Result};
 use crate::engine::answer::{MAX_ANSWER_CHARACTERS, merge};
-use crate::engine::content::Content;
+use crate::engine::layer::Content;
 use crate::engine::names::quoted;
 use crate::engine::node::Tool;
 use crate::engine::policy::Policy;

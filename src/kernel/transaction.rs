@@ -38,7 +38,7 @@ pub(crate) struct Transaction<'a> {
     forgotten: Vec<NodeName>,
     must_publish: bool,
     /// Whether a record gains what the first release would ignore.
-    has_new_overrides: bool,
+    needs_second_format: bool,
     /// Whether there is something to commit even without a record or an event.
     pub(super) has_written: bool,
     review: Option<HoldReview>,
@@ -171,7 +171,7 @@ impl<'a> Transaction<'a> {
             forgotten: Vec::new(),
             loads_answers: false,
             must_publish: false,
-            has_new_overrides: false,
+            needs_second_format: false,
             has_written: false,
             review: None,
             event_counts: BTreeMap::new(),
@@ -270,8 +270,8 @@ impl<'a> Transaction<'a> {
     pub(super) fn save(&mut self, edit: NodeEdit, text: Option<&str>) -> Result<()> {
         self.must_publish |= edit.must_be_published();
         let (name, node) = (edit.state.name.clone(), &edit.state.node);
-        self.has_new_overrides |=
-            !node.overrides.is_empty() && edit.original.state.node.overrides.is_empty();
+        self.needs_second_format |=
+            !node.fits_first_format() && edit.original.state.node.fits_first_format();
         if edit.is_forgotten {
             self.forgotten.push(name.clone());
             self.batch.stage(name, node, None);
@@ -400,8 +400,8 @@ impl<'a> Transaction<'a> {
     }
 
     async fn finish(mut self) -> Result<Option<i64>> {
-        if self.has_new_overrides {
-            let feature = "freezes, scheduled pins or `until_deleted`";
+        if self.needs_second_format {
+            let feature = "freezes, scheduled pins, `until_deleted`, or what is new in assignments";
             self.require_format(2, feature).await?;
         }
         let is_idle = !self.must_publish && !self.has_written && self.batch.is_empty();

@@ -85,6 +85,10 @@ pub struct Export {
     pub environments: EnvironmentLists,
     /// The policy as it was written.
     pub policy: String,
+    /// The edition of the language in which the policy is read. Default: 1, which sorts answers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(minimum = 1, maximum = 2)]
+    pub policy_edition: Option<i32>,
     /// How far each roll-out had come.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     #[schema(nullable)]
@@ -118,6 +122,9 @@ pub struct Choices {
     pub frozen: BTreeMap<Tool, FrozenAnswer>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub assignment: Option<Assignment>,
+    /// The assignment comes in the order written even under a policy of edition 1.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub keeps_order: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub assigned_by: Option<Signature>,
 }
@@ -174,13 +181,21 @@ pub struct AnswerRequest {
     pub names: Vec<NodeName>,
 }
 
+#[derive(Debug, Clone, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct AnswerOptions {
+    /// Default: `puppet`.
+    #[param(inline)]
+    pub tool: Option<Tool>,
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Answers {
     /// In order of name.
     pub items: Vec<WouldGet>,
 }
 
-/// What Puppet would be told about a node now.
+/// What a node would be told now.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct WouldGet {
     pub name: NodeName,
@@ -191,6 +206,8 @@ pub struct WouldGet {
     pub agent_environment: Option<String>,
     /// False for a node that only Salt knows, and for a destroyed one.
     pub runs_puppet: bool,
+    #[serde(default)]
+    pub runs_salt: bool,
 }
 
 /// Names are folded, so `Web1` and `web1` are one node, and a plain map would silently drop one of its entries.

@@ -2,6 +2,7 @@
 
 pub mod cells;
 pub(crate) mod code;
+pub(crate) mod doubts;
 pub mod events;
 pub mod reasons;
 pub(crate) mod rollouts;

@@ -4,7 +4,10 @@ use super::words;
 use crate::engine::answer::ItemKind::{Class, State};
 use crate::engine::cause::Cause;
 use crate::engine::explain::{ComparisonTrace, GroupOutcome, GroupTrace, Origin};
+use crate::engine::names::EnvName;
+use crate::engine::redact::REDACTED;
 use crate::engine::rollouts::progress::RolloutState;
+use crate::engine::rule::scalar_text;
 use crate::engine::status::Source;
 use crate::wire::events::kinds::EventKind as Kind;
 
@@ -65,7 +68,13 @@ pub fn tests(group: &GroupTrace) -> Vec<Test> {
     }
     if let (Some(trace), GroupOutcome::Matched) = (&group.environment_from, group.outcome) {
         let test = format!("{} names a usable environment", trace.path);
-        rows.push(row(trace.holds, test, found(trace)));
+        let name = scalar_text(&trace.value).filter(|_| !trace.value.is_boolean());
+        let fault = match name.map(str::parse::<EnvName>) {
+            _ if trace.holds || trace.value.is_null() || trace.value == REDACTED => "",
+            Some(Ok(name)) if name.suits_puppet() => ", which is not deployed",
+            _ => ", which is no legal name",
+        };
+        rows.push(row(trace.holds, test, found(trace) + fault));
     }
     rows
 }
@@ -76,6 +85,14 @@ pub(crate) fn provenance_under(source: Source, origin: &Origin) -> String {
         Source::Freeze => "kept by the freeze".to_owned(),
         _ => provenance(origin),
     }
+}
+
+pub(crate) fn remover(origin: &Origin) -> String {
+    let group = origin
+        .groups
+        .first()
+        .map_or("its assignment", String::as_str);
+    format!("removed by {group}")
 }
 
 pub fn provenance(origin: &Origin) -> String {

@@ -34,16 +34,16 @@ pub(crate) fn waiting_for(
     });
     match verdict {
         Verdict::Stop | Verdict::Advance => Vec::new(),
-        Verdict::Wait(Wait::ForPerson) if rollout.state == RolloutState::Complete => Vec::new(),
-        Verdict::Wait(Wait::ForPerson) => vec!["a person to resume it".to_owned()],
-        Verdict::Wait(Wait::ForNodes) => {
+        Verdict::Wait(Wait::Person) if rollout.state == RolloutState::Complete => Vec::new(),
+        Verdict::Wait(Wait::Person) => vec!["a person to resume it".to_owned()],
+        Verdict::Wait(Wait::Nodes) => {
             vec!["nodes: the group changes none, or a pin, an assignment or a later group overrides it on all".to_owned()]
         }
-        Verdict::Wait(Wait::ForSoak(end)) => {
+        Verdict::Wait(Wait::Soak(end)) => {
             let soak = format!("the soak, which ends {}", time::both(end, now));
             std::iter::once(soak).chain(runs).collect()
         }
-        Verdict::Wait(Wait::ForRuns) => runs.into_iter().collect(),
+        Verdict::Wait(Wait::Runs) => runs.into_iter().collect(),
     }
 }
 

@@ -10,6 +10,7 @@ use crate::engine::classify::Candidate;
 use crate::engine::names::EnvName;
 use crate::engine::node::Tool;
 use crate::engine::status::Source;
+use crate::engine::values;
 use crate::wire::access::{Role, Scope};
 use crate::wire::policy::{Effect, PlannedChange};
 
@@ -44,7 +45,7 @@ pub fn shortened(text: &str) -> String {
 
 /// A value as a rule would spell it.
 pub fn value(value: &Value) -> String {
-    shortened(&value.to_string())
+    shortened(&values::shown(value))
 }
 
 /// As [`value`], for a path that the node may lack.
@@ -121,6 +122,7 @@ pub(crate) fn item_kind(kind: ItemKind) -> &'static str {
         ItemKind::ClassParameter => "class parameter",
         ItemKind::Parameter => "parameter",
         ItemKind::State => "state",
+        ItemKind::Data => "Hiera data",
     }
 }
 

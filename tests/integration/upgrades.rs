@@ -151,7 +151,7 @@ fn unknown_fields_survive_every_kind_of_write() {
 fn an_unreadable_record_fails_only_its_own_node() {
     let spoilers: [fn(&mut Value); 3] = [
         |record| record["contact"]["puppet"]["served"]["source"] = json!("later"),
-        |record| record["course"]["settled"] = json!("not-a-name"),
+        |record| record["course"]["settled"] = json!("not a name"),
         |record| record["contact"] = json!("later"),
     ];
     for spoil in spoilers {
@@ -226,7 +226,7 @@ fn later_words_in_other_tables_hide_nothing_else() {
     let later = r#"UPDATE credentials SET scope = '{"parts": ["web"]}' WHERE name = 'scoped';
         UPDATE nodes SET served_source = 'later' WHERE name = 'bad';
         UPDATE history SET placement = placement::jsonb || '{"source": "later"}' WHERE node = 'bad';
-        INSERT INTO environment_lists VALUES ('salt', '{base,prod-eu}');
+        INSERT INTO environment_lists VALUES ('salt', '{base,prod/eu}');
         INSERT INTO events (at, kind, actor, policy_version, detail) VALUES (now(), 'node.later', 'ann', 1, '{"source": "later", "reason": "why"}')"#;
     server.database.sql(later).unwrap();
     server.restart();
@@ -260,27 +260,27 @@ fn a_policy_version_is_read_only_in_its_own_edition() {
             .sql("SELECT edition FROM policies ORDER BY version")
             .unwrap()
     };
-    assert_eq!(editions(), ["1"; 3]);
+    assert_eq!(editions(), ["1", "2", "2"]);
 
     server
         .database
-        .sql("UPDATE policies SET edition = 2 WHERE version = 1")
+        .sql("UPDATE policies SET edition = 3 WHERE version = 1")
         .unwrap();
     let rollback = server.json("POST", "/api/v1/policy/rollback", &json!({"version": 1}));
-    rollback.refused(500, "policy version 1 is in edition 2");
+    rollback.refused(500, "policy version 1 is in edition 3");
 
     server.kill();
     server
         .database
-        .sql("UPDATE policies SET edition = 2")
+        .sql("UPDATE policies SET edition = 3")
         .unwrap();
     server.restart();
     server
         .ask("new")
-        .refused(500, "policy version 2 is in edition 2");
+        .refused(500, "policy version 2 is in edition 3");
     server
         .ask("known")
-        .refused(500, "policy version 2 is in edition 2");
+        .refused(500, "policy version 2 is in edition 3");
 }
 
 #[test]

@@ -1,7 +1,8 @@
 //! Changing nodes.
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
+use crate::engine::content::TypedKeys;
 use crate::engine::names::NodeName;
 use crate::http::body::Payload;
 use crate::http::extract::{Path, Query};
@@ -92,9 +93,12 @@ async fn patch_assignment(
     Query(mut options): Query<WriteOptions>,
     body: Payload<8>,
 ) -> Result<Redacted<NodeChange>> {
-    let (mut patch, _memory) = body.document::<Map<String, Value>>().await?;
-    let reason: Option<String> = serde_json::from_value(patch.remove("reason").unwrap_or_default())
-        .map_err(|_| Error::invalid("`reason` must be text"))?;
+    let (TypedKeys(Value::Object(mut patch)), _memory) = body.document().await? else {
+        return Err(Error::invalid("expected a map"));
+    };
+    let reason: Option<String> =
+        serde_json::from_value(patch.shift_remove("reason").unwrap_or_default())
+            .map_err(|_| Error::invalid("`reason` must be text"))?;
     options.reason = reason.or(options.reason);
     change_node_with(&permit, &name, Action::Patch(patch), options).await
 }

@@ -2,7 +2,7 @@
 
 use axum::body::Body;
 use axum::http::header::CONTENT_TYPE;
-use axum::http::{HeaderName, HeaderValue};
+use axum::http::{HeaderMap, HeaderName, HeaderValue};
 use axum::response::Response;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -19,7 +19,7 @@ use crate::service::nodes::{classify, salt, show, uploads};
 use crate::service::{Ask, Error, IncomingFacts, Permit, Question, Redacted, Reply, Result};
 use crate::wire::nodes::classify::{
     Checks, FactReport, GrainReport, MinionAnswer, NodeAnswer, REPORT_HEADER, REVISION_HEADER,
-    SOURCE_HEADER, STALE_HEADER, SaltEvent, SaltEventReceipt,
+    SOURCE_HEADER, STALE_HEADER, SaltEvent, SaltEventReceipt, TYPED_KEYS_HEADER,
 };
 use crate::wire::transfer::{ForemanUpload, Receipt};
 
@@ -106,9 +106,16 @@ fn respond_as(reply: &Reply, format: Format) -> Formatted {
     respond(reply, format, text)
 }
 
-fn respond_to_minion(reply: &Reply, format: Option<MinionFormat>) -> Result<Formatted> {
+fn respond_to_minion(
+    reply: &Reply,
+    format: Option<MinionFormat>,
+    headers: &HeaderMap,
+) -> Result<Formatted> {
     if format != Some(MinionFormat::ExtNodes) {
-        return Ok(respond_as(reply, Format::Json));
+        return Ok(match headers.contains_key(TYPED_KEYS_HEADER) {
+            true => respond(reply, Format::Json, reply.known.answer.typed_json()),
+            false => respond_as(reply, Format::Json),
+        });
     }
     let answer: Value =
         serde_json::from_str(&reply.known.answer.json()).map_err(Error::internal)?;
@@ -117,7 +124,7 @@ fn respond_to_minion(reply: &Reply, format: Option<MinionFormat>) -> Result<Form
         .get(environment)
         .cloned()
         .unwrap_or_else(|| json!([]));
-    let text = yaml::to_ruby(&json!({"environment": environment, "classes": classes}));
+    let text = yaml::to_ruby(&json!({"classes": classes, "environment": environment}));
     Ok(respond(reply, Format::Yaml, text))
 }
 
@@ -184,9 +191,10 @@ async fn get_minion(
     permit: Permit<Ask>,
     Path(id): Path<String>,
     Query(options): Query<MinionOptions>,
+    headers: HeaderMap,
 ) -> Result<Redacted<Formatted>> {
     let reply = ask(&permit, (Tool::Salt, &id), None, options.dry_run).await?;
-    Ok(permit.reveal(respond_to_minion(&reply, options.format)?))
+    Ok(permit.reveal(respond_to_minion(&reply, options.format, &headers)?))
 }
 
 /// Store a Salt minion's grains, then classify it
@@ -196,12 +204,13 @@ async fn post_minion(
     permit: Permit<Ask>,
     Path(id): Path<String>,
     Query(options): Query<MinionOptions>,
+    headers: HeaderMap,
     body: ReportPayload,
 ) -> Result<Redacted<Formatted>> {
     let (report, _memory) = body.report::<GrainReport>().await?;
     let report = Some(report.try_into()?);
     let reply = ask(&permit, (Tool::Salt, &id), report, options.dry_run).await?;
-    Ok(permit.reveal(respond_to_minion(&reply, options.format)?))
+    Ok(permit.reveal(respond_to_minion(&reply, options.format, &headers)?))
 }
 
 /// Report an event from Salt's bus

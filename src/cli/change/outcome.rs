@@ -105,7 +105,7 @@ pub fn summary(action: &Action, report: &ChangeReport) -> String {
         Action::Thaw => ("Thawed", "thaw", "had no freeze"),
         Action::Pin(_) => ("Pinned", "pin", "already had this pin"),
         Action::Unpin => ("Unpinned", "unpin", "had no pin"),
-        Action::Assign(_) | Action::Patch(_) | Action::Adopt(_) => (
+        Action::Assign(_) | Action::Patch(_) | Action::Adopt(_) | Action::AdoptMinion(_) => (
             "Changed the assignment of",
             "change the assignment of",
             "needed no change",

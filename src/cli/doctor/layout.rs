@@ -90,26 +90,68 @@ impl Layout {
             .collect()
     }
 
-    /// The folder from which Puppet Server loads a Ruby file for every environment.
-    pub fn library_with(&self, file: &str) -> Option<PathBuf> {
+    /// The folder from which Puppet Server loads a Ruby file for every environment, or why there is none.
+    pub fn library_with(&self, file: &str) -> Result<PathBuf, String> {
+        let libdir = self.setting("libdir");
+        let libdir = libdir.map_or_else(|| self.vardir.join("lib"), PathBuf::from);
+        let mut fixed = self.ruby_load_path().into_iter().chain([libdir]);
+        match fixed.find(|library| library.join(file).exists()) {
+            Some(library) => Ok(library),
+            None => self.module_with(file),
+        }
+    }
+
+    /// The same for a file that only a module can provide.
+    pub fn module_with(&self, file: &str) -> Result<PathBuf, String> {
+        let library_in = |folders: &[PathBuf]| {
+            let modules = folders
+                .iter()
+                .flat_map(|it| it.read_dir())
+                .flatten()
+                .flatten();
+            modules
+                .map(|it| it.path().join("lib"))
+                .find(|it| it.join(file).exists())
+        };
         let global = self.folders(
             "basemodulepath",
             "$codedir/modules:/opt/puppetlabs/puppet/modules:/usr/share/puppet/modules",
         );
-        let modules = global
+        let library = library_in(&global).ok_or("is in neither `basemodulepath` nor `ruby-load-path`, so not every environment finds it")?;
+        let environments = self.folders("environmentpath", "$codedir/environments");
+        for folder in environments
             .iter()
-            .flat_map(|folder| folder.read_dir())
+            .flat_map(|it| it.read_dir())
             .flatten()
-            .flatten();
-        let mut libraries = modules
-            .map(|module| module.path().join("lib"))
-            .chain(self.ruby_load_path());
-        libraries.find(|library| library.join(file).exists())
+            .flatten()
+        {
+            let conf = folder.path().join("environment.conf");
+            let own = read(&conf)
+                .ok()
+                .and_then(|it| server_settings(&it).remove("modulepath"));
+            let Some(own) = own.filter(|it| !it.contains("basemodulepath")) else {
+                continue;
+            };
+            let folders = Vec::from_iter(
+                self.expand(&own)
+                    .split(':')
+                    .map(|it| folder.path().join(it)),
+            );
+            if library_in(&folders).is_none() {
+                return Err(format!(
+                    "is in `basemodulepath`, which the `modulepath` in `{}` leaves out",
+                    conf.display()
+                ));
+            }
+        }
+        Ok(library)
     }
 
     pub fn how_to_install(&self) -> String {
         let codedir = self.codedir.display();
-        format!("apply the class `holdfast::compiler`, or copy the module to `{codedir}/modules`")
+        format!(
+            "apply the class `holdfast::compiler`, or copy the module to `{codedir}/modules` and end each `modulepath` with `:$basemodulepath`"
+        )
     }
 
     fn ruby_load_path(&self) -> Vec<PathBuf> {

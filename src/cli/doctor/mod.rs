@@ -4,6 +4,7 @@ mod account;
 mod answers;
 mod files;
 mod findings;
+mod hiera;
 mod layout;
 mod reports;
 mod service;

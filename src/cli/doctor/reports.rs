@@ -21,13 +21,16 @@ pub fn check(layout: &Layout, findings: &mut Findings) -> bool {
         return false;
     }
     match layout.library_with("puppet/reports/holdfast.rb") {
-        Some(library) => {
+        Ok(library) => {
             let library = library.display();
-            findings.ok(CHECK, format!("Puppet Server uses the report processor in `{library}`"));
+            findings.ok(
+                CHECK,
+                format!("Puppet Server uses the report processor in `{library}`"),
+            );
         }
-        None => findings.problem(
+        Err(fault) => findings.problem(
             CHECK,
-            "`reports` names `holdfast`, but the processor is in neither `basemodulepath` nor `ruby-load-path`",
+            format!("`reports` names `holdfast`, but the processor {fault}"),
             layout.how_to_install(),
         ),
     }

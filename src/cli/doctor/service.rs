@@ -93,6 +93,7 @@ pub async fn check_node(
         warnings,
         environments,
         unknown,
+        has_data,
     } = match checks.await {
         Ok(checks) => checks,
         Err(error) => {
@@ -100,6 +101,9 @@ pub async fn check_node(
         }
     };
     check_environments(&environments, layout, findings);
+    if has_data {
+        super::hiera::check(layout, findings);
+    }
     for found in &unknown {
         let remedy = "deploy the code and run `holdfast env sync`, or correct the name";
         findings.problem("classes", code::unknown(found), remedy);

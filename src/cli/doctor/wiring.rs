@@ -203,15 +203,17 @@ fn why_unable_to_start(
 }
 
 fn check_terminus(layout: &Layout, findings: &mut Findings) {
-    if let Some(library) = layout.library_with("puppet/indirector/node/holdfast.rb") {
-        let message = format!("Puppet Server uses the terminus in `{}`", library.display());
-        return findings.ok(CHECK, message);
+    match layout.library_with("puppet/indirector/node/holdfast.rb") {
+        Ok(library) => findings.ok(
+            CHECK,
+            format!("Puppet Server uses the terminus in `{}`", library.display()),
+        ),
+        Err(fault) => findings.problem(
+            CHECK,
+            format!("the terminus {fault}"),
+            layout.how_to_install(),
+        ),
     }
-    findings.problem(
-        CHECK,
-        "the terminus is in neither `basemodulepath` nor `ruby-load-path`, so not every environment finds it",
-        layout.how_to_install(),
-    );
 }
 
 /// The client's settings that match the terminus's own file.

@@ -18,7 +18,7 @@ const ENVIRONMENT_FILES: [&str; 4] = [
     "top.sls",
 ];
 
-pub fn environments_in(dir: &Path) -> anyhow::Result<BTreeSet<EnvName>> {
+pub fn environments_in(dir: &Path, is_for_salt: bool) -> anyhow::Result<BTreeSet<EnvName>> {
     let shown = dir.display();
     if let Some(file) = ENVIRONMENT_FILES
         .iter()
@@ -42,9 +42,9 @@ pub fn environments_in(dir: &Path) -> anyhow::Result<BTreeSet<EnvName>> {
         if !is_folder || name.starts_with('.') || name == "lost+found" {
             continue;
         }
-        match name.parse() {
-            Ok(name) => drop(names.insert(name)),
-            Err(_) => exit::warn(format!(
+        match name.parse::<EnvName>() {
+            Ok(name) if is_for_salt || name.suits_puppet() => drop(names.insert(name)),
+            _ => exit::warn(format!(
                 "skipped {}, which is not a legal environment name",
                 quoted(&name)
             )),

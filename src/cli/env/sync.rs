@@ -107,13 +107,17 @@ pub async fn run(args: Args, client: &Client, settings: &Settings) -> anyhow::Re
     let mut names = BTreeSet::new();
     if let Some(server) = &server {
         let listed = server.environments().await?.environments;
-        names.extend(listed.keys().flat_map(|name| name.parse::<EnvName>()));
+        names.extend(
+            listed
+                .keys()
+                .flat_map(|name| name.parse().and_then(EnvName::for_puppet)),
+        );
     }
     if let Some(path) = &args.file {
         names.extend(files::parse(path, formats::names::read_environments)?);
     }
     for dir in &args.dirs {
-        names.extend(folders::environments_in(dir)?);
+        names.extend(folders::environments_in(dir, args.salt)?);
     }
 
     // The code goes first, so that a new environment is never on the list unchecked.

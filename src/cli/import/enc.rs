@@ -1,8 +1,9 @@
-//! `holdfast import enc`: what the old ENC gives each node, less what the policy gives too.
+//! `holdfast import enc`: assigns each node the difference between the policy and the old ENC.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
+use serde_json::json;
 
 use super::assignments::{self, Origin};
 use super::terms::{Terms, refuse, warn_of_secrets};
@@ -10,18 +11,19 @@ use crate::cli::exit::warn;
 use crate::cli::old_enc::{self, Pair};
 use crate::cli::output::words;
 use crate::client::Client;
-use crate::engine::answer::{Item, differences};
-use crate::engine::names::{ClassName, NodeName};
+use crate::engine::names::NodeName;
 use crate::engine::redact::{REDACTED, Sensitive};
 use crate::engine::secrets;
 use crate::engine::status::Source;
-use crate::wire::nodes::changes::{Action, Adopted, ChangeReport, NodeAction};
+use crate::wire::nodes::changes::{Action, ChangeReport, NodeAction, NodeChange};
 
-const EXAMPLES: &str = "It replaces each assignment's environment, classes and parameters; labels, states and pins stay.
+const EXAMPLES: &str = "It replaces each assignment's environment, classes and parameters, or with `--salt` its states in place of
+classes. What only the policy gives is taken away. Labels and pins stay.
 Once the policy gives more, `holdfast assign --prune` drops that from the assignments.
 
 Examples:
   holdfast import enc /etc/puppet/enc.sh --dry-run
+  holdfast import enc --salt -- reclass --nodeinfo
   holdfast import enc --file nodes.txt -- /opt/enc/bin/classify --site north";
 
 #[derive(clap::Args)]
@@ -37,25 +39,17 @@ pub struct Args {
     allow_new: bool,
 }
 
-/// The differences that an assignment cannot remove, by node.
-#[derive(Default)]
-struct Leftover {
-    /// What holdfast gave before the import, and the old ENC does not.
-    surplus: Vec<Item>,
-    /// The environment that the agent chose, where the old ENC names none.
-    agents_own: Option<String>,
-}
-
 pub async fn run(args: Args, terms: &Terms, client: &Client) -> anyhow::Result<()> {
     let sensitive = old_enc::sensitive(client).await?;
-    let (mut each, mut failures, mut leftovers) = (Vec::new(), Vec::new(), BTreeMap::new());
-    let visit = |pair: Pair| match adopt(&pair) {
-        Ok((answer, leftover)) => {
-            leftovers.insert(pair.ours.name.clone(), leftover);
-            each.push(NodeAction {
-                name: pair.ours.name,
-                action: Action::Adopt(answer),
-            });
+    let (mut each, mut failures, mut own_choices) = (Vec::new(), Vec::new(), BTreeMap::new());
+    let visit = |pair: Pair| match adoption(&pair, args.enc.salt) {
+        Ok(action) => {
+            if matches!(&action, Action::Adopt(theirs) if theirs.environment.is_none()) {
+                let own = pair.ours.unclassified_environment().to_owned();
+                own_choices.insert(pair.ours.name.clone(), own);
+            }
+            let name = pair.ours.name;
+            each.push(NodeAction { name, action });
         }
         Err(failure) => failures.push(format!("`{}`: {failure}", pair.ours.name)),
     };
@@ -69,64 +63,40 @@ pub async fn run(args: Args, terms: &Terms, client: &Client) -> anyhow::Result<(
         .for_each(|failure| warn(format!("skipped {failure}")));
     let mut outcome =
         assignments::change(client, terms, Origin::OldEnc, each, args.allow_new).await?;
-    warn_of_leftovers(&outcome, &leftovers);
+    warn_of_lost_choices(&outcome, &own_choices);
     warn_of_secrets(&hide_secrets(&mut outcome, &sensitive));
     assignments::print(outcome, terms)?;
     Ok(())
 }
 
-fn adopt(Pair { ours, theirs }: &Pair) -> Result<(Adopted, Leftover), String> {
-    let theirs = theirs
+fn adoption(pair: &Pair, is_salt: bool) -> Result<Action, String> {
+    let theirs = pair
+        .theirs
         .as_ref()
         .map_err(|failure| format!("the old ENC failed: {failure}"))?;
-    let answer = Adopted::deserialize(theirs).map_err(|error| error.to_string())?;
-    let surplus = differences(theirs, &ours.answer)
-        .into_iter()
-        .filter(|change| {
-            change.old.is_none() && change.item.name != ClassName::awaiting_facts().as_str()
-        });
-    let leftover = Leftover {
-        surplus: surplus.map(|change| change.item).collect(),
-        agents_own: answer
-            .environment
-            .is_none()
-            .then(|| ours.unclassified_environment().to_owned()),
+    let action = match is_salt {
+        true => {
+            let (environment, pillar) = (&theirs["environment"], &theirs["pillar"]);
+            let states = theirs["states"].get(environment.as_str().unwrap_or_default());
+            let states = states.cloned().unwrap_or(json!([]));
+            json!({"adopt_minion": {"environment": environment, "states": states, "pillar": pillar}})
+        }
+        false => json!({"adopt": theirs}),
     };
-    Ok((answer, leftover))
+    Action::deserialize(action).map_err(|error| error.to_string())
 }
 
-fn warn_of_leftovers(outcome: &ChangeReport, leftovers: &BTreeMap<NodeName, Leftover>) {
-    let mut warnings: BTreeMap<String, Vec<&NodeName>> = BTreeMap::new();
-    for node in &outcome.items {
-        let Some(leftover) = leftovers.get(&node.name) else {
-            continue;
-        };
-        let mut note = |warning| warnings.entry(warning).or_default().push(&node.name);
-        for item in &leftover.surplus {
-            if !node
-                .changes
-                .iter()
-                .any(|change| change.item == *item && change.new.is_none())
-            {
-                note(format!(
-                    "the policy gives the {}, which the old ENC does not, and an assignment cannot take it away",
-                    words::item(item)
-                ));
-            }
-        }
+/// `own_choices` has the agent's environment for each node where the old ENC names none.
+fn warn_of_lost_choices(outcome: &ChangeReport, own_choices: &BTreeMap<NodeName, String>) {
+    let is_lost = |node: &&NodeChange| {
         let placed = node.after.environment.as_ref().map(|name| name.as_str());
-        if node.after.source != Source::Pin
-            && leftover
-                .agents_own
-                .as_deref()
-                .is_some_and(|own| Some(own) != placed)
-        {
-            note("the old ENC lets the agent choose, and the policy chooses otherwise; a group with `environment_from: facts.agent_specified_environment` lets it again".to_owned());
-        }
-    }
-    for (warning, nodes) in warnings {
+        let own = own_choices.get(&node.name);
+        node.after.source != Source::Pin && own.is_some_and(|own| Some(own.as_str()) != placed)
+    };
+    let nodes = Vec::from_iter(outcome.items.iter().filter(is_lost).map(|it| &it.name));
+    if !nodes.is_empty() {
         warn(format!(
-            "{}: {warning}",
+            "{}: the old ENC lets the agent choose, and the policy chooses otherwise; a group with `environment_from: facts.agent_specified_environment` lets it again",
             words::first_few(&nodes, 3, nodes.len() as u64)
         ));
     }

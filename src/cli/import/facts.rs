@@ -1,6 +1,8 @@
 //! `holdfast import facts`: the files that Puppet Server has saved.
 
-use std::path::PathBuf;
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::time::{Instant, UNIX_EPOCH};
 
 use anyhow::ensure;
@@ -16,7 +18,8 @@ use crate::cli::exit::{Exit, warn};
 use crate::cli::output::progress::Progress;
 use crate::cli::output::words;
 use crate::client::{Client, Settings};
-use crate::formats::saved_facts::{self, SavedFile};
+use crate::engine::names::NodeName;
+use crate::formats::saved_facts::{self, Naming, SavedFile};
 use crate::wire::nodes::classify::ReportOutcome;
 use crate::wire::transfer::ImportedReport;
 
@@ -55,14 +58,16 @@ pub async fn run(
         );
     }
     let mut listing = Listing::of(&paths)?;
-    let (mut tally, progress, mut seem_copied) = (Tally::default(), Progress::start(), 0);
+    let (mut tally, progress, mut seem_copied) = (Tally::of("facts"), Progress::start(), 0);
+    let guessed = RefCell::new(HashMap::new());
     let batches = std::iter::from_fn(|| listing.next_batch());
     let mut sending = stream::iter(batches)
         .map(async |files| {
             let read = move || files.into_iter().map(read).collect::<Vec<_>>();
             let found = tokio::task::spawn_blocking(read).await?;
+            let found = refuse_namesakes(found, &mut guessed.borrow_mut());
             let copies = found.iter().filter(|found| seems_copied(found)).count();
-            let outcomes = upload::send(client, terms, "saved facts", found).await?;
+            let outcomes = upload::send(client, terms, ("facts", "saved facts"), found).await?;
             anyhow::Ok((outcomes, copies))
         })
         .buffered(BATCHES_AT_ONCE);
@@ -94,7 +99,48 @@ pub async fn run(
     tally.finish(terms)
 }
 
-fn read(listed: Listed) -> Found {
+/// Hosts that call themselves alike, as all do that are `localhost`, would overwrite each other. `guessed` has the
+/// first file for each name that was not a certname, and the first rival.
+fn refuse_namesakes(
+    batch: Vec<(Found, Naming)>,
+    guessed: &mut HashMap<NodeName, (String, Option<String>)>,
+) -> Vec<Found> {
+    let name_of = |(found, naming): &(Found, Naming)| {
+        let report = found
+            .report
+            .as_ref()
+            .ok()
+            .filter(|_| *naming == Naming::Guessed);
+        report.map(|it| it.name.clone())
+    };
+    let stem = |place: &str| Path::new(place).file_stem().map(ToOwned::to_owned);
+    for entry in &batch {
+        let Some(name) = name_of(entry) else { continue };
+        let place = &entry.0.place;
+        let (first, rival) = guessed.entry(name).or_insert((place.clone(), None));
+        if stem(first) != stem(place) {
+            rival.get_or_insert(place.clone());
+        }
+    }
+    let judge = |entry: (Found, Naming)| {
+        let known = name_of(&entry).and_then(|name| guessed.get_key_value(&name));
+        let (mut found, _) = entry;
+        if let Some((name, (first, Some(rival)))) = known {
+            let other = if stem(first) == stem(&found.place) {
+                rival
+            } else {
+                first
+            };
+            found.report = Err(format!(
+                "it names the host `{name}`, and so does `{other}`; add the fact `clientcert` to each"
+            ));
+        }
+        found
+    };
+    batch.into_iter().map(judge).collect()
+}
+
+fn read(listed: Listed) -> (Found, Naming) {
     let (path, report) = match listed {
         Ok(file) => {
             let report = report(&file).map_err(|error| error.to_string());
@@ -102,19 +148,21 @@ fn read(listed: Listed) -> Found {
         }
         Err((path, error)) => (path, Err(error)),
     };
-    Found {
+    let naming = report.as_ref().map_or(Naming::Certain, |it| it.1);
+    let found = Found {
         place: path.display().to_string(),
-        report,
+        report: report.map(|it| it.0),
         read_at: Instant::now(),
-    }
+    };
+    (found, naming)
 }
 
-fn report(file: &SavedFile) -> anyhow::Result<ImportedReport> {
-    let facts = saved_facts::read(&file.path)?;
+fn report(file: &SavedFile) -> anyhow::Result<(ImportedReport, Naming)> {
+    let (facts, naming) = saved_facts::parse_with_naming(&std::fs::read(&file.path)?)?;
     let stem = file.path.file_stem().unwrap_or_default().to_string_lossy();
     let saved_at = file.modified.duration_since(UNIX_EPOCH).unwrap_or_default();
     let age = file.modified.elapsed().unwrap_or_default();
-    Ok(ImportedReport {
+    let report = ImportedReport {
         name: facts.name.unwrap_or(stem.into()).try_into()?,
         facts: facts.values,
         trusted: None,
@@ -123,7 +171,8 @@ fn report(file: &SavedFile) -> anyhow::Result<ImportedReport> {
         timestamp: facts
             .timestamp
             .or_else(|| Some(format!("file {}", saved_at.as_nanos()))),
-    })
+    };
+    Ok((report, naming))
 }
 
 /// A file that is over a day newer than the facts in it was probably copied without its times.

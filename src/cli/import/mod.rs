@@ -4,6 +4,7 @@ mod assignments;
 mod csv;
 mod enc;
 mod facts;
+mod grains;
 mod listing;
 mod pe;
 mod puppetdb;
@@ -43,6 +44,8 @@ pub struct Args {
 enum Source {
     /// Load the facts that Puppet Server has saved
     Facts(facts::Args),
+    /// Load the grains that `salt` or `salt-call` has printed
+    Grains(grains::Args),
     /// Load the facts of every active node in PuppetDB
     Puppetdb(puppetdb::Args),
     /// Turn Puppet Enterprise's node groups into the policy
@@ -68,6 +71,7 @@ pub async fn run(args: Args, connection: &client::Options) -> anyhow::Result<Exi
             "an export, `--merge` and `--yes` do not go with another kind of import",
         )),
         Some(Source::Facts(args)) => facts::run(args, terms, client, &settings).await,
+        Some(Source::Grains(args)) => grains::run(args, terms, client).await,
         Some(Source::Puppetdb(args)) => puppetdb::run(args, terms, client, &settings).await,
         Some(Source::Pe(args)) => pe::run(args, terms, client).await,
         Some(Source::Csv(args)) => Ok(csv::run(args, terms, client).await?.into()),

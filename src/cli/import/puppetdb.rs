@@ -81,7 +81,7 @@ pub async fn run(
     let (ssldir, certname) = (args.puppetdb_ssldir.clone(), args.puppetdb_certname.clone());
     let certificates = compiler::puppet_certificates(settings, ssldir, certname);
     let puppetdb = PuppetDb::new(&args.address, certificates, timeout)?;
-    let mut tally = Tally::default();
+    let mut tally = Tally::of("facts");
     match copy(&args, &puppetdb, terms, client, &mut tally).await {
         Ok(()) => tally.finish(terms),
         Err(error) => Err(tally.interrupted(error)),
@@ -125,7 +125,7 @@ async fn copy(
             report,
             read_at,
         });
-        let sending = upload::send(client, terms, "PuppetDB", found.collect());
+        let sending = upload::send(client, terms, ("facts", "PuppetDB"), found.collect());
         tally.add(progress.step(message, sending).await?);
         if is_last {
             return Ok(());

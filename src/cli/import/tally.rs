@@ -22,6 +22,9 @@ struct Skipped {
 
 #[derive(Default, Serialize)]
 pub struct Tally {
+    /// `facts` or `grains`.
+    #[serde(skip)]
+    noun: &'static str,
     dry_run: bool,
     pub read: usize,
     stored: usize,
@@ -37,6 +40,13 @@ pub struct Tally {
 }
 
 impl Tally {
+    pub fn of(noun: &'static str) -> Self {
+        Self {
+            noun,
+            ..Self::default()
+        }
+    }
+
     pub fn ignore(&mut self, outcome: ReportOutcome, count: usize) {
         if count > 0 {
             self.read += count;
@@ -96,8 +106,9 @@ impl Tally {
     }
 
     fn print(&self, terms: &Terms) -> std::io::Result<()> {
+        let noun = self.noun;
         let ignored = self.ignored.iter().map(|(outcome, count)| match outcome {
-            ReportOutcome::Older => format!("; {count} older than the cached facts"),
+            ReportOutcome::Older => format!("; {count} older than the cached {noun}"),
             ReportOutcome::Forgotten => format!("; {count} from before the node was forgotten"),
             ReportOutcome::Empty => format!("; {count} empty"),
             ReportOutcome::Duplicate | ReportOutcome::Stored => format!("; {count} already known"),
@@ -106,9 +117,9 @@ impl Tally {
         let rest: String = ignored.chain(bad).collect();
         if self.moves > 0 {
             let names = words::first_few(&self.moved, 10, self.moves as u64);
-            say!("These facts change the environment of {names}.")?;
+            say!("These {noun} change the environment of {names}.")?;
         }
-        let object = format!("the facts of {}{rest}", words::count(self.stored, "node"));
+        let object = format!("the {noun} of {}{rest}", words::count(self.stored, "node"));
         output::line(&terms.conclusion("Stored", "store", object))
     }
 }

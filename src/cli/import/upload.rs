@@ -33,7 +33,7 @@ pub struct Outcome {
 pub async fn send(
     client: &Client,
     terms: &Terms,
-    origin: &str,
+    (route, origin): (&str, &str),
     all: Vec<Found>,
 ) -> anyhow::Result<Vec<Outcome>> {
     let (mut outcomes, mut all) = (Vec::new(), all.into_iter().peekable());
@@ -62,7 +62,7 @@ pub async fn send(
         if sent.is_empty() {
             continue;
         }
-        let request = Request::api(Method::POST, &["import", "facts"])?
+        let request = Request::api(Method::POST, &["import", route])?
             .query("origin", origin)
             .query("dry_run", terms.dry_run)
             .optional_query("reason", terms.reason.as_ref())

@@ -1,5 +1,6 @@
 //! `holdfast policy check`: the engine alone, on files.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::anyhow;
@@ -12,11 +13,13 @@ use crate::cli::output::{self, Json, say, words};
 use crate::cli::why::reasoning::Reasoning;
 use crate::engine::classify::{Rules, Subject};
 use crate::engine::deployed::Deployed;
+use crate::engine::doubts::Doubt;
 use crate::engine::names::NodeName;
 use crate::engine::node::{Node, Reported, Tool};
 use crate::engine::rule::Root;
+use crate::engine::values;
 use crate::formats::saved_facts;
-use crate::wording::why;
+use crate::wording::{doubts, why};
 
 const EXAMPLES: &str = "\
 Pins, assignments, holds and the lists of environments and classes live on the server; `plan` checks against those.
@@ -63,6 +66,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let groups = policy.groups().len();
     if args.facts.is_none() && args.grains.is_none() && args.name.is_none() && args.label.is_empty()
     {
+        warn_of(policy.doubts(&policy.sensitive).collect());
         if args.json.wanted {
             output::json(&json!({"valid": true, "groups": groups}))?;
         } else {
@@ -107,6 +111,10 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     Ok(())
 }
 
+fn warn_of(found: BTreeSet<Doubt>) {
+    found.iter().map(doubts::sentence).for_each(exit::warn);
+}
+
 fn classify(rules: &Rules, name: &NodeName, sample: &Sample, args: &Args) -> anyhow::Result<()> {
     let tool = match sample.reported.salt {
         Some(_) if args.grains.is_some() || sample.reported.puppet.is_none() => Tool::Salt,
@@ -116,11 +124,19 @@ fn classify(rules: &Rules, name: &NodeName, sample: &Sample, args: &Args) -> any
     // This often runs in CI, whose logs more people can read than the policy.
     let hidden = &rules.policy.sensitive;
     let explained = rules.explain(&subject, tool, hidden);
+    let mut found = rules.misread_versions(&subject, hidden);
+    found.extend(rules.policy.doubts(hidden));
+    found.extend(rules.hidden_facts(
+        &subject,
+        &explained.decision,
+        sample.reported.puppet.as_ref(),
+    ));
+    warn_of(found);
     let winner = &explained.decision.winner;
     if args.json.wanted {
         let mut answer = rules.answer(&subject, &explained.decision);
         hidden.hide_content(&mut answer);
-        return output::json(&json!({
+        let mut all = json!({
             "name": name,
             "tool": tool,
             "environment": winner.environment,
@@ -131,13 +147,16 @@ fn classify(rules: &Rules, name: &NodeName, sample: &Sample, args: &Args) -> any
             "rules": explained.groups,
             "origins": explained.origins,
             "answer": answer,
-        }));
+        });
+        values::untype_keys(&mut all);
+        return output::json(&all);
     }
     let reasoning = Reasoning {
         winner,
         overridden: &explained.decision.overridden,
         groups: &explained.groups,
         origins: &explained.origins,
+        removed: &rules.removed(&subject, &explained.decision),
     };
     let because = why::because_of(reasoning.winner.source, reasoning.winner.group.as_deref());
     match &winner.environment {

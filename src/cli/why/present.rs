@@ -27,6 +27,7 @@ pub fn print(
         overridden: &explanation.overridden,
         groups: &explanation.rules,
         origins: &explanation.origins,
+        removed: &explanation.removed,
     };
     if !explanation.known {
         let guess = probably_meant.map(|name| format!(" Did you mean {name}?"));

@@ -15,6 +15,7 @@ pub struct Reasoning<'a> {
     pub overridden: &'a [Candidate],
     pub groups: &'a [GroupTrace],
     pub origins: &'a [Origin],
+    pub removed: &'a [Origin],
 }
 
 impl Reasoning<'_> {
@@ -101,6 +102,11 @@ impl Reasoning<'_> {
             .collect();
         if !matched.is_empty() {
             say!("Its groups: {}", words::joined(matched))?;
+        }
+        if !self.removed.is_empty() {
+            say!("It does not get:")?;
+            let row = |it: &Origin| vec![words::item(&it.item), reasons::remover(it)];
+            list::table("  ", self.removed.iter().map(row))?;
         }
         if self.origins.is_empty() {
             return say!("It gets no classes, parameters or states.");

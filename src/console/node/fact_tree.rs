@@ -240,7 +240,8 @@ pub async fn facts(permit: Permit<Read>, Named(name): Named, fields: Fields) -> 
         ];
         let tree = |(root, report, gathered_at): (Root, Option<Value>, Option<_>)| {
             let path = branch.clone().unwrap_or(Path::whole(root));
-            let report = report?;
+            let mut report = report?;
+            report.sort_all_objects();
             let value = path.follow(&report).filter(|_| path.root == root)?;
             Some(Tree {
                 title: printable(&path.to_string()),
@@ -270,7 +271,7 @@ mod tests {
 
     #[test]
     fn a_filter_keeps_matching_names_with_all_below_and_matching_values() {
-        let facts = json!({"os": {"family": "Debian", "release": {"major": "12", "minor": "4"}}, "kernel": "Linux"});
+        let facts = json!({"kernel": "Linux", "os": {"family": "Debian", "release": {"major": "12", "minor": "4"}}});
         for (filter, leaves) in [
             ("release", "major minor"),
             ("facts.os.release.maj", "major"),

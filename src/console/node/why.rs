@@ -2,7 +2,6 @@
 
 use crate::console::fields::search_for;
 use crate::console::parts::{Env, printable, printable_value};
-use crate::engine::answer::ItemKind;
 use crate::engine::classify::Candidate;
 use crate::engine::explain::{GroupOutcome, GroupTrace, Origin};
 use crate::engine::status::Source;
@@ -73,9 +72,9 @@ fn group(trace: &GroupTrace, decides: bool) -> Group {
 }
 
 fn item(source: Source, origin: &Origin) -> Item {
-    let value = match origin.item.kind {
-        ItemKind::Class | ItemKind::State => String::new(),
-        ItemKind::ClassParameter | ItemKind::Parameter => printable_value(&origin.value),
+    let value = match origin.item.has_value() {
+        false => String::new(),
+        true => printable_value(&origin.value),
     };
     Item {
         kind: words::item_kind(origin.item.kind),

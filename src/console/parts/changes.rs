@@ -5,7 +5,7 @@ use askama::filters::HtmlSafe;
 use serde_json::Value;
 
 use super::{printable, printable_value};
-use crate::engine::answer::{Difference, ItemKind};
+use crate::engine::answer::Difference;
 use crate::engine::cause::FactChange;
 use crate::wording::words;
 
@@ -59,9 +59,9 @@ impl Change {
     }
 
     pub fn of_item(change: &Difference) -> Self {
-        let shown = |value: &Value| match change.item.kind {
-            ItemKind::Class | ItemKind::State => "included".to_owned(),
-            _ => printable_value(value),
+        let shown = |value: &Value| match change.item.has_value() {
+            false => "included".to_owned(),
+            true => printable_value(value),
         };
         Self {
             what: words::item(&change.item),

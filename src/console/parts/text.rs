@@ -17,7 +17,7 @@ pub fn printable(text: &str) -> String {
 }
 
 pub fn printable_value(value: &Value) -> String {
-    printable(&value.to_string())
+    printable(&crate::engine::values::shown(value))
 }
 
 /// `12,345`.

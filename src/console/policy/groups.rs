@@ -47,6 +47,8 @@ impl Row {
                 .then(|| words::first_few(classes.keys(), CLASSES_NAMED, classes.len() as u64)),
             counted(group.parameters.len(), "parameter"),
             counted(group.states.len(), "state"),
+            counted(group.data.len(), "Hiera key"),
+            (!group.remove.is_empty()).then(|| "removals".to_owned()),
         ];
         Self {
             name: group.name.to_string(),

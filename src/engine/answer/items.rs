@@ -2,24 +2,30 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
+use super::merged::OWN_PARAMETER;
 use crate::engine::redact::Sensitive;
-use crate::engine::weight;
+use crate::engine::{values, weight};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum ItemKind {
     Class,
     ClassParameter,
     Parameter,
     State,
+    /// A key of Hiera data.
+    Data,
 }
 
 /// One class, parameter or state of an answer.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
 pub struct Item {
     pub kind: ItemKind,
     /// A class parameter reads `class::parameter`, and a state `environment:state`.
@@ -29,13 +35,20 @@ pub struct Item {
 /// What the differences of one node may weigh in an event, a plan or the reply to a change.
 pub(crate) const MAX_CHANGES_WEIGHT: usize = 64 << 10;
 
+/// The name of a difference in order. Its values list the names, from the first that is out of place.
+const ORDER: &str = "(order)";
+
 /// An answer's items with their values; classes and states have the value `true`.
 pub fn items(answer: &Value) -> BTreeMap<Item, &Value> {
+    items_in_order(answer).into_iter().collect()
+}
+
+pub(crate) fn items_in_order(answer: &Value) -> IndexMap<Item, &Value> {
     const PRESENT: &Value = &Value::Bool(true);
     fn entries(map: Option<&Value>) -> impl Iterator<Item = (&String, &Value)> {
         map.and_then(Value::as_object).into_iter().flatten()
     }
-    let mut items = BTreeMap::new();
+    let mut items = IndexMap::new();
     let mut add = |kind, name: String, value| items.insert(Item { kind, name }, value);
     for (class, parameters) in entries(answer.get("classes")) {
         add(ItemKind::Class, class.clone(), PRESENT);
@@ -44,7 +57,13 @@ pub fn items(answer: &Value) -> BTreeMap<Item, &Value> {
         }
     }
     for (name, value) in entries(answer.get("parameters").or(answer.get("pillar"))) {
-        add(ItemKind::Parameter, name.clone(), value);
+        if name != OWN_PARAMETER {
+            add(ItemKind::Parameter, name.clone(), value);
+        }
+    }
+    let data = answer["parameters"][OWN_PARAMETER].get("data");
+    for (key, value) in entries(data.or(answer.get("data"))) {
+        add(ItemKind::Data, key.clone(), value);
     }
     for (environment, states) in entries(answer.get("states")) {
         for state in states
@@ -100,17 +119,41 @@ pub fn respell_floats(value: &mut Value) {
 }
 
 pub fn differences(old: &Value, new: &Value) -> Vec<Difference> {
-    let (old, new) = (items(old), items(new));
+    let (old, new) = (items_in_order(old), items_in_order(new));
     let all: BTreeSet<&Item> = old.keys().chain(new.keys()).collect();
-    let value = |side: &BTreeMap<Item, &Value>, item| side.get(item).map(|value| (*value).clone());
-    all.into_iter()
-        .filter(|item| old.get(item) != new.get(item))
-        .map(|item| Difference {
+    let changed = all.into_iter().filter_map(|item| {
+        let (old, new) = (old.get(item).copied(), new.get(item).copied());
+        (!values::both_same(old, new)).then(|| Difference {
             item: item.clone(),
-            old: value(&old, item),
-            new: value(&new, item),
+            old: old.cloned(),
+            new: new.cloned(),
         })
-        .collect()
+    });
+    let kinds = [ItemKind::Class, ItemKind::Parameter, ItemKind::State];
+    let reordered = kinds.map(|kind| reordering(kind, &old, &new));
+    changed.chain(reordered.into_iter().flatten()).collect()
+}
+
+/// Compares the places of the items that both answers have.
+fn reordering(
+    kind: ItemKind,
+    old: &IndexMap<Item, &Value>,
+    new: &IndexMap<Item, &Value>,
+) -> Option<Difference> {
+    let [old, new] = [(old, new), (new, old)].map(|(these, others)| {
+        let shared = (these.keys()).filter(|it| it.kind == kind && others.contains_key(*it));
+        Vec::from_iter(shared.map(|it| it.name.as_str()))
+    });
+    let differs = |place: &usize| old[*place] != new[*place];
+    let span = (0..old.len()).find(differs)?..=(0..old.len()).rfind(differs)?;
+    Some(Difference {
+        item: Item {
+            kind,
+            name: ORDER.to_owned(),
+        },
+        old: Some(old[span.clone()].into()),
+        new: Some(new[span].into()),
+    })
 }
 
 /// Bounds a list of differences that is kept for each of many nodes, and returns its weight.
@@ -138,12 +181,23 @@ pub(crate) fn abridge(changes: &mut Vec<Difference>, most_weight: usize) -> usiz
 }
 
 impl Item {
+    /// Whether its value says more than that it is there.
+    pub(crate) fn has_value(&self) -> bool {
+        self.is_order() || !matches!(self.kind, ItemKind::Class | ItemKind::State)
+    }
+
+    /// Whether this stands for the order of all items of its kind.
+    pub(crate) fn is_order(&self) -> bool {
+        self.name == ORDER
+    }
+
     pub fn redact(&self, sensitive: &Sensitive, value: &mut Value) {
         match (self.kind, self.name.rsplit_once("::")) {
             (ItemKind::ClassParameter, Some((class, name))) => {
                 sensitive.hide_class_parameter(class, name, value)
             }
             (ItemKind::Parameter, _) => sensitive.hide_parameter(&self.name, value),
+            (ItemKind::Data, _) => sensitive.hide_data(&self.name, value),
             _ => {}
         }
     }

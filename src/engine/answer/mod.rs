@@ -1,17 +1,20 @@
 //! Merges the content of the matching groups and the assignment into the answer.
 
 mod items;
+mod merged;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 pub use items::{Difference, Item, ItemKind, differences, items, present, respell_floats};
-pub(crate) use items::{MAX_CHANGES_WEIGHT, abridge};
+pub(crate) use items::{MAX_CHANGES_WEIGHT, abridge, items_in_order};
+pub(crate) use merged::{Merged, OWN_PARAMETER};
 use serde_json::{Map, Value, json};
 
 use super::classify::{Decision, Rules, Subject};
-use super::content::{Content, Data};
+use super::layer::Content;
 use super::names::{ClassName, EnvName, StateName};
 use super::node::Tool;
+use super::policy::Order;
 use super::status::Source;
 
 /// Puppet Server refuses a little more.
@@ -48,25 +51,50 @@ impl Rules {
         layers.chain(kept).filter(|layer| !layer.content.is_empty())
     }
 
+    /// A policy of the first edition sorts all, but for an assignment that has been written since.
+    pub(super) fn merged<'a>(
+        &'a self,
+        subject: &Subject<'a>,
+        decision: &'a Decision,
+    ) -> Merged<'a> {
+        let (node, tool) = (subject.node, decision.tool);
+        let mut merged = Merged::new(tool, self.sent_environment(node, decision));
+        let is_frozen = node.frozen.contains_key(&tool);
+        let comes_unsorted = |layer: &Layer<'_>| {
+            layer.group.is_none()
+                && (is_frozen || (node.keeps_order && self.policy.order != Order::Sorted))
+        };
+        let mut layers = self.layers(subject, decision).peekable();
+        while let Some(layer) = layers.next_if(|it| !comes_unsorted(it)) {
+            merged.add(layer.content);
+        }
+        if self.policy.sorts() {
+            merged.sort();
+        }
+        layers.for_each(|layer| merged.add(layer.content));
+        merged
+    }
+
     /// The classes that the node's groups and assignment give it.
     pub(crate) fn class_names<'a>(
         &'a self,
         subject: &Subject<'a>,
         decision: &'a Decision,
     ) -> BTreeSet<&'a str> {
-        let layers = self.layers(subject, decision);
-        let classes = layers.flat_map(|layer| layer.content.classes.0.keys());
-        classes.map(ClassName::as_str).collect()
+        let classes = self.merged(subject, decision).classes;
+        classes.into_keys().map(ClassName::as_str).collect()
     }
 
     /// The document that the deciding tool is sent.
     pub fn answer(&self, subject: &Subject<'_>, decision: &Decision) -> Value {
-        let contents = self.layers(subject, decision).map(|layer| layer.content);
-        let environment = self.sent_environment(subject.node, decision);
-        let mut answer = merge(decision.tool, environment, contents);
+        let mut answer = self.merged(subject, decision).into_answer();
         if decision.winner.source == Source::Provisional {
             match decision.tool {
-                Tool::Puppet => answer["classes"][ClassName::awaiting_facts().as_str()] = json!({}),
+                Tool::Puppet => {
+                    answer["classes"][ClassName::awaiting_facts().as_str()] = json!({});
+                    let classes = answer["classes"].as_object_mut();
+                    (classes.filter(|_| self.policy.sorts()).into_iter()).for_each(Map::sort_keys);
+                }
                 Tool::Salt => answer["states"] = json!({"base": [StateName::awaiting_grains()]}),
             }
         }
@@ -79,47 +107,9 @@ pub fn merge<'a>(
     environment: Option<&EnvName>,
     contents: impl Iterator<Item = Content<'a>>,
 ) -> Value {
-    let mut parameters = Map::new();
-    let mut classes: BTreeMap<&str, Map<String, Value>> = BTreeMap::new();
-    let mut states: BTreeMap<&EnvName, Vec<&StateName>> = BTreeMap::new();
-    let mut listed_states = BTreeSet::new();
-    let entry = |name: &str, data: &Data| (name.to_owned(), data.0.clone());
-    for content in contents {
-        let given = content.parameters.iter();
-        parameters.extend(given.map(|(name, data)| entry(name.as_str(), data)));
-        for (class, given) in &content.classes.0 {
-            let given = given.iter().map(|(name, data)| entry(name.as_str(), data));
-            classes.entry(class.as_str()).or_default().extend(given);
-        }
-        for (named, state) in content.states.iter().flat_map(|state| state.entries()) {
-            if let Some(from) = named.or(environment)
-                && listed_states.insert((from, state))
-            {
-                states.entry(from).or_default().push(state);
-            }
-        }
-    }
-    let mut answer = Map::new();
-    if environment.is_some() || tool == Tool::Salt {
-        answer.insert("environment".to_owned(), json!(environment));
-    }
-    answer.extend(match tool {
-        Tool::Puppet => [
-            (
-                "classes".to_owned(),
-                classes
-                    .into_iter()
-                    .map(|(class, given)| (class, Value::Object(given)))
-                    .collect(),
-            ),
-            ("parameters".to_owned(), Value::Object(parameters)),
-        ],
-        Tool::Salt => [
-            ("states".to_owned(), json!(states)),
-            ("pillar".to_owned(), Value::Object(parameters)),
-        ],
-    });
-    Value::Object(answer)
+    let mut merged = Merged::new(tool, environment);
+    contents.for_each(|content| merged.add(content));
+    merged.into_answer()
 }
 
 // Paths of the first release.

@@ -3,7 +3,7 @@
 use super::{Rules, Selection, Subject};
 use crate::engine::names::EnvName;
 use crate::engine::node::Tool;
-use crate::engine::policy::Group;
+use crate::engine::policy::{Edition, Group};
 use crate::engine::rollouts::progress::RolloutState;
 use crate::engine::rule::{Comparison, Operand, Path, Root, Truth, scalar_text};
 
@@ -99,13 +99,18 @@ impl Rules {
             .value()
             .filter(|value| !value.is_boolean())?;
         let name: EnvName = scalar_text(value)?.parse().ok()?;
+        let root = self.policy.paths().get(slot)?.root;
+        let is_for_salt = root == Root::Grains && subject.node.main_tool() == Tool::Salt;
+        if !(name.suits_puppet() || (is_for_salt && self.policy.edition > Edition::First)) {
+            return None;
+        }
         // Deleting an environment must not move the nodes that are in it.
         let stays = || {
             Tool::BOTH
                 .iter()
                 .any(|&tool| subject.node.served_environment(tool) == Some(&name))
         };
-        let is_deployed = match self.policy.paths().get(slot)?.root {
+        let is_deployed = match root {
             Root::Facts | Root::Trusted => !self.deployed.lacks(Tool::Puppet, &name),
             Root::Grains => !self.deployed.lacks(Tool::Salt, self.policy.saltenv(&name)),
             _ => self.deployed.allows(&name, &self.policy),

@@ -53,18 +53,28 @@ pub fn node(mut text: String) -> Result<String, String> {
     Ok(text)
 }
 
+/// As Salt allows it.
 pub fn environment(text: String) -> Result<String, String> {
     check_length("environment name", &text)?;
+    let is_legal =
+        text.starts_with(is_word) && text.chars().all(|c| is_word(c) || "-.".contains(c));
+    match is_legal {
+        true => Ok(text),
+        false => puppet_environment(&text).map(|()| text),
+    }
+}
+
+pub fn puppet_environment(text: &str) -> Result<(), String> {
     if text.chars().all(is_word) {
-        return Ok(text);
+        return Ok(());
     }
     let deployed: String = text
         .chars()
         .map(|c| if is_word(c) { c } else { '_' })
         .collect();
     Err(format!(
-        "the environment name {} may hold only letters, digits and `_`; did you mean {}, as r10k would name it?",
-        quoted(&text),
+        "the environment name {} may hold only letters, digits and `_`, and for Salt `-` and `.`; did you mean {}, as r10k would name it?",
+        quoted(text),
         quoted(&deployed)
     ))
 }

@@ -65,8 +65,8 @@ name_type!(
     checks::node
 );
 name_type!(
-    /// The name of an environment.
-    #[schema(pattern = "^[A-Za-z0-9_]{1,253}$", example = "production")]
+    /// The name of an environment. Only Salt's may have `-` and `.`.
+    #[schema(pattern = "^[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}$", example = "production")]
     EnvName,
     checks::environment
 );
@@ -101,6 +101,15 @@ name_type!(
 );
 
 impl EnvName {
+    pub(crate) fn suits_puppet(&self) -> bool {
+        !self.0.contains(['-', '.'])
+    }
+
+    pub(crate) fn for_puppet(self) -> Result<Self, NameError> {
+        let checked = checks::puppet_environment(&self.0);
+        checked.map(|()| self).map_err(NameError)
+    }
+
     pub fn production() -> Self {
         Self("production".to_owned())
     }

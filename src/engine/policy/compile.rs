@@ -10,7 +10,7 @@ use crate::engine::names::{EnvName, quoted};
 use crate::engine::redact::{REDACTED, REDACTED_COPY, Sensitive, has_redactions};
 use crate::engine::rollouts::terms::Rollout;
 use crate::engine::rule::{Path, Rule, RuleError, Symbols, Usage};
-use crate::engine::weight;
+use crate::engine::{values, weight};
 
 /// One node may get them all, and each request about it makes a copy.
 const MAX_VALUES_WEIGHT: usize = 40 << 20;
@@ -49,7 +49,8 @@ impl Policy {
             ));
         }
         for key in document.saltenvs.keys().filter(|key| *key != "*") {
-            key.parse::<EnvName>()
+            key.parse()
+                .and_then(EnvName::for_puppet)
                 .map_err(|error| refuse("saltenvs", error.0))?;
         }
         if document
@@ -63,10 +64,14 @@ impl Policy {
             ));
         }
         let mut compiler = Compiler {
-            symbols: Symbols::for_policy(is_stored),
+            symbols: Symbols::for_policy(is_stored, edition >= Edition::Second),
             ..Compiler::default()
         };
         compiler.add_all(document.groups, None, 0, "")?;
+        if edition == Edition::First {
+            let groups = compiler.groups.iter_mut();
+            groups.for_each(|it| untype_keys(&mut it.written));
+        }
         let all_values = compiler.groups.iter().flat_map(|it| values(&it.written));
         let weight: usize = all_values.map(weight::of).sum();
         if !is_stored && weight > MAX_VALUES_WEIGHT {
@@ -91,6 +96,8 @@ impl Policy {
             without_facts: document.without_facts.unwrap_or_default(),
             sensitive: Sensitive::new(document.sensitive),
             edition,
+            order: document.order.unwrap_or_default(),
+            names_order: document.order.is_some(),
             saltenvs: document.saltenvs,
             groups: compiler.groups.into(),
             symbols: compiler.symbols.into(),
@@ -133,12 +140,13 @@ fn count(groups: &[GroupDocument]) -> usize {
 }
 
 fn values(group: &GroupDocument) -> impl Iterator<Item = &Value> {
-    let of_classes = group.classes.0.values().flat_map(|it| it.values());
-    group
-        .parameters
-        .values()
-        .chain(of_classes)
-        .map(|data| &data.0)
+    group.content().values().map(|data| &data.0)
+}
+
+fn untype_keys(group: &mut GroupDocument) {
+    let of_classes = group.classes.0.values_mut().flat_map(|it| it.values_mut());
+    let all = of_classes.chain(group.parameters.values_mut());
+    all.for_each(|data| values::untype_keys(&mut data.0));
 }
 
 fn is_redacted(group: &GroupDocument) -> bool {

@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use utoipa::ToSchema;
 
-use crate::engine::content::{Classes, Content, Parameters, State, not_null, null_as_default};
+use crate::engine::content::{
+    Classes, HieraData, Parameters, Removal, State, not_null, null_as_default,
+};
+use crate::engine::layer::Content;
 use crate::engine::names::{EnvName, Title};
 use crate::engine::rollouts::terms::Rollout;
 
@@ -14,7 +17,11 @@ use crate::engine::rollouts::terms::Rollout;
 #[serde(deny_unknown_fields)]
 pub struct PolicyDocument {
     /// The environment of a Puppet node that nothing else places. Default: `production`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(
+        default,
+        deserialize_with = "for_puppet",
+        skip_serializing_if = "Option::is_none"
+    )]
     pub default_environment: Option<EnvName>,
     /// The same for a Salt minion. Default: `base`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -37,6 +44,8 @@ pub struct PolicyDocument {
     pub sensitive: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub without_facts: Option<WithoutFacts>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub order: Option<Order>,
     /// In order: a later group wins.
     #[serde(default, deserialize_with = "null_as_default")]
     #[schema(nullable)]
@@ -51,6 +60,23 @@ pub enum WithoutFacts {
     Provisional,
     Default,
     Refuse,
+}
+
+/// The order of classes and of maps in an answer.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Order {
+    #[default]
+    Written,
+    Sorted,
+}
+
+/// What a group's map does to the one that earlier groups gave.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Merge {
+    Replace,
+    Deep,
 }
 
 /// A set of nodes, and what they get.
@@ -85,7 +111,7 @@ pub struct GroupDocument {
     pub rollout: Option<Rollout>,
     #[serde(
         default,
-        deserialize_with = "not_null",
+        deserialize_with = "not_null_for_puppet",
         skip_serializing_if = "Option::is_none"
     )]
     #[schema(nullable = false)]
@@ -104,7 +130,7 @@ pub struct GroupDocument {
     #[serde(
         default,
         deserialize_with = "null_as_default",
-        skip_serializing_if = "BTreeMap::is_empty"
+        skip_serializing_if = "Parameters::is_empty"
     )]
     #[schema(value_type = Option<Object>)]
     pub parameters: Parameters,
@@ -115,6 +141,23 @@ pub struct GroupDocument {
     )]
     #[schema(nullable)]
     pub states: Vec<State>,
+    /// Hiera data.
+    #[serde(
+        default,
+        deserialize_with = "null_as_default",
+        skip_serializing_if = "HieraData::is_empty"
+    )]
+    #[schema(value_type = Option<Object>)]
+    pub data: HieraData,
+    #[serde(
+        default,
+        deserialize_with = "null_as_default",
+        skip_serializing_if = "Removal::is_empty"
+    )]
+    #[schema(nullable)]
+    pub remove: Removal,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub merge: Option<Merge>,
     /// Children match only where this group does, and come right after it.
     #[serde(
         default,
@@ -128,9 +171,24 @@ pub struct GroupDocument {
 impl GroupDocument {
     pub fn content(&self) -> Content<'_> {
         Content {
-            classes: &self.classes,
-            parameters: &self.parameters,
-            states: &self.states,
+            data: &self.data,
+            remove: &self.remove,
+            merges_deep: self.merge == Some(Merge::Deep),
+            ..Content::of(&self.classes, &self.parameters, &self.states)
         }
     }
+}
+
+/// Any node may be sent there, so it cannot be a name that only Salt allows.
+fn check_for_puppet<E: de::Error>(name: Option<EnvName>) -> Result<Option<EnvName>, E> {
+    let checked = name.map(EnvName::for_puppet).transpose();
+    checked.map_err(|error| E::custom(format!("{error} `saltenvs` can give Salt another name")))
+}
+
+fn for_puppet<'de, D: Deserializer<'de>>(from: D) -> Result<Option<EnvName>, D::Error> {
+    check_for_puppet(Option::deserialize(from)?)
+}
+
+fn not_null_for_puppet<'de, D: Deserializer<'de>>(from: D) -> Result<Option<EnvName>, D::Error> {
+    check_for_puppet(not_null(from)?)
 }

@@ -3,6 +3,7 @@
 mod compile;
 mod document;
 mod edition;
+mod editions;
 mod shares;
 mod touched;
 
@@ -11,6 +12,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use compile::PolicyError;
+pub(crate) use document::Order;
 pub use document::{GroupDocument, PolicyDocument, WithoutFacts};
 pub(crate) use edition::Edition;
 use sha2::{Digest, Sha256};
@@ -33,6 +35,9 @@ pub struct Policy {
     pub without_facts: WithoutFacts,
     pub sensitive: Sensitive,
     pub(crate) edition: Edition,
+    pub(crate) order: Order,
+    /// Whether the document has the key `order`.
+    names_order: bool,
     saltenvs: BTreeMap<String, EnvName>,
     /// Each parent comes right before its descendants.
     groups: Arc<Vec<Group>>,
@@ -113,6 +118,17 @@ impl Policy {
 
     pub fn named_saltenv(&self, environment: &EnvName) -> Option<&EnvName> {
         self.saltenvs.get(environment.as_str())
+    }
+
+    /// Whether `saltenvs` says what Salt calls it.
+    pub(crate) fn names_saltenv_for(&self, environment: &EnvName) -> bool {
+        self.named_saltenv(environment).is_some() || self.saltenvs.contains_key("*")
+    }
+
+    /// The environments that `saltenvs` gives this name of Salt's.
+    pub(crate) fn names_of_saltenv(&self, saltenv: &EnvName) -> impl Iterator<Item = EnvName> {
+        let entries = self.saltenvs.iter().filter(move |(_, it)| *it == saltenv);
+        entries.filter_map(|(name, _)| name.parse().ok())
     }
 
     /// The group and its ancestors, innermost first.

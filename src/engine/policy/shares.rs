@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Group, Policy};
 use crate::engine::cause::Signature;
-use crate::engine::content::Content;
+use crate::engine::layer::Content;
 use crate::engine::names::EnvName;
 use crate::engine::rollouts::progress::{Progress, RolloutState};
 use crate::engine::rollouts::terms::Rollout;

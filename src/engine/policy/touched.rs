@@ -46,10 +46,17 @@ impl Policy {
                 Vec::from_iter(policy.lineage_indexes(index).map(|it| policy.share(it)))
             };
             if self.logic_of(index, group) != previous.logic_of(old_index, old)
+                || (self.edition != previous.edition
+                    && group
+                        .rule
+                        .as_ref()
+                        .is_some_and(|it| it.text().contains(char::is_uppercase)))
                 || shares(self, index) != shares(previous, old_index)
             {
                 moved.insert(group.name());
-            } else if group.written.content() != old.written.content() {
+            } else if group.written.content() != old.written.content()
+                || (self.sorts() != previous.sorts() && !group.written.content().is_empty())
+            {
                 changed.insert(group.name());
             }
         }

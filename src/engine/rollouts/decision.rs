@@ -58,11 +58,11 @@ pub(crate) enum Verdict {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Wait {
     /// It is not running.
-    ForPerson,
+    Person,
     /// No step has a node. Skipping them all would complete a change that nothing has tried.
-    ForNodes,
-    ForSoak(DateTime<Utc>),
-    ForRuns,
+    Nodes,
+    Soak(DateTime<Utc>),
+    Runs,
 }
 
 pub(crate) fn decide(
@@ -75,15 +75,15 @@ pub(crate) fn decide(
     if progress.state.is_watching() && terms.is_stopped_by(evidence.failed) {
         Verdict::Stop
     } else if progress.state != RolloutState::Running {
-        Verdict::Wait(Wait::ForPerson)
+        Verdict::Wait(Wait::Person)
     } else if evidence.total == 0 {
-        Verdict::Wait(Wait::ForNodes)
+        Verdict::Wait(Wait::Nodes)
     } else if evidence.nodes == 0 {
         Verdict::Advance
     } else if now < soaked_at {
-        Verdict::Wait(Wait::ForSoak(soaked_at))
+        Verdict::Wait(Wait::Soak(soaked_at))
     } else if evidence.passed < evidence.needed(terms) {
-        Verdict::Wait(Wait::ForRuns)
+        Verdict::Wait(Wait::Runs)
     } else {
         Verdict::Advance
     }

@@ -60,10 +60,10 @@ fn a_step_needs_its_soak_and_its_quorum_rounded_up() {
         };
         decide(&terms, &progress, &evidence, at(minutes))
     };
-    assert_eq!(verdict(59, 10, 10), Verdict::Wait(Wait::ForSoak(at(60))));
+    assert_eq!(verdict(59, 10, 10), Verdict::Wait(Wait::Soak(at(60))));
     assert_eq!(verdict(60, 10, 8), Verdict::Advance);
-    assert_eq!(verdict(60, 11, 8), Verdict::Wait(Wait::ForRuns));
-    assert_eq!(verdict(9999, 0, 0), Verdict::Wait(Wait::ForRuns));
+    assert_eq!(verdict(60, 11, 8), Verdict::Wait(Wait::Runs));
+    assert_eq!(verdict(9999, 0, 0), Verdict::Wait(Wait::Runs));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::compare::{equal, order, scalar_text};
-use super::{Expression, Rule, Test};
+use super::{Expression, Rule, Test, version};
 
 /// What a path holds for one node.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -48,6 +48,14 @@ pub struct Comparison<'a> {
     pub text: &'a str,
     pub slot: usize,
     pub truth: Truth,
+    test: &'a Test,
+}
+
+impl Comparison<'_> {
+    /// Whether it holds a plain number against this value, which is a version.
+    pub(crate) fn misreads(&self, value: &Value) -> bool {
+        self.test.misreads(value)
+    }
 }
 
 impl Rule {
@@ -137,6 +145,7 @@ impl Rule {
                     text: self.text.get(span.clone()).unwrap_or_default(),
                     slot: *slot,
                     truth,
+                    test,
                 });
                 return truth;
             }
@@ -165,6 +174,9 @@ impl Test {
             Self::Equal(literal) => equal(value, literal) == Some(true),
             Self::NotEqual(literal) => equal(value, literal) == Some(false),
             Self::Order { accepts, bound } => order(value, bound).is_some_and(accepts),
+            Self::Version { accepts, bounds } => scalar_text(value)
+                .filter(|_| !value.is_boolean())
+                .is_some_and(|text| bounds.iter().any(|it| accepts(version::compare(text, it)))),
             Self::Matches(regex) => scalar_text(value).is_some_and(|text| regex.is_match(text)),
             Self::NotMatches(regex) => scalar_text(value).is_some_and(|text| !regex.is_match(text)),
             Self::In(literals) => includes(literals, value),

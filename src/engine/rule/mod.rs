@@ -11,6 +11,7 @@ mod patterns;
 mod symbols;
 #[cfg(test)]
 mod tests;
+mod version;
 
 use std::fmt;
 use std::ops::Range;
@@ -85,6 +86,11 @@ enum Test {
     Order {
         accepts: fn(std::cmp::Ordering) -> bool,
         bound: Value,
+    },
+    /// Holds if the order to any of the bounds is accepted.
+    Version {
+        accepts: fn(std::cmp::Ordering) -> bool,
+        bounds: Vec<String>,
     },
     Matches(Arc<regex_automata::meta::Regex>),
     NotMatches(Arc<regex_automata::meta::Regex>),

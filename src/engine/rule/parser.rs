@@ -118,7 +118,65 @@ impl Parser<'_> {
                 Err(self.cursor.expected("`and`, `or` or `)`"))
             };
         }
+        if self.cursor.keyword("version") {
+            return self.version_comparison(start);
+        }
         self.comparison(start)
+    }
+
+    fn version_comparison(&mut self, start: usize) -> Result<Expression, Fault> {
+        if !self.cursor.symbol("(") {
+            return Err(self
+                .cursor
+                .expected("`(`, as in `version(facts.os.release.full)`"));
+        }
+        let left = self.single_valued_path()?;
+        if !self.cursor.symbol(")") {
+            return Err(self.cursor.expected("`)`"));
+        }
+        let accepts = match self.operator()?.map(|(symbol, _)| symbol) {
+            Some("<=") => Ordering::is_le,
+            Some(">=") => Ordering::is_ge,
+            Some("<") => Ordering::is_lt,
+            Some(">") => Ordering::is_gt,
+            Some("!=") => Ordering::is_ne,
+            Some(_) => Ordering::is_eq,
+            None if self.cursor.keyword("in") => {
+                let bounds = self.list(&left)?;
+                return self.version_test(left, Ordering::is_eq, &bounds, start);
+            }
+            None => return Err(self.cursor.expected("an operator (= != < <= > >= in)")),
+        };
+        let bound = self.literal(&left)?;
+        self.version_test(left, accepts, &[bound], start)
+    }
+
+    fn version_test(
+        &mut self,
+        left: Path,
+        accepts: fn(Ordering) -> bool,
+        bounds: &[Value],
+        start: usize,
+    ) -> Result<Expression, Fault> {
+        if bounds.iter().any(Value::is_boolean) {
+            return Err(Fault::at(
+                start,
+                "a version compares with one such as `\"8.4\"`",
+            ));
+        }
+        self.symbols.compares_versions = true;
+        let bounds = Vec::from_iter(
+            bounds
+                .iter()
+                .filter_map(super::scalar_text)
+                .map(String::from),
+        );
+        Ok(Expression::Test {
+            slot: self.slot(left, bounds.len(), start)?,
+            test: Test::Version { accepts, bounds },
+            multi_valued: false,
+            span: start..self.cursor.offset,
+        })
     }
 
     fn comparison(&mut self, start: usize) -> Result<Expression, Fault> {
@@ -186,16 +244,16 @@ impl Parser<'_> {
 
     fn other_test(&mut self, left: &Path) -> Result<Test, Fault> {
         if self.cursor.symbol("~") {
-            self.regex().map(Test::Matches)
+            self.regex(left).map(Test::Matches)
         } else if self.cursor.symbol("!~") {
-            self.regex().map(Test::NotMatches)
+            self.regex(left).map(Test::NotMatches)
         } else if self.cursor.keyword("in") {
             self.list(left).map(Test::In)
         } else if self.cursor.keyword("contains") {
             Ok(Test::Contains(if left.is_multi_valued() {
                 self.possible_value(left)?
             } else {
-                self.cursor.literal()?
+                self.folded_literal(left)?
             }))
         } else if self.cursor.keyword("is") {
             let test = if self.cursor.keyword("not") {
@@ -215,9 +273,26 @@ impl Parser<'_> {
         }
     }
 
+    /// Whether text with capitals must be folded, as the node's name is.
+    fn folds(&mut self, left: &Path, has_capitals: bool) -> bool {
+        let folds = has_capitals && left.root == Root::Name && !self.symbols.keeps_case;
+        self.symbols.has_folded_name |= folds;
+        folds
+    }
+
+    fn folded_literal(&mut self, left: &Path) -> Result<Value, Fault> {
+        let mut literal = self.cursor.literal()?;
+        if let Value::String(text) = &mut literal
+            && self.folds(left, text.contains(|c: char| c.is_ascii_uppercase()))
+        {
+            text.make_ascii_lowercase();
+        }
+        Ok(literal)
+    }
+
     fn literal(&mut self, left: &Path) -> Result<Value, Fault> {
         let start = self.cursor.next_offset();
-        let literal = self.cursor.literal()?;
+        let literal = self.folded_literal(left)?;
         let is_time = left.root == Root::LastSeen || left.field() == Some(Field::RunAt);
         match self.usage {
             Usage::Search { now } if is_time => {
@@ -245,12 +320,22 @@ impl Parser<'_> {
         }
     }
 
-    fn regex(&mut self) -> Result<std::sync::Arc<regex_automata::meta::Regex>, Fault> {
+    fn regex(&mut self, left: &Path) -> Result<std::sync::Arc<regex_automata::meta::Regex>, Fault> {
         let start = self.cursor.next_offset();
-        let pattern = self
+        let mut pattern = self
             .cursor
             .string()?
             .ok_or_else(|| self.cursor.expected("a regex in quotes"))?;
+        // A capital after a backslash is a class, such as `\D`.
+        let mut pairs = std::iter::once(' ')
+            .chain(pattern.chars())
+            .zip(pattern.chars());
+        if self.folds(
+            left,
+            pairs.any(|(before, it)| before != '\\' && it.is_ascii_uppercase()),
+        ) {
+            pattern.insert_str(0, "(?i)");
+        }
         self.symbols
             .regex(&pattern)
             .map_err(|message| Fault::at(start, message))

@@ -20,11 +20,16 @@ pub struct Symbols {
     /// A stored policy was accepted once, so later limits do not apply to it.
     is_stored: bool,
     is_search: bool,
+    /// The first edition of the policy language did not fold what is compared with `name`.
+    pub(super) keeps_case: bool,
+    pub(crate) has_folded_name: bool,
+    pub(crate) compares_versions: bool,
 }
 
 impl Symbols {
-    pub(crate) fn for_policy(is_stored: bool) -> Self {
+    pub(crate) fn for_policy(is_stored: bool, folds_names: bool) -> Self {
         Self {
+            keeps_case: !folds_names,
             is_stored,
             ..Self::default()
         }

@@ -1,11 +1,13 @@
 //! Hands the tree to serde. serde-saphyr's own deserializer would round long numbers to 64 bits.
 
 use std::fmt;
+use std::rc::Rc;
 
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, DeserializeSeed, Deserializer, IntoDeserializer, Visitor};
 use serde_json::Number;
 
+use crate::engine::values;
 use crate::formats::json;
 use crate::formats::tree::{Content, Error, Node, Style, without_position};
 
@@ -85,6 +87,40 @@ fn string<'de, V: Visitor<'de>>(text: &str, visitor: V) -> Result<V::Value, Erro
         return Err(Error::new("text cannot hold the character NUL; remove it"));
     }
     visitor.visit_str(text)
+}
+
+/// A copy in which each unquoted key that spells a number or a boolean is marked as one, if there is any such key.
+fn with_typed_keys<'a>(node: &Node<'a>) -> Option<Node<'a>> {
+    let typed_key = |key: &Node<'a>| match &key.content {
+        Content::Scalar(text, Style::Plain) if text != "null" && !json::is_enormous(text) => {
+            let content = Content::Scalar(values::typed_key(text)?.into(), Style::Text);
+            Some(Node { content, ..*key })
+        }
+        _ => None,
+    };
+    let mut content = node.content.clone();
+    let mut has_changed = false;
+    match (&node.content, &mut content) {
+        (Content::List(items), Content::List(copy)) => {
+            for (place, item) in items.iter().enumerate() {
+                if let Some(typed) = with_typed_keys(item) {
+                    (Rc::make_mut(copy)[place], has_changed) = (typed, true);
+                }
+            }
+        }
+        (Content::Map(entries), Content::Map(copy)) => {
+            for (place, (key, value)) in entries.iter().enumerate() {
+                if let Some(typed) = typed_key(key) {
+                    (Rc::make_mut(copy)[place].0, has_changed) = (typed, true);
+                }
+                if let Some(typed) = with_typed_keys(value) {
+                    (Rc::make_mut(copy)[place].1, has_changed) = (typed, true);
+                }
+            }
+        }
+        _ => {}
+    }
+    has_changed.then_some(Node { content, ..*node })
 }
 
 /// Methods for which serde names a numeric type, so that a mismatch is reported with the number as written.
@@ -177,10 +213,13 @@ impl<'de> Deserializer<'de> for &Node<'_> {
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(
         self,
-        _: &str,
+        name: &str,
         visitor: V,
     ) -> Result<V::Value, Error> {
-        visitor.visit_newtype_struct(self)
+        let typed = (name == "TypedKeys")
+            .then(|| with_typed_keys(self))
+            .flatten();
+        visitor.visit_newtype_struct(typed.as_ref().unwrap_or(self))
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
@@ -251,7 +290,7 @@ impl<'de> de::MapAccess<'de> for Entries<'_, '_> {
         if name.starts_with("$serde_json::private::") {
             return Err(key.error(format!("the key `{name}` is reserved; rename it")));
         }
-        // A key is always text, however it is spelled.
+        // A key is text, however it is spelled, unless it has been marked above.
         positioned(
             seed,
             &Node {

@@ -36,19 +36,44 @@ pub(crate) fn most_weight(text: &str) -> usize {
     }
 }
 
-/// Text from a web page has no-break spaces, which look right and break the line or the next one.
+/// A no-break space from a web page, or a tab, looks right, and the parser may notice only on another line.
 fn with_hidden_cause(mut error: Error, text: &str) -> Error {
-    let is_near = |number| {
-        error
-            .line
-            .is_some_and(|line| line == number || line == number + 1)
+    let Some(noticed) = error
+        .line
+        .filter(|_| !is_json(text) || error.message.contains("JSON"))
+    else {
+        return error;
     };
-    let mut lines = (1_u64..).zip(text.lines());
-    if let Some((number, _)) =
-        lines.find(|(number, line)| is_near(*number) && line.contains('\u{a0}'))
-    {
-        error.message +=
-            &format!(" (line {number} has a no-break space, which does not count as a space)");
+    let is_syntax = error.message.starts_with("invalid ");
+    let near = (1_u64..)
+        .zip(text.lines())
+        .filter(|(number, _)| number.abs_diff(noticed) <= 1);
+    let mut causes = near.filter_map(|(number, line)| {
+        let indent = line.chars().take_while(|c| c.is_whitespace());
+        let tab = indent
+            .clone()
+            .position(|c| c == '\t')
+            .filter(|_| error.message.starts_with("invalid YAML"));
+        // Within text, a no-break space may be meant.
+        let marks = std::iter::once(' ').chain(line.chars()).zip(line.chars());
+        let space = marks.clone().position(|(before, c)| {
+            c == '\u{a0}' && (is_syntax || number == noticed || matches!(before, ' ' | ':' | '-'))
+        });
+        match (space, tab) {
+            (Some(place), _) if number <= noticed => Some((
+                number,
+                place,
+                "a no-break space, which does not count as a space",
+            )),
+            (_, Some(place)) if number >= noticed => {
+                Some((number, place, "a tab, and YAML is indented with spaces"))
+            }
+            _ => None,
+        }
+    });
+    if let Some((number, place, cause)) = causes.next() {
+        error.message += &format!(" (line {number} has {cause})");
+        (error.line, error.column) = (Some(number), Some(place as u64 + 1));
     }
     error
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -9,7 +10,7 @@ use super::NodeName;
 use super::rule::{self, Condition};
 use crate::engine::content::{Data, null_as_default};
 use crate::engine::names::{
-    ClassName, ClassParameterName, EnvName, NameError, ParameterName, quoted,
+    ClassName, ClassParameterName, EnvName, NameError, ParameterName, Title, quoted,
 };
 use crate::engine::policy::MAX_GROUP_DEPTH;
 use crate::formats::enc_output::class_name;
@@ -34,6 +35,8 @@ const MAX_PINS_IN_A_RULE: usize = 20;
 const LONGEST_NAME: usize = 200;
 const KEYS_WITHOUT_EFFECT: [&str; 2] = ["serial_number", "last_edited"];
 
+type ByClass = IndexMap<String, Option<Map<String, Value>>>;
+
 #[derive(Deserialize)]
 pub struct Exported {
     id: String,
@@ -45,7 +48,9 @@ pub struct Exported {
     #[serde(default)]
     rule: Value,
     #[serde(default, deserialize_with = "null_as_default")]
-    classes: BTreeMap<String, Option<Map<String, Value>>>,
+    classes: ByClass,
+    #[serde(default, deserialize_with = "null_as_default")]
+    config_data: ByClass,
     #[serde(default, deserialize_with = "null_as_default")]
     variables: Map<String, Value>,
 }
@@ -64,6 +69,7 @@ pub struct Group {
     pub trumps: bool,
     pub classes: Map<String, Value>,
     pub variables: Map<String, Value>,
+    pub data: Map<String, Value>,
     /// Branches that hold a group with `environment_trumps` come last.
     pub children: Vec<Group>,
 }
@@ -156,7 +162,7 @@ pub fn read(
 }
 
 fn entry(mut keys: Map<String, Value>) -> serde_json::Result<Entry> {
-    const READ: [&str; 9] = [
+    const READ: [&str; 10] = [
         "id",
         "parent",
         "name",
@@ -165,11 +171,12 @@ fn entry(mut keys: Map<String, Value>) -> serde_json::Result<Entry> {
         "environment_trumps",
         "rule",
         "classes",
+        "config_data",
         "variables",
     ];
     let known: Value = READ
         .into_iter()
-        .filter_map(|key| keys.remove_entry(key))
+        .filter_map(|key| keys.shift_remove_entry(key))
         .collect();
     keys.retain(|key, value| {
         !KEYS_WITHOUT_EFFECT.contains(&key.as_str()) && !value.is_null() && *value != json!({})
@@ -212,7 +219,7 @@ impl Reader<'_> {
             });
         self.conversion.groups += 1;
         self.other_keys(&name, &other_keys);
-        let environment = match EnvName::try_from(written_environment.to_owned()) {
+        let environment = match written_environment.parse().and_then(EnvName::for_puppet) {
             _ if written_environment == "agent-specified" => Some(Environment::AgentSpecified),
             Ok(legal) => Some(Environment::Named(legal.to_string())),
             Err(error) => {
@@ -232,6 +239,7 @@ impl Reader<'_> {
             environment: environment.unwrap_or_else(|| inherited.clone()),
             classes: self.classes(&name, exported.classes),
             variables: self.values::<ParameterName>(&name, "", exported.variables),
+            data: self.data(&name, exported.config_data),
             children: Vec::new(),
             name,
         };
@@ -252,17 +260,6 @@ impl Reader<'_> {
         for (key, value) in keys {
             let classes = value.as_object().into_iter().flatten();
             match key.as_str() {
-                "config_data" => {
-                    let settings = classes.flat_map(|(class, given)| {
-                        let names = given.as_object().into_iter().flat_map(Map::keys);
-                        names.map(move |name| quoted(&format!("{class}::{name}")))
-                    });
-                    let settings = settings.collect::<Vec<_>>().join(", ");
-                    self.lose(
-                        group,
-                        format!("the `config_data` for {settings}; move it to Hiera"),
-                    );
-                }
                 "deleted" => {
                     let names: Vec<_> = classes.map(|(class, _)| quoted(class)).collect();
                     let names = names.join(", ");
@@ -313,11 +310,7 @@ impl Reader<'_> {
         Condition::any(alternatives.into_iter().chain(pins.map(Condition::Test)))
     }
 
-    fn classes(
-        &mut self,
-        group: &str,
-        written: BTreeMap<String, Option<Map<String, Value>>>,
-    ) -> Map<String, Value> {
+    fn classes(&mut self, group: &str, written: ByClass) -> Map<String, Value> {
         let mut classes = Map::new();
         for (class, given) in written {
             match ClassName::try_from(class_name(&class)) {
@@ -331,6 +324,24 @@ impl Reader<'_> {
             }
         }
         classes
+    }
+
+    fn data(&mut self, group: &str, written: ByClass) -> Map<String, Value> {
+        let entries = written.into_iter().flat_map(|(class, given)| {
+            let (class, given) = (class_name(&class), given.unwrap_or_default());
+            (given.into_iter()).map(move |(name, value)| (format!("{class}::{name}"), value))
+        });
+        let data = self.values::<Title>(group, "in `config_data`, ", entries.collect());
+        if !data.is_empty() {
+            self.remark(group, "its `config_data` is now `data`, which needs the level `holdfast_data` in `hiera.yaml`");
+        }
+        if data.values().any(|it| it.to_string().contains("%{")) {
+            self.remark(
+                group,
+                "`%{…}` in its `config_data` stays text, where Hiera filled it in",
+            );
+        }
+        data
     }
 
     fn values<Name: TryFrom<String, Error = NameError>>(

@@ -43,7 +43,7 @@ pub fn convert(bytes: &[u8]) -> Result<Conversion, Error> {
         // Nesting everything under a group that matches all would only cost a level of indentation.
         let children = written
             .as_object_mut()
-            .and_then(|group| group.remove("groups"));
+            .and_then(|group| group.shift_remove("groups"));
         groups.extend(
             children
                 .and_then(|list| list.as_array().cloned())
@@ -58,7 +58,7 @@ pub fn convert(bytes: &[u8]) -> Result<Conversion, Error> {
 }
 
 fn blank(name: &str, rule: &Condition) -> Value {
-    let mut written = json!({"name": name, "groups": []});
+    let mut written = json!({"name": name});
     if *rule != Condition::ALWAYS {
         written["rule"] = rule.text().into();
     }
@@ -103,6 +103,7 @@ fn write(group: &Group, inherited: &Environment, names: &mut groups::Names) -> V
         false => group.classes.clone().into(),
     };
     written["parameters"] = group.variables.clone().into();
+    written["data"] = group.data.clone().into();
     let children = group.children.iter();
     let children = children
         .map(|child| write(child, &group.environment, names))

@@ -86,7 +86,6 @@ fn what_cannot_be_carried_over_is_named_and_widens_no_group() {
         "rule": ["or", ["not", ["~", "name", "^(?!web)"]], ["~", "name", "a++"], [">", ["fact", "a"], "big"], ["=", "name", "kept"]],
         "classes": {"no-class": {}, "::Ntp": {"Bad": 1, "good": 2}},
         "variables": {"facts": 1, "site": "x"},
-        "config_data": {"ntp": {"servers": []}},
         "novelty": 1,
     });
     let conversion = under_root([
@@ -95,13 +94,12 @@ fn what_cannot_be_carried_over_is_named_and_widens_no_group() {
     ])
     .unwrap();
     let wanted = [
-        "`ntp::servers`",
         "`novelty`",
         "(?!web)",
         "a++",
         "`big`",
-        "`Bad`",
         "`no-class`",
+        "`Bad`",
         "`facts`",
     ];
     assert_eq!(

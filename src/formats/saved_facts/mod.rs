@@ -6,6 +6,7 @@ pub(super) mod psych;
 mod tests;
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::path::Path;
 
 pub use folders::{SavedFile, folders_under, newest, usual_folders};
@@ -14,6 +15,7 @@ use serde_json::value::RawValue;
 
 use super::tree::{self, Author, Content};
 use super::{document, json, text};
+use crate::engine::values;
 
 const MAX_DEPTH: usize = 120;
 
@@ -35,6 +37,8 @@ pub enum Error {
         "this is a record about a node, not its facts; give a file as Puppet Server saves or `facter --json` prints"
     )]
     Record,
+    #[error("these are Salt's grains, not Puppet's facts; use `holdfast import grains`")]
+    Grains,
 }
 
 // Not `#[from]`, which would make the cause a source and so print it twice.
@@ -54,27 +58,64 @@ pub struct SavedFacts {
     pub values: Box<RawValue>,
 }
 
-/// The top level of either layout. In a flat file these are facts, which can have any type.
-#[derive(Deserialize)]
-struct TopLevel<'a> {
-    #[serde(borrow)]
-    name: Option<&'a RawValue>,
-    values: Option<&'a RawValue>,
-    timestamp: Option<&'a RawValue>,
-    clientcert: Option<&'a RawValue>,
-    fqdn: Option<&'a RawValue>,
-    networking: Option<&'a RawValue>,
-    facts: Option<&'a RawValue>,
-    parameters: Option<&'a RawValue>,
-    grains_gathered_at: Option<&'a RawValue>,
+/// Whether a file's name for its node is a certname, or only what the host calls itself.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Naming {
+    Certain,
+    Guessed,
 }
 
-impl TopLevel<'_> {
+/// In a flat file these are facts, which can have any name and any type.
+struct TopLevel<'a>(HashMap<String, &'a RawValue>);
+
+impl<'a> TopLevel<'a> {
+    fn of(json: &'a str) -> Result<Self, Error> {
+        serde_json::from_str(json).map(Self).map_err(|error| {
+            // Salt prints one document for each minion.
+            let first = serde_json::Deserializer::from_str(json).into_iter().next();
+            match first.and_then(Result::ok).map(Self) {
+                Some(first) if first.is_from_salt() => Error::Grains,
+                _ => error.into(),
+            }
+        })
+    }
+
+    fn get<T: Deserialize<'a>>(&self, key: &str) -> Option<T> {
+        serde_json::from_str(self.0.get(key)?.get()).ok()
+    }
+
+    fn map(&self, key: &str) -> Option<&'a RawValue> {
+        self.0.get(key).copied().filter(|it| is_map(it))
+    }
+
+    fn has_only(&self, keys: &[&str]) -> bool {
+        self.0.keys().all(|key| keys.contains(&key.as_str()))
+    }
+
+    fn host_name(&self) -> Option<String> {
+        let networking = self.get::<Networking>("networking");
+        networking.map(|it| it.fqdn).or_else(|| self.get("fqdn"))
+    }
+
     /// PuppetDB's fact sets, Puppet's saved nodes and `holdfast facts --json` would all pass for flat files.
     fn is_record(&self) -> bool {
-        self.facts.is_some_and(is_map)
-            || self.grains_gathered_at.is_some()
-            || (self.name.is_some() && self.parameters.is_some_and(is_map))
+        self.map("facts").is_some()
+            || self.0.contains_key("grains_gathered_at")
+            || (self.0.contains_key("name") && self.map("parameters").is_some())
+    }
+
+    /// Salt prints grains under each minion's id, or under `local`.
+    fn is_from_salt(&self) -> bool {
+        let are_grains = |(key, value): (&String, &&'a RawValue)| {
+            let inner = serde_json::from_str(value.get()).map(TopLevel);
+            inner.is_ok_and(|it| {
+                let id = it.get::<String>("id");
+                (key == "local" && (id.is_some() || self.0.len() == 1))
+                    || id.as_ref() == Some(key)
+                    || it.0.contains_key("saltversioninfo")
+            })
+        };
+        self.0.iter().any(are_grains)
     }
 }
 
@@ -89,6 +130,10 @@ pub fn read(path: &Path) -> Result<SavedFacts, Error> {
 
 /// Reads JSON or YAML, whichever the bytes are. Invalid Unicode in a fact becomes U+FFFD.
 pub fn parse(bytes: &[u8]) -> Result<SavedFacts, Error> {
+    parse_with_naming(bytes).map(|(facts, _)| facts)
+}
+
+pub(crate) fn parse_with_naming(bytes: &[u8]) -> Result<(SavedFacts, Naming), Error> {
     from_json(&to_json(bytes)?)
 }
 
@@ -112,33 +157,65 @@ fn yaml_to_json(yaml: &str) -> Result<String, Error> {
     if !matches!(root.content, Content::Map(_)) {
         return Err(Error::NotFacts);
     }
-    Ok(psych::value(&root, psych::unquoted)?.to_string())
+    let tree = psych::value(&root, psych::unquoted)?;
+    Ok(values::plain_json(tree.to_string()))
 }
 
-fn from_json(json: &str) -> Result<SavedFacts, Error> {
-    let top: TopLevel<'_> = serde_json::from_str(json)?;
-    match (typed(top.name), top.values) {
-        (Some(name), Some(values)) if is_map(values) => Ok(SavedFacts {
-            name: Some(name),
-            timestamp: typed(top.timestamp),
-            values: values.to_owned(),
-        }),
-        (Some(_), Some(_)) => Err(Error::NotFacts),
-        _ if top.is_record() => Err(Error::Record),
-        _ => Ok(SavedFacts {
-            name: typed(top.clientcert)
-                .or_else(|| typed(top.networking).map(|networking: Networking| networking.fqdn))
-                .or_else(|| typed(top.fqdn)),
-            timestamp: None,
-            values: RawValue::from_string(json.to_owned())?,
-        }),
+fn from_json(json: &str) -> Result<(SavedFacts, Naming), Error> {
+    const SAVED: [&str; 4] = ["name", "values", "timestamp", "expiration"];
+    const POSTED: [&str; 6] = [
+        "facts",
+        "trusted",
+        "age",
+        "timestamp",
+        "collected_in",
+        "run",
+    ];
+    let top = TopLevel::of(json)?;
+    let timestamp = top.get("timestamp");
+    let (certname, host_name) = (top.get::<String>("clientcert"), top.host_name());
+    let is_named = certname.is_some() || host_name.is_some();
+    if let Some(name) = top
+        .get("name")
+        .filter(|_| top.0.contains_key("values") && (!is_named || top.has_only(&SAVED)))
+    {
+        let (name, values) = (
+            Some(name),
+            top.map("values").ok_or(Error::NotFacts)?.to_owned(),
+        );
+        return Ok((
+            SavedFacts {
+                name,
+                timestamp,
+                values,
+            },
+            Naming::Certain,
+        ));
     }
+    // The body of a `POST /node`.
+    let (flat, timestamp) = match top.map("facts").filter(|_| top.has_only(&POSTED)) {
+        Some(facts) => (facts.get(), timestamp),
+        None if is_named => (json, None),
+        None if top.is_record() => return Err(Error::Record),
+        None if top.is_from_salt() => return Err(Error::Grains),
+        None => (json, None),
+    };
+    let facts = TopLevel(serde_json::from_str(flat)?);
+    let (name, naming) = match facts.get("clientcert") {
+        Some(name) => (Some(name), Naming::Certain),
+        None => (facts.host_name(), Naming::Guessed),
+    };
+    let values = RawValue::from_string(flat.to_owned())?;
+    Ok((
+        SavedFacts {
+            name,
+            timestamp,
+            values,
+        },
+        naming,
+    ))
 }
 
 fn is_map(value: &RawValue) -> bool {
     value.get().starts_with('{')
-}
-
-fn typed<'a, T: Deserialize<'a>>(value: Option<&'a RawValue>) -> Option<T> {
-    serde_json::from_str(value?.get()).ok()
 }

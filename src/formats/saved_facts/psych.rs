@@ -6,9 +6,10 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Number, Value};
 
+use crate::engine::values;
 use crate::formats::tree::{self, Content, Node, Style};
 
-/// `plain` reads the scalars that are not quoted.
+/// `plain` reads the scalars that are not quoted. Keys keep their types.
 pub(in crate::formats) fn value(
     node: &Node<'_>,
     plain: fn(&str) -> Value,
@@ -26,15 +27,15 @@ pub(in crate::formats) fn value(
         Content::List(items) => items.iter().map(|item| value(item, plain)).collect(),
         Content::Map(entries) => entries
             .iter()
-            .map(|(name, item)| Ok((key(name)?, value(item, plain)?)))
+            .map(|(name, item)| Ok((key(name, plain)?, value(item, plain)?)))
             .collect(),
     }
 }
 
-fn key(node: &Node<'_>) -> Result<String, tree::Error> {
-    Ok(match value(node, unquoted)? {
+fn key(node: &Node<'_>, plain: fn(&str) -> Value) -> Result<String, tree::Error> {
+    Ok(match value(node, plain)? {
         Value::String(text) => text,
-        _ => node.text().unwrap_or_default().to_owned(),
+        other => values::typed_key(&other.to_string()).unwrap_or_default(),
     })
 }
 
@@ -50,8 +51,11 @@ pub(in crate::formats) fn unquoted(text: &str) -> Value {
         Value::Number(number)
     } else {
         // A symbol becomes its name. Times and `.inf`, which JSON lacks, stay as written.
-        text.strip_prefix(':')
-            .filter(|name| !name.is_empty())
+        let symbol = text.strip_prefix(':').filter(|name| !name.is_empty());
+        let within = |quote| symbol?.strip_prefix(quote)?.strip_suffix(quote);
+        within('"')
+            .or(within('\''))
+            .or(symbol)
             .unwrap_or(text)
             .into()
     }

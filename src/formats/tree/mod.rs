@@ -6,12 +6,12 @@ mod json;
 mod yaml;
 
 use std::borrow::Cow;
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::fmt;
 use std::rc::Rc;
 
 pub use json::{from_json, without_position};
-pub use yaml::{from_yaml, from_yaml_within};
+pub use yaml::{first_of_yaml, from_yaml, from_yaml_within};
 
 use crate::wording::text::one_line;
 
@@ -107,6 +107,8 @@ pub enum Author {
     Person,
     /// Tags name Ruby classes, and `1` and `"1"` are different keys.
     Psych,
+    /// As `Psych`, but with YAML's own merges.
+    PyYaml,
 }
 
 impl<'a> Node<'a> {
@@ -127,36 +129,22 @@ impl<'a> Node<'a> {
         Error::new(message).at(self.position)
     }
 
-    /// Makes a map from alternating keys and values, and applies YAML's merge keys.
+    /// Makes a map from alternating keys and values, and applies YAML's merge keys. A key keeps its first place.
     fn map(position: Position, children: Vec<Self>, author: Author) -> Result<Self, Error> {
-        let mut entries = Vec::with_capacity(children.len() / 2);
-        let mut merged = Vec::new();
-        let mut seen = HashSet::new();
+        let mut entries = Entries::default();
         let mut children = children.into_iter();
         while let (Some(key), Some(value)) = (children.next(), children.next()) {
             let Content::Scalar(name, style) = &key.content else {
                 return Err(key.error("a key must be text, not a list or a map; quote it"));
             };
             if name == "<<" && *style == Style::Plain {
-                merged.push(value);
-            } else if seen.insert(name.clone()) || author == Author::Psych {
-                entries.push((key, value));
+                entries.merge(value.one_or_many(), author)?;
             } else {
-                return Err(key.error(format!("duplicate key `{name}`; keep only one")));
+                entries.add(key, value, author)?;
             }
         }
-        for source in merged.iter().flat_map(Self::one_or_many) {
-            let Content::Map(inherited) = &source.content else {
-                return Err(source
-                    .error("`<<` merges a map or a list of maps; quote it to use it as a key"));
-            };
-            for entry in inherited.iter() {
-                if matches!(&entry.0.content, Content::Scalar(name, _) if seen.insert(name.clone()))
-                {
-                    entries.push(entry.clone());
-                }
-            }
-        }
+        let mut entries = entries.listed;
+        entries.shrink_to_fit();
         Ok(Self {
             position,
             content: Content::Map(entries.into()),
@@ -168,6 +156,75 @@ impl<'a> Node<'a> {
             Content::List(items) => items,
             _ => std::slice::from_ref(self),
         }
+    }
+}
+
+#[derive(Default)]
+struct Entries<'a> {
+    listed: Vec<(Node<'a>, Node<'a>)>,
+    /// By each key: its place, and whether it was written out rather than merged in.
+    places: HashMap<(Cow<'a, str>, bool), (usize, bool)>,
+}
+
+impl<'a> Entries<'a> {
+    /// Gives the key a place, unless it has one. Returns what is known of an earlier entry.
+    fn place(
+        &mut self,
+        entry: &(Node<'a>, Node<'a>),
+        author: Author,
+    ) -> Option<&mut (usize, bool)> {
+        let Content::Scalar(name, style) = &entry.0.content else {
+            return None;
+        };
+        let may_be_typed = author != Author::Person
+            && *style == Style::Plain
+            && !name.starts_with(char::is_alphabetic);
+        let next = self.listed.len();
+        let known = self
+            .places
+            .entry((name.clone(), may_be_typed))
+            .or_insert((next, false));
+        if known.0 == next {
+            self.listed.push(entry.clone());
+        }
+        Some(known)
+    }
+
+    fn add(&mut self, key: Node<'a>, value: Node<'a>, author: Author) -> Result<(), Error> {
+        let entry = (key, value);
+        let Some((place, is_written)) = self.place(&entry, author) else {
+            return Ok(());
+        };
+        if std::mem::replace(is_written, true) && author == Author::Person {
+            let name = entry.0.text().unwrap_or_default();
+            return Err(entry
+                .0
+                .error(format!("duplicate key `{name}`; keep only one")));
+        }
+        let place = *place;
+        self.listed[place].1 = entry.1;
+        Ok(())
+    }
+
+    /// In YAML, what is merged in never wins. Psych lets it win over what stands before it, and takes a list from its end.
+    fn merge(&mut self, sources: &[Node<'a>], author: Author) -> Result<(), Error> {
+        let mut sources = Vec::from_iter(sources);
+        if author == Author::Psych {
+            sources.reverse();
+        }
+        for source in sources {
+            let Content::Map(inherited) = &source.content else {
+                return Err(source
+                    .error("`<<` merges a map or a list of maps; quote it to use it as a key"));
+            };
+            for entry in inherited.iter() {
+                let place = self.place(entry, author).map(|it| it.0);
+                if let Some(place) = place.filter(|_| author == Author::Psych) {
+                    self.listed[place].1 = entry.1.clone();
+                }
+            }
+        }
+        Ok(())
     }
 }
 

@@ -15,6 +15,14 @@ pub fn from_yaml(text: &str, author: Author) -> Result<Node<'_>, Error> {
     from_yaml_within(text, author, usize::MAX).map(|(root, _)| root)
 }
 
+/// Reads no further than the first document, as Puppet does.
+pub fn first_of_yaml(text: &str, author: Author) -> Result<Node<'_>, Error> {
+    let root = Builder::new(text, author, usize::MAX).node(0)?;
+    Ok(root
+        .ok_or_else(|| Error::new("the document is empty"))?
+        .node)
+}
+
 /// Also returns the document's weight, with its aliases expanded, which may be at most `limit`.
 pub fn from_yaml_within(
     text: &str,
@@ -26,17 +34,7 @@ pub fn from_yaml_within(
     if marks.count() > limit / TOKEN_BYTES {
         return Err(too_heavy(limit));
     }
-    let mut options = Options::default();
-    options.set_emit_comments(false);
-    let parser = Parser::new_from_str_with_options(text, options);
-    let mut builder = Builder {
-        parser,
-        author,
-        anchors: HashMap::new(),
-        aliased_size: 0,
-        weight: 0,
-        limit,
-    };
+    let mut builder = Builder::new(text, author, limit);
     let Some(root) = builder.node(0)? else {
         return Err(Error::new("the document is empty"));
     };
@@ -70,6 +68,19 @@ struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
+    fn new(text: &'a str, author: Author, limit: usize) -> Self {
+        let mut options = Options::default();
+        options.set_emit_comments(false);
+        Self {
+            parser: Parser::new_from_str_with_options(text, options),
+            author,
+            anchors: HashMap::new(),
+            aliased_size: 0,
+            weight: 0,
+            limit,
+        }
+    }
+
     /// The next node, or `None` at the end of the enclosing collection or of the text.
     fn node(&mut self, depth: usize) -> Result<Option<Measured<'a>>, Error> {
         while let Some(parsed) = self.parser.next() {
@@ -93,6 +104,9 @@ impl<'a> Builder<'a> {
                     } else {
                         Style::Text
                     };
+                    // Psych merges on this key even when it is quoted.
+                    let merges = self.author == Author::Psych && value == "<<";
+                    let written = if merges { Style::Plain } else { written };
                     let content = Content::Scalar(value, tagged.unwrap_or(written));
                     Measured {
                         node: Node { position, content },
@@ -177,10 +191,11 @@ impl<'a> Builder<'a> {
             (other, Author::Person) => Err(Error::new(format!(
                 "the tag `{other}` is not supported; remove it, or quote the value if it is text"
             ))),
-            ("!binary" | "!!binary", Author::Psych) => Ok(Some(Style::Binary)),
-            ("!!int" | "!!float" | "!!bool" | "!!null", Author::Psych) => Ok(Some(Style::Plain)),
-            ("!", Author::Psych) => Ok(None),
-            (_, Author::Psych) => Ok(Some(Style::Text)),
+            ("!binary" | "!!binary", _) => Ok(Some(Style::Binary)),
+            ("!", _) => Ok(None),
+            (tag, _) if tag == "!str" || tag.starts_with("!ruby/") => Ok(Some(Style::Text)),
+            // Whatever the tag, Psych then judges by the text.
+            _ => Ok(Some(Style::Plain)),
         }
     }
 }

@@ -92,7 +92,7 @@ impl AnswerCache {
 
     pub(crate) fn json_of(&self, id: AnswerId) -> Option<String> {
         let packed = self.packer.lock().get(&id)?;
-        Some(packed.json())
+        Some(packed.typed_json())
     }
 
     pub fn pack(&self, id: AnswerId, json: &str) -> serde_json::Result<PackedAnswer> {

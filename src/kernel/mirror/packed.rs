@@ -3,13 +3,15 @@
 //! Nearly every node of a large fleet has its own mix of groups, but the classes and parameters recur.
 //! So an answer is a list of shared fragments, each holding its JSON and its YAML.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::engine::answer_id::AnswerId;
+use crate::engine::values;
 use crate::formats::yaml;
 
 const YAML_START: &str = "---\n";
@@ -44,6 +46,10 @@ impl PackedAnswer {
     }
 
     pub fn json(&self) -> String {
+        values::plain_json(self.typed_json())
+    }
+
+    pub(crate) fn typed_json(&self) -> String {
         self.join("{", |fragment| &fragment.json, "}")
     }
 
@@ -113,7 +119,7 @@ impl Packer {
         };
         let parsed = |raw: &RawValue| serde_json::from_str::<Value>(raw.get());
         let mut fragments = Vec::new();
-        for (index, (section, body)) in serde_json::from_str::<BTreeMap<String, &RawValue>>(json)?
+        for (index, (section, body)) in serde_json::from_str::<IndexMap<String, &RawValue>>(json)?
             .into_iter()
             .enumerate()
         {
@@ -128,7 +134,7 @@ impl Packer {
                 Ok(format!("\"{section}\":\n"))
             })?);
             for (index, (name, value)) in
-                serde_json::from_str::<BTreeMap<String, &RawValue>>(body.get())?
+                serde_json::from_str::<IndexMap<String, &RawValue>>(body.get())?
                     .into_iter()
                     .enumerate()
             {

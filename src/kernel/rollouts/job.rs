@@ -63,12 +63,12 @@ async fn check(
     let waited = now - (progress.soaks_from + terms.soak_time());
     let soon = now + (waited / 20).clamp(TimeDelta::seconds(1), LONGEST_PAUSE);
     Ok(match decide(terms, progress, &evidence, now) {
-        Verdict::Wait(Wait::ForPerson) => None,
-        Verdict::Wait(Wait::ForSoak(end)) => Some(end),
-        Verdict::Wait(Wait::ForNodes) => {
+        Verdict::Wait(Wait::Person) => None,
+        Verdict::Wait(Wait::Soak(end)) => Some(end),
+        Verdict::Wait(Wait::Nodes) => {
             Some(soon.max(now + LONGEST_PAUSE.min(now - progress.soaks_from)))
         }
-        Verdict::Wait(Wait::ForRuns) | Verdict::Stop => Some(soon),
+        Verdict::Wait(Wait::Runs) | Verdict::Stop => Some(soon),
         Verdict::Advance => {
             advance(kernel, rules, (group, evidence), now).await?;
             Some(soon)

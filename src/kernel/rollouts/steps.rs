@@ -89,11 +89,6 @@ pub(crate) async fn follow_policy(
 ) -> Result<()> {
     let rules = transaction.rules.clone();
     let (before, after) = (old.progress_by_name(), rules.policy.progress_by_name());
-    if !after.is_empty() {
-        transaction
-            .require_format(2, "a policy with roll-outs")
-            .await?;
-    }
     if transaction.is_dry_run() {
         return Ok(());
     }

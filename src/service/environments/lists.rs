@@ -49,6 +49,10 @@ pub(crate) async fn replace_list(
     by: &Signature,
 ) -> Result<()> {
     let [old, new] = lists;
+    if !new.into_iter().flatten().all(EnvName::suits_puppet) {
+        let feature = "environment names with `-` or `.`";
+        transaction.require_format(2, feature).await?;
+    }
     if old != new && !transaction.is_dry_run() {
         let connection = &mut transaction.connection;
         connection.keep_code_lists(tool, new).await?;
@@ -85,7 +89,12 @@ pub(crate) async fn sync(
     tool: Tool,
     request: EnvironmentList,
 ) -> Result<Redacted<EnvironmentSync>> {
-    let names: BTreeSet<EnvName> = request.names.into_iter().collect();
+    let checked = |name: EnvName| match tool {
+        Tool::Puppet => name.for_puppet().map_err(Error::invalid),
+        Tool::Salt => Ok(name),
+    };
+    let names = request.names.into_iter().map(checked);
+    let names = names.collect::<Result<BTreeSet<_>>>()?;
     if names.is_empty() {
         return Err(Error::invalid(
             "the list of environments is empty, which looks like a failed deployment",

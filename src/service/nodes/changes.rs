@@ -34,6 +34,7 @@ struct Task<'a> {
     steps: Vec<Step<'a>>,
     /// Whether the first action makes the node if it is unknown.
     creates: bool,
+    assigns: bool,
     forgets: bool,
     freezes: bool,
     /// Whether the request names the node, and does not only find it by a query.
@@ -162,6 +163,8 @@ pub(crate) async fn change_fleet(
         Transaction::for_nodes(&permit.kernel, Pool::Administration, &names, dry_run).await?;
     by.at = transaction.now;
     transaction.loads_answers = tasks.values().any(|task| task.freezes);
+    let assigns = tasks.values().any(|task| task.assigns);
+    let is_beside_first_release = assigns && transaction.connection.oldest_format().await? < 2;
     let (mut unknown, mut weight) = (BTreeSet::new(), 0);
     let step = |edit: &mut NodeEdit| {
         if weight > MAX_REPLY_WEIGHT {
@@ -170,6 +173,7 @@ pub(crate) async fn change_fleet(
                     .remedy("change fewer nodes at a time"),
             );
         }
+        edit.is_beside_first_release = is_beside_first_release;
         unknown.extend((!edit.existed).then(|| edit.state.name.clone()));
         let task = tasks
             .get(&edit.state.name)
@@ -238,8 +242,13 @@ async fn tasks_of<'a>(
         task.creates |= task.steps.is_empty()
             && matches!(
                 action,
-                Action::Pin(_) | Action::Assign(_) | Action::Patch(_) | Action::Adopt(_)
+                Action::Pin(_)
+                    | Action::Assign(_)
+                    | Action::Patch(_)
+                    | Action::Adopt(_)
+                    | Action::AdoptMinion(_)
             );
+        task.assigns |= matches!(action, Action::Assign(_) | Action::Patch(_));
         task.forgets |= *action == Action::Forget;
         task.freezes |= matches!(action, Action::Freeze(_));
         task.is_named |= is_named;
@@ -355,7 +364,8 @@ fn change(
     let (after, pin) = (edit.decide(tool), edit.state.node.pin.clone());
     let mut changes = Vec::new();
     let (old, new) = (&start.node, &edit.state.node);
-    if (old.assignment != new.assignment || old.frozen != new.frozen) && !task.forgets {
+    let is_reassigned = (&old.assignment, old.keeps_order) != (&new.assignment, new.keeps_order);
+    if (is_reassigned || old.frozen != new.frozen) && !task.forgets {
         let old = edit.rules.answer(&start.subject(), &before);
         changes = differences(&old, &edit.rules.answer(&edit.state.subject(), &after));
     }

@@ -35,6 +35,7 @@ fn shown(json: String, tool: Tool, hidden: &Sensitive, limit: usize) -> Result<B
     let weight = weight::of_text(&json);
     if weight <= MAX_TREE_WEIGHT / 4 {
         let mut tree: Value = serde_json::from_str(&json).map_err(Error::internal)?;
+        tree.sort_all_objects();
         hidden.hide_tree(tool.root(), &mut tree);
         return to_raw_value(&tree).map_err(Error::internal);
     }

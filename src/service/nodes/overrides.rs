@@ -20,6 +20,15 @@ pub(super) fn check_expected(
     old: Option<&EnvName>,
 ) -> Result<()> {
     let (rules, node) = (&edit.rules, &edit.state.node);
+    if let Some(name) = new.filter(|_| new != old) {
+        let is_on_salts_list = rules
+            .deployed
+            .list(Tool::Salt)
+            .is_some_and(|it| it.contains(name));
+        if node.main_tool() == Tool::Puppet && (node.has_tool() || !is_on_salts_list) {
+            name.clone().for_puppet()?;
+        }
+    }
     match new.filter(|name| new != old && !node.has_tool() && rules.is_undeployed_for(node, name)) {
         Some(name) => Err(Error::invalid(rules.deployed.refusal(name))
             .remedy("`holdfast env list` shows the deployed ones")),

@@ -31,6 +31,9 @@ impl Redact for NodeDetail {
         for (name, data) in &mut assignment.parameters {
             hidden.hide_parameter(name.as_str(), &mut data.0);
         }
+        for (key, data) in &mut assignment.data {
+            hidden.hide_data(key.as_str(), &mut data.0);
+        }
         for (class, parameters) in &mut assignment.classes.0 {
             for (name, data) in parameters {
                 hidden.hide_class_parameter(class.as_str(), name.as_str(), &mut data.0);

@@ -2,6 +2,7 @@
 
 use wildmatch::WildMatch;
 
+use super::actions::touches_content;
 use crate::engine::names::{EnvName, NodeName, Title, quoted};
 use crate::engine::node::Assignment;
 use crate::engine::transitions::NodeState;
@@ -53,11 +54,9 @@ impl Caller {
             _ if self.is_admin() => false,
             Action::Forget => return Err(self.forbidden("forget nodes")),
             Action::Pin(pin) => return self.check_environment(Some(&pin.environment)),
-            Action::Prune | Action::Adopt(_) => true,
+            Action::Prune | Action::Adopt(_) | Action::AdoptMinion(_) => true,
             Action::Assign(assignment) => !assignment.content().is_empty(),
-            Action::Patch(patch) => patch
-                .keys()
-                .any(|key| matches!(key.as_str(), "classes" | "parameters" | "states")),
+            Action::Patch(patch) => touches_content(patch),
             Action::Unpin | Action::Unassign | Action::Release => false,
             Action::Freeze(_) | Action::Thaw => false,
         };

@@ -8,13 +8,17 @@ use chrono::{DateTime, Utc};
 use super::warnings::warnings;
 use crate::engine::classify::{Decision, Rules};
 use crate::engine::code::Code;
+use crate::engine::doubts::facts_named;
+use crate::engine::names::EnvName;
 use crate::engine::node::Tool;
+use crate::engine::transitions::NodeState;
 use crate::kernel::ActiveRules;
 use crate::service::environments::code::unknown_classes;
 use crate::service::{Ask, Caller, Error, Permit, Read, Redacted, Result};
 use crate::store::{NodeView, Projection, StoredNode};
 use crate::wire::nodes::classify::Checks;
-use crate::wire::nodes::{ContactSummary, Explanation, NodeDetail, NodeSummary};
+use crate::wire::nodes::{ContactSummary, Explanation, NodeDetail, NodeSummary, Warning};
+use crate::wording::doubts;
 
 pub(crate) fn summary(
     rules: (&Rules, &Code),
@@ -116,6 +120,30 @@ pub(crate) async fn node(permit: &Permit<Read>, name: &str) -> Result<Redacted<N
     Ok(permit.redact(&rules, detail))
 }
 
+/// These take a further look at the facts, so only an explanation has them.
+async fn doubts_of(
+    caller: &Caller,
+    rules: &ActiveRules,
+    state: &NodeState,
+    decision: &Decision,
+) -> Result<Vec<Warning>> {
+    let subject = state.subject();
+    let mut found = rules.misread_versions(&subject, caller.hidden(rules));
+    let paths = facts_named(rules.parameter_names(&subject, decision).into_iter());
+    if decision.tool == Tool::Puppet && state.reported.puppet.is_some() && !paths.is_empty() {
+        let mut connection = caller.read().await?;
+        let facts = connection
+            .facts(&state.name, Tool::Puppet, &Projection::of(&paths))
+            .await?;
+        found.extend(rules.hidden_facts(&subject, decision, Some(&facts)));
+    }
+    let warning = |doubt| Warning {
+        kind: doubts::kind(doubt).to_owned(),
+        message: doubts::sentence(doubt),
+    };
+    Ok(found.iter().map(warning).collect())
+}
+
 pub(crate) async fn explain(
     permit: &Permit<Read>,
     name: &str,
@@ -136,7 +164,9 @@ pub(crate) async fn explain(
     }
     let code = permit.kernel.code().await?;
     let explained = rules.explain(&state.subject(), tool, permit.hidden(&rules));
-    let explanation = Explanation {
+    let doubts = doubts_of(permit, &rules, state, &explained.decision).await?;
+    let mut explanation = Explanation {
+        removed: rules.removed(&state.subject(), &explained.decision),
         answer: rules.answer(&state.subject(), &explained.decision),
         known: view.exists,
         node: detail((&rules, &code), view, &explained.decision, permit.now()),
@@ -148,6 +178,7 @@ pub(crate) async fn explain(
         placed_by,
         now: permit.now(),
     };
+    explanation.node.summary.warnings.extend(doubts);
     Ok(permit.redact(&rules, explanation))
 }
 
@@ -164,7 +195,16 @@ pub(crate) async fn checks(permit: &Permit<Ask>, name: &str) -> Result<Checks> {
     environments.insert(rules.policy.default_environment.clone());
     environments.extend(decision.winner.environment.clone());
     let code = permit.kernel.code().await?;
+    environments.retain(EnvName::suits_puppet);
+    let mut groups = rules.policy.groups().iter();
     Ok(Checks {
+        has_data: groups.any(|it| !it.written.data.is_empty())
+            || view
+                .state
+                .node
+                .assignment
+                .iter()
+                .any(|it| !it.data.is_empty()),
         unknown: unknown_classes(permit).await?,
         warnings: warnings((&rules, &code), &view, &decision, permit.now()),
         environments: environments.into_iter().collect(),

@@ -45,7 +45,7 @@ pub(super) async fn fetch_missing_facts(
         if stored.state.node.contact.puppet.report.is_none()
             && let Some(found) = source.facts_of(name).await
         {
-            let origin = Origin::Import(Some("PuppetDB".to_owned()));
+            let origin = Origin::Import(Tool::Puppet, Some("PuppetDB".to_owned()));
             let by = system_signature(permit.now(), None);
             store(kernel, name, &IncomingFacts::imported(found)?, origin, by).await?;
         }

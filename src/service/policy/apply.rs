@@ -33,7 +33,14 @@ impl NoSecrets for Applied {}
 pub(crate) async fn read_proposal(kernel: &Kernel, proposal: Proposal) -> Result<(Compiled, Turn)> {
     match proposal {
         Proposal::Document(bytes) => {
-            read_document(kernel, bytes, Origin::New(Edition::LATEST)).await
+            // Replicas of the first release would sort its answers, so until they are gone, all do.
+            let format = kernel.read().await?.oldest_format().await?;
+            let edition = if format < Edition::LATEST.format() {
+                Edition::First
+            } else {
+                Edition::LATEST
+            };
+            read_document(kernel, bytes, Origin::New(edition)).await
         }
         Proposal::Version(version) => {
             let document = stored_policy(kernel, version).await?.document;
@@ -69,6 +76,14 @@ pub(crate) fn successor(
     policy.succeed(&old.policy, by, allow_unknown);
     let deployed = old.deployed.clone();
     Rules { policy, deployed }
+}
+
+/// Whether this document, read as `new`, says just what the policy in force does.
+pub(crate) fn is_in_force(old: &ActiveRules, document: &str, new: &Policy) -> bool {
+    let both = [&old.policy, new];
+    document == old.stored.document
+        && (new.edition == old.policy.edition
+            || both.iter().all(|it| it.is_alike_in_first_edition()))
 }
 
 /// With `expected`, fails unless that version is still in force.
@@ -139,7 +154,10 @@ pub(crate) async fn put_in_force(
     by: &Signature,
 ) -> Result<Applied> {
     let old = transaction.rules.clone();
-    let (previous, changed) = (old.stored.version, document != old.stored.document);
+    let (previous, changed) = (
+        old.stored.version,
+        !is_in_force(&old, document, &new.policy),
+    );
     if !changed && new.policy.edition != old.policy.edition {
         new.policy = old.policy.clone();
     }
@@ -154,8 +172,13 @@ pub(crate) async fn put_in_force(
         return Ok(applied);
     }
     let (policy, edition) = (&rules.policy, rules.policy.edition);
+    let format = if policy.fits_first_format() {
+        edition.format()
+    } else {
+        Edition::LATEST.format()
+    };
     transaction
-        .require_format(edition.format(), "this edition of the policy language")
+        .require_format(format, "what is new in this policy")
         .await?;
     let stored = NewPolicy {
         document,

@@ -2,6 +2,7 @@
 
 use super::diff::{as_value, diff, without_secrets};
 use crate::engine::redact::Sensitive;
+use crate::engine::values::plain_json;
 use crate::formats::policy::is_large;
 use crate::formats::{document, yaml};
 use crate::kernel::Kernel;
@@ -77,9 +78,9 @@ fn text_of(stored: StoredPolicy, as_json: bool, hidden: &Sensitive) -> Result<Po
     let was_json = document::is_json(&stored.document);
     let (is_redacted, is_json) = (redacted.is_some(), as_json || was_json);
     let text = match redacted {
-        Some(shown) if is_json => format!("{shown:#}\n"),
+        Some(shown) if is_json => plain_json(format!("{shown:#}\n")),
         Some(shown) => yaml::to_readable(&shown),
-        None if is_json && !was_json => format!("{:#}\n", as_value(&stored.document)?),
+        None if is_json && !was_json => plain_json(format!("{:#}\n", as_value(&stored.document)?)),
         None => stored.document,
     };
     Ok(PolicyText {

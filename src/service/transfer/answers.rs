@@ -18,6 +18,14 @@ pub(crate) async fn answers(
     permit: &Permit<Administer>,
     names: Vec<NodeName>,
 ) -> Result<Redacted<Answers>> {
+    answers_for(permit, names, Tool::Puppet).await
+}
+
+pub(crate) async fn answers_for(
+    permit: &Permit<Administer>,
+    names: Vec<NodeName>,
+    tool: Tool,
+) -> Result<Redacted<Answers>> {
     if names.len() > MAX_ANSWERS_A_REQUEST {
         let detail = format!("there are more names than the limit of {MAX_ANSWERS_A_REQUEST}");
         return Err(Error::too_large(detail));
@@ -36,7 +44,7 @@ pub(crate) async fn answers(
             .stored;
         permit.kernel.freshen(&rules, &mut stored, permit.now());
         let (state, subject) = (&stored.state, stored.state.subject());
-        let decision = rules.decide(&subject, Tool::Puppet);
+        let decision = rules.decide(&subject, tool);
         let answer = rules.answer(&subject, &decision);
         total += weight::of(&answer);
         if total > MAX_ANSWERS_WEIGHT && !items.is_empty() {
@@ -54,6 +62,7 @@ pub(crate) async fn answers(
                 .and_then(Value::as_str)
                 .map(str::to_owned),
             runs_puppet: state.node.main_tool() == Tool::Puppet && !state.node.is_destroyed(),
+            runs_salt: state.node.tools().any(|it| it == Tool::Salt) && !state.node.is_destroyed(),
         });
         Ok(true)
     };

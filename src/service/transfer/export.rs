@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::restore::choices_of;
 use crate::engine::deployed::Deployed;
+use crate::engine::policy::Edition;
 use crate::service::{Administer, Error, Permit, Redacted, Result};
 use crate::store::decode_choices;
 use crate::wire::rollouts::RolloutShare;
@@ -35,8 +36,10 @@ pub(crate) async fn export(permit: &Permit<Administer>) -> Result<Redacted<Vec<B
         r#"{{"holdfast_export":{EXPORT_FORMAT},"environments":{lists},"policy":{policy},{rollouts}"nodes":{{"#
     );
     let (mut parts, mut size, mut outcome) = (Vec::new(), 0, Ok(()));
+    let mut has_content = false;
     let mut add = |name: &str, record: &str| {
         let choices = choices_of(&decode_choices(name, record)?.1, permit.now());
+        has_content |= (choices.assignment.iter()).any(|it| !it.content().is_empty());
         if choices != Choices::default() {
             let entry = serde_json::to_string(&choices).map_err(Error::internal)?;
             text.extend([
@@ -65,6 +68,12 @@ pub(crate) async fn export(permit: &Permit<Administer>) -> Result<Redacted<Vec<B
     };
     connection.each_choice(take).await?;
     outcome?;
-    parts.push((text + r#"},"complete":true}"#).into());
+    text.push('}');
+    // Likewise left out where it makes no difference.
+    let policy = &rules.policy;
+    if policy.edition > Edition::First && (has_content || !policy.is_alike_in_first_edition()) {
+        text += &format!(r#","policy_edition":{}"#, policy.edition as i32);
+    }
+    parts.push((text + r#","complete":true}"#).into());
     Ok(permit.reveal(parts))
 }

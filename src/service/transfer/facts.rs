@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::engine::names::NodeName;
+use crate::engine::node::Tool;
 use crate::kernel::IncomingFacts;
 use crate::kernel::intake::{Intake, Origin};
 use crate::service::{Administer, Error, Permit, Redacted, Result, inputs};
@@ -31,9 +32,18 @@ pub(crate) async fn import(
     reports: Vec<Result<NamedFacts>>,
     options: FactImportOptions,
 ) -> Result<Redacted<FactImport>> {
+    import_for(permit, Tool::Puppet, reports, options).await
+}
+
+pub(crate) async fn import_for(
+    permit: &Permit<Administer>,
+    tool: Tool,
+    reports: Vec<Result<NamedFacts>>,
+    options: FactImportOptions,
+) -> Result<Redacted<FactImport>> {
     let intake = Intake {
         by: permit.sign(options.reason)?,
-        origin: Origin::Import(inputs::reason(options.origin)?),
+        origin: Origin::Import(tool, inputs::reason(options.origin)?),
         arrived: permit.now(),
         dry_run: options.dry_run == Some(true),
     };

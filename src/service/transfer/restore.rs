@@ -60,6 +60,7 @@ pub(super) fn choices_of(node: &Node, now: DateTime<Utc>) -> Choices {
         overrides: node.overrides.clone(),
         frozen: node.frozen.clone(),
         assignment: node.assignment.clone(),
+        keeps_order: node.keeps_order,
         assigned_by: node.assigned_by.clone(),
     };
     drop_expired(&mut choices, now);
@@ -123,10 +124,14 @@ pub(crate) async fn restore_fleet(
         return Err(Error::invalid("a list of environments is empty")
             .remedy("write `null` for a list that is not kept"));
     }
+    let edition = Edition::numbered(export.policy_edition.unwrap_or(1)).ok_or_else(|| {
+        Error::invalid("this release does not know the export's `policy_edition`")
+            .remedy("upgrade holdfast")
+    })?;
     let (nodes, merges) = (export.nodes, options.merge == Some(true));
     let target = Target {
         policy: export.policy,
-        edition: Edition::First,
+        edition,
         code: CodeTerms::Restored(Deployed { puppet, salt }, export.rollouts),
         may_replace_policy: true,
         names: nodes.keys().chain(deferred.keys()).cloned().collect(),
@@ -328,7 +333,11 @@ fn set_choices(
     overrides::set_pin(edit, wanted.pin, until_deleted, by)?;
     overrides::schedule(edit, scheduled_pin, by)?;
     overrides::set_freeze(edit, freeze, wanted.frozen, by)?;
-    replace_assignment(edit, wanted.assignment.unwrap_or_default(), by)?;
+    replace_assignment(
+        edit,
+        (wanted.assignment.unwrap_or_default(), wanted.keeps_order),
+        by,
+    )?;
     let assignment = edit.state.node.assignment.clone();
     if let Some(signature) = wanted.assigned_by.filter(|_| assignment.is_some()) {
         if assignment == before.assignment && before.assigned_by.as_ref() != Some(&signature) {

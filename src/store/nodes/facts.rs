@@ -85,14 +85,15 @@ impl Connection {
         ))
     }
 
-    /// Replaces the Puppet facts of locked nodes, unless it is a dry run, and returns the wanted parts of the new ones.
+    /// Replaces the facts or grains of locked nodes, unless it is a dry run, and returns the wanted parts of the new ones.
     pub async fn import_facts(
         &mut self,
+        tool: Tool,
         reports: &[(&NodeName, &str)],
         projection: &Projection,
         dry_run: bool,
     ) -> Result<HashMap<String, Value>> {
-        let pieces = projection.sql_or_null(Tool::Puppet, 3);
+        let (pieces, word) = (projection.sql_or_null(tool, 3), tool.as_str());
         let mut values = HashMap::new();
         // A report that must be sent in parts gets a statement of its own.
         for group in reports.chunk_by(|one, next| one.1.len().max(next.1.len()) <= PART_BYTES) {
@@ -103,7 +104,7 @@ impl Connection {
             }
             // In the select list `unnest` streams; in `FROM` it would spill the documents to a temporary file.
             let rows = format!(
-                "SELECT unnest($1::text[]) AS node, 'puppet', ({start} unnest($2::text[]))::jsonb AS body"
+                "SELECT unnest($1::text[]) AS node, '{word}', ({start} unnest($2::text[]))::jsonb AS body"
             );
             let sql = if dry_run {
                 format!("SELECT node, {pieces} FROM ({rows}) report")
@@ -116,9 +117,9 @@ impl Connection {
             let query = sqlx::query(AssertSqlSafe(sql))
                 .bind(column(group, |(name, _)| name.as_str()))
                 .bind(documents);
-            let query = projection.bind(Tool::Puppet, query);
+            let query = projection.bind(tool, query);
             for row in query.fetch_all(self.raw()).await? {
-                let wanted = assemble(projection, Tool::Puppet, &row, 1)?;
+                let wanted = assemble(projection, tool, &row, 1)?;
                 values.insert(row.try_get(0)?, wanted);
             }
         }

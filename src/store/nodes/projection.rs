@@ -127,6 +127,7 @@ impl Projection {
                     .iter()
                     .fold(&mut tree, |branch, key| &mut branch[key.as_str()]);
                 *branch = serde_json::from_str(&defused(text))?;
+                branch.sort_all_objects();
             }
         }
         Ok(tree)

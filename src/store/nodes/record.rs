@@ -5,6 +5,7 @@ use utoipa::PartialSchema;
 use utoipa::openapi::{RefOr, Schema};
 
 use crate::engine::node::{Assignment, Node, Pin};
+use crate::engine::values;
 use crate::store::Result;
 
 pub(crate) fn decode(text: &str) -> Result<Node> {
@@ -42,7 +43,7 @@ pub(crate) fn encode(node: &Node, previous: Option<(&str, &Node)>) -> Result<Str
     let (mut stored, mut new) = (stored?, new?);
     // A pin that replaces another inherits none of its fields.
     if let Some(fields) = stored.as_object_mut().filter(|_| node.pin != old.pin) {
-        fields.remove("pin");
+        fields.shift_remove("pin");
     }
     keep_unknown(stored, &known?, &mut new);
     Ok(new.to_string())
@@ -51,7 +52,7 @@ pub(crate) fn encode(node: &Node, previous: Option<(&str, &Node)>) -> Result<Str
 /// Copies into `new` what `stored` has beyond `known`, unless the part that held it is gone.
 fn keep_unknown(stored: Value, known: &Value, new: &mut Value) {
     match (stored, new) {
-        (stored, new) if new == known => *new = stored,
+        (stored, new) if values::same(new, known) => *new = stored,
         (Value::Object(stored), Value::Object(new)) => {
             for (name, value) in stored {
                 match (known.get(&name), new.get_mut(&name)) {

@@ -97,7 +97,7 @@ events! {
         SaltKeyRejected(Replaced<Cloud>) = "salt.key_rejected",
         SaltKeyDeleted(Replaced<Cloud>) = "salt.key_deleted";
     "Other":
-        NodeForgotten(Replaced<Lost>) = "node.forgotten",
+        NodeForgotten(Box<Replaced<Lost>>) = "node.forgotten",
         NodeReturned(Replaced<Machine>) = "node.returned",
         FactsImported(Replaced<FactBatch>) = "facts.imported",
         EventsPruned(Replaced<Pruned>) = "events.pruned",

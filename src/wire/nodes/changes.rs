@@ -9,8 +9,8 @@ use utoipa::ToSchema;
 
 use crate::engine::answer::Difference;
 use crate::engine::classify::Candidate;
-use crate::engine::content::{Classes, Data, Parameters, State};
-use crate::engine::names::{EnvName, NodeName, Title};
+use crate::engine::content::{Classes, Data, HieraData, Parameters, Removal, State};
+use crate::engine::names::{EnvName, NodeName, StateName, Title};
 use crate::engine::node::{Assignment, Pin};
 use crate::engine::overrides::Overrides;
 use crate::wire::code::Unknown;
@@ -53,6 +53,10 @@ pub struct NewAssignment {
     #[schema(value_type = Option<Object>)]
     parameters: Option<Parameters>,
     states: Option<Vec<State>>,
+    /// Hiera data.
+    #[schema(value_type = Option<Object>)]
+    data: Option<HieraData>,
+    remove: Option<Removal>,
     reason: Option<String>,
 }
 
@@ -64,6 +68,8 @@ impl NewAssignment {
             classes: self.classes.unwrap_or_default(),
             parameters: self.parameters.unwrap_or_default(),
             states: self.states.unwrap_or_default(),
+            data: self.data.unwrap_or_default(),
+            remove: self.remove.unwrap_or_default(),
         };
         (assignment, self.reason)
     }
@@ -77,6 +83,18 @@ pub struct Adopted {
     pub classes: Classes,
     #[schema(value_type = Option<Object>)]
     pub parameters: Parameters,
+}
+
+/// What another classifier tells Salt about a minion.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AdoptedMinion {
+    /// By Salt's name for it.
+    pub environment: EnvName,
+    #[schema(nullable)]
+    pub states: Vec<StateName>,
+    #[schema(value_type = Option<Object>)]
+    pub pillar: Parameters,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -96,9 +114,11 @@ pub enum Action {
     #[schema(value_type = Object)]
     #[serde(deserialize_with = "required_map")]
     Patch(Map<String, Value>),
-    /// Makes the assignment's environment, classes and parameters those of these that the policy does not give.
+    /// Makes the assignment add to the policy's classes and parameters, and remove from them, so that Puppet gets these.
     #[serde(deserialize_with = "required_map")]
     Adopt(Adopted),
+    /// The same for Salt's states and pillar.
+    AdoptMinion(AdoptedMinion),
     Unassign,
     /// Drops from the assignment what the policy would give anyway.
     Prune,

@@ -14,6 +14,8 @@ use crate::wire::code::Unknown;
 pub const SOURCE_HEADER: &str = "holdfast-source";
 pub const STALE_HEADER: &str = "holdfast-stale";
 pub(crate) const REVISION_HEADER: &str = "holdfast-revision";
+/// In a request: the client knows how JSON marks keys that are not text.
+pub(crate) const TYPED_KEYS_HEADER: &str = "holdfast-typed-keys";
 pub const REPORT_HEADER: &str = "holdfast-report";
 
 pub const MAX_REPORT_BYTES: usize = 32 << 20;
@@ -107,6 +109,9 @@ pub struct Checks {
     /// What nodes get, and their environment lacks.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unknown: Vec<Unknown>,
+    /// Whether the policy, or this node's assignment, has Hiera data.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_data: bool,
 }
 
 /// What Puppet is told about a node.

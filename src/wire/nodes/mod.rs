@@ -160,6 +160,9 @@ pub struct Explanation {
     pub rules: Vec<GroupTrace>,
     /// Where each class, parameter and state came from.
     pub origins: Vec<Origin>,
+    /// What a group gave and the answer lacks, each with the group or the assignment that took it away.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub removed: Vec<Origin>,
     #[schema(value_type = Object)]
     pub answer: Value,
     /// What put the node in the environment that it was last served.

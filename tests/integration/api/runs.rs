@@ -233,7 +233,7 @@ fn a_bad_result_is_refused_by_its_field_and_changes_nothing() {
         ("outcome", json!(null)),
         ("run", json!(7)),
         ("run", json!("x".repeat(257))),
-        ("environment", json!("with-dash")),
+        ("environment", json!("with space")),
         ("path", json!("production")),
         ("path", json!(["a", ""])),
         ("path", json!(vec!["a"; 21])),

@@ -3,10 +3,13 @@
 mod access;
 mod changes;
 mod code;
+mod doubts;
 mod environments;
 mod events;
 mod freezes;
 mod jobs;
+mod merging;
+mod order;
 mod output;
 mod policy;
 mod runs;

@@ -225,3 +225,17 @@ fn facts_that_are_reported_while_an_import_waits_for_the_node_stay() {
     });
     assert_eq!(cached(&server, "n")["facts"]["tier"], "fresh");
 }
+
+#[test]
+fn files_of_hosts_that_call_themselves_alike_are_both_named() {
+    let server = Server::start();
+    for file in ["facts/a.json", "facts/b.json"] {
+        server.write(file, r#"{"fqdn": "localhost.localdomain"}"#);
+    }
+    server.write("facts/c.json", r#"{"fqdn": "c"}"#);
+    server
+        .cli(&["import", "facts", "facts"])
+        .fails(1, "skipped `facts/a.json`")
+        .fails(1, "skipped `facts/b.json`");
+    assert!(is_unknown(&server, "localhost.localdomain") && !is_unknown(&server, "c"));
+}

@@ -3,10 +3,15 @@
 mod exports;
 mod facts;
 mod foreman;
+mod generated_facts;
+mod minions;
 mod old_enc;
 mod pe;
 mod puppetdb;
 mod spreadsheets;
+
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 
 use serde_json::Value;
 
@@ -25,4 +30,9 @@ fn cached(server: &Server, name: &str) -> Value {
 
 fn is_unknown(server: &Server, name: &str) -> bool {
     server.get(&format!("/api/v1/nodes/{name}")).status == 404
+}
+
+fn script(server: &Server, name: &str, body: &str) {
+    let path = server.write(name, format!("#!/bin/sh\n{body}\n"));
+    std::fs::set_permissions(path, Permissions::from_mode(0o755)).unwrap();
 }

@@ -1,11 +1,8 @@
 //! `import enc` and `compare`.
 
-use std::fs::Permissions;
-use std::os::unix::fs::PermissionsExt;
-
 use serde_json::{Value, json};
 
-use super::last_event;
+use super::{last_event, script};
 use crate::harness::Server;
 
 const POLICY: &str = "groups:
@@ -20,11 +17,6 @@ case $1 in
   db*) echo 'environment: test'; echo 'classes: {base: , db: {mode: 0755, password: hunter2}}' ;;
   *) echo "who is $1?" >&2; exit 1 ;;
 esac"#;
-
-fn script(server: &Server, name: &str, body: &str) {
-    let path = server.write(name, format!("#!/bin/sh\n{body}\n"));
-    std::fs::set_permissions(path, Permissions::from_mode(0o755)).unwrap();
-}
 
 fn fleet() -> Server {
     let server = Server::with_policy(POLICY);
@@ -210,7 +202,6 @@ fn what_no_assignment_can_put_right_is_a_warning_and_a_difference() {
     script(&server, "enc", "echo 'parameters: {ratio: 1.5}'");
     server
         .cli(&["import", "enc", "./enc", "--node", "own"])
-        .fails(0, "own: the policy gives the class base")
         .fails(0, "own: the old ENC lets the agent choose");
     let compare = || server.cli(&["compare", "./enc", "--node", "own"]);
     assert!(
@@ -219,6 +210,33 @@ fn what_no_assignment_can_put_right_is_a_warning_and_a_difference() {
             .stdout
             .contains("environment: test (the agent's choice) -> production (default)")
     );
-    server.apply("groups: [{name: all, environment_from: facts.agent_specified_environment, parameters: {ratio: 1.5}}]");
+    server.apply("groups: [{name: all, classes: [base], environment_from: facts.agent_specified_environment, parameters: {ratio: 1.5}}]");
     compare().ok();
+}
+
+#[test]
+fn another_order_is_a_difference_and_the_import_puts_it_right() {
+    let server = Server::with_policy(
+        "groups: [{name: g, classes: {app: , extra: , yumrepos: {own: 1}}, parameters: {rules: {deny: 0, permit: 1}, extra: 1}}]",
+    );
+    server.report("web1", json!({"a": 1})).ok();
+    let body = "echo 'classes: [yumrepos, app]'; echo 'parameters: {rules: {permit: 1, deny: 0}, ports: {80: a}}'";
+    script(&server, "enc", body);
+    let differences = server.cli(&["compare", "./enc"]).fails(3, "").stdout;
+    for line in [
+        r#"["yumrepos","app"] -> ["app","yumrepos"]"#,
+        r#"{"permit":1,"deny":0} -> {"deny":0,"permit":1}"#,
+    ] {
+        assert!(differences.contains(line), "{differences}");
+    }
+    server.cli(&["import", "enc", "./enc"]).ok();
+    server.cli(&["compare", "./enc"]).ok();
+    let answer = server.get("/node/web1").text;
+    assert_eq!(
+        answer.split_whitespace().collect::<String>(),
+        r#"---"classes":"yumrepos":{}"app":{}"environment":"production""parameters":"rules":"permit":1"deny":0"ports":80:"a""#
+    );
+
+    script(&server, "enc", &body.replace("80", "\"80\""));
+    server.cli(&["compare", "./enc"]).fails(3, "");
 }

@@ -84,3 +84,21 @@ fn losses_and_secrets_are_named() {
     assert!(!output.stderr.contains("hunter2"));
     assert_eq!(server.ask("n0").placement(), "test by rule");
 }
+
+#[test]
+fn config_data_becomes_hiera_data_and_classes_keep_their_order() {
+    let server = Server::start();
+    let groups = json!([{"id": "0", "parent": "0", "name": "All Nodes", "rule": ["~", "name", ".*"],
+        "classes": {"yumrepos": {}, "app": {}}, "config_data": {"ntp": {"servers": ["%{domain}"]}}}]);
+    server.write("groups.json", groups.to_string());
+    server
+        .cli(&["import", "pe", "groups.json"])
+        .fails(0, "holdfast_data")
+        .fails(0, "stays text");
+    let answer = server.ask("web1").ok();
+    assert_eq!(answer["classes"].to_string(), r#"{"yumrepos":{},"app":{}}"#);
+    assert_eq!(
+        answer["parameters"]["holdfast"]["data"],
+        json!({"ntp::servers": ["%{domain}"]})
+    );
+}

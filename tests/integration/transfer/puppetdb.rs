@@ -175,11 +175,11 @@ fn the_server_asks_only_about_nodes_without_facts_and_rests_after_a_failure() {
     server.apply(&format!("{TIERS}\n# changed"));
     server.ask("web1").ok();
     server.get("/minion/web3").ok();
-    assert_eq!(puppetdb.requests().len(), 1);
+    assert_eq!(puppetdb.requests().len(), 2);
 
     for name in ["new", "slow", "web4"] {
         assert_eq!(server.ask(name).placement(), "- by provisional");
     }
-    assert_eq!(puppetdb.requests().len(), 3);
+    assert_eq!(puppetdb.requests().len(), 4);
     assert!(server.log().contains("no answer from PuppetDB"));
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::engine::answer::{Difference, Item, ItemKind};
+use crate::engine::answer::{Difference, Item};
 use crate::engine::names::NodeName;
 use crate::engine::weight;
 use crate::wire::policy::{Effect, PlannedChange, Tally};
@@ -28,7 +28,7 @@ impl ChangeTallies {
             ((&change.item, effect), change)
         });
         for ((item, effect), change) in BTreeMap::from_iter(by_item) {
-            let has_value = matches!(item.kind, ItemKind::Parameter | ItemKind::ClassParameter);
+            let has_value = item.has_value();
             let [old, new] = [&change.old, &change.new].map(|value| {
                 let value = value.as_ref().filter(|_| has_value)?;
                 Some(weight::abridged(value, MOST_VALUE_BYTES))

@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::engine::answer::{Difference, ItemKind, MAX_ANSWER_CHARACTERS, differences};
+use crate::engine::answer::{Difference, MAX_ANSWER_CHARACTERS, differences};
 use crate::engine::classify::{Candidate, Decision, Rules, Selection};
 use crate::engine::names::EnvName;
 use crate::engine::node::Tool;
 use crate::engine::policy::{Group, Policy};
 use crate::engine::redact::Sensitive;
 use crate::engine::status::Source;
+use crate::engine::values::both_same;
 use crate::kernel::ActiveRules;
 use crate::kernel::code::effect::Side;
 use crate::kernel::sizes::{GroupSizes, characters, content_size};
@@ -40,8 +41,6 @@ pub struct Outcome {
     pub masked: Option<Route>,
     /// The changes that a freeze prevents.
     pub masked_changes: Vec<Difference>,
-    /// The same states come in another order, which is the order that Salt runs them in.
-    pub reorders_states: bool,
 }
 
 pub struct Comparison {
@@ -127,7 +126,7 @@ impl Comparison {
             group: otherwise.group.clone(),
         });
         (node.before, outcome.masked_changes) = (kept, std::mem::take(&mut node.changes));
-        (outcome.moved, outcome.reorders_states) = (None, false);
+        outcome.moved = None;
         Some(outcome)
     }
 
@@ -151,16 +150,16 @@ impl Comparison {
         // A minion's own states follow it to its new environment.
         let may_differ = !self.has_same_content(before.selection, after.selection)
             || (moved.is_some() && tool == Tool::Salt);
-        let (changes, reorders_states) = if may_differ {
+        let changes = if may_differ {
             self.compare_answers(
                 &old_rules.answer(&old_subject, &old),
                 &new_rules.answer(&new_subject, &new),
             )
         } else {
-            (Vec::new(), false)
+            Vec::new()
         };
         let has_route = moved.is_some() || is_masked;
-        if !has_route && changes.is_empty() && !reorders_states {
+        if !has_route && changes.is_empty() {
             return None;
         }
 
@@ -178,7 +177,6 @@ impl Comparison {
                 group: ruled.group.clone(),
             }),
             masked_changes: Vec::new(),
-            reorders_states,
             node: PlannedNode {
                 name: after.state.name.clone(),
                 tool,
@@ -225,20 +223,17 @@ impl Comparison {
             .iter()
             .filter(|index| gives(&self.proposed.policy, **index))
             .map(|index| self.same_groups.get(*index).copied().flatten());
-        old.eq(new)
+        let ordering = |policy: &Policy| (policy.sorts(), policy.order);
+        old.eq(new) && ordering(&self.active.policy) == ordering(&self.proposed.policy)
     }
 
-    /// The items that differ, and whether the states differ in their order alone.
-    fn compare_answers(&self, old: &Value, new: &Value) -> (Vec<Difference>, bool) {
+    fn compare_answers(&self, old: &Value, new: &Value) -> Vec<Difference> {
         let mut changes = differences(old, new);
-        let is_state = |change: &Difference| change.item.kind == ItemKind::State;
-        let reorders_states =
-            !changes.iter().any(is_state) && old.get("states") != new.get("states");
         changes.retain_mut(|change| {
             change.redact(&self.secrecy.hidden);
-            self.secrecy.counts_new_values || change.old != change.new
+            self.secrecy.counts_new_values || !both_same(change.old.as_ref(), change.new.as_ref())
         });
-        (changes, reorders_states)
+        changes
     }
 
     pub fn is_too_large(&self, after: Side<'_>, tool: Tool) -> bool {

@@ -2,6 +2,7 @@
 
 mod changes;
 mod comparison;
+mod doubts;
 mod planner;
 mod rollouts;
 
@@ -10,10 +11,10 @@ use std::collections::HashSet;
 use comparison::{Comparison, Secrecy};
 use planner::Planner;
 
-use super::apply::{read_proposal, successor};
+use super::apply::{is_in_force, read_proposal, successor};
 use super::diff::diff;
 use crate::engine::names::quoted;
-use crate::engine::policy::{Group, Policy};
+use crate::engine::policy::{Edition, Group, Policy};
 use crate::formats::policy::is_large;
 use crate::kernel::ActiveRules;
 use crate::kernel::code::effect::Effect;
@@ -113,6 +114,12 @@ pub(crate) async fn plan(
             .keep_hidden_rules(&rules.policy)
             .map_err(Error::invalid)?;
     }
+    let is_unchanged = is_in_force(&rules, &file.text, &file.policy);
+    if is_unchanged && file.policy.edition != rules.policy.edition {
+        file.policy = rules.policy.clone();
+    }
+    let stays_sorted = !is_stored && !is_unchanged && file.policy.edition < Edition::LATEST;
+    let stays_sorted = stays_sorted.then(|| "a replica of the first release is connected, so this version sorts classes and maps, as that release does; apply it again after the upgrade".to_owned());
     check_probing(permit, &rules, &file.policy)?;
     patterns.extend_from_slice(file.policy.sensitive.patterns());
     let proposed = successor(&rules, file.policy, &permit.sign(None)?, false);
@@ -124,9 +131,10 @@ pub(crate) async fn plan(
         )
     }));
     let effect = Effect::new(rules.clone(), proposed.clone(), permit.kernel.code().await?);
+    let hideable = doubts::hideable_facts(&rules.policy, &proposed.policy);
     let scan = Scan {
         rules: &rules,
-        projection: rules.projection_with(proposed.policy.paths()),
+        projection: rules.projection_with(&[proposed.policy.paths(), &hideable].concat()),
         after: "",
         now: permit.now(),
     };
@@ -137,13 +145,17 @@ pub(crate) async fn plan(
                 hidden,
                 counts_new_values,
             };
-            let diff = document_diff(&active, &file.text, &secrecy)?;
+            let mut diff = document_diff(&active, &file.text, &secrecy)?;
+            if diff.is_empty() && !is_unchanged {
+                diff = "(the same document, in another edition of the language)\n".to_owned();
+            }
             let comparison = Comparison::new(active, proposed, secrecy);
             Ok::<_, Error>(Planner::new(comparison, effect, diff, list))
         });
         let planning = scan.run(&permit.kernel, preparing.await??, Planner::visit);
         let mut plan = planning.await?.finish()?;
-        plan.warnings.extend(relapse.into_iter().chain(lifted));
+        plan.warnings
+            .extend(relapse.into_iter().chain(stays_sorted).chain(lifted));
         Ok(plan)
     };
     permit

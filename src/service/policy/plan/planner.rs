@@ -3,14 +3,19 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use serde_json::Value;
+
 use super::changes::{ChangeTallies, EXAMPLES};
 use super::comparison::{Comparison, Route};
+use super::doubts::DoubtTallies;
 use super::rollouts::RolloutTallies;
-use crate::engine::answer::{Difference, MAX_CHANGES_WEIGHT, abridge};
+use crate::engine::answer::{Difference, ItemKind, MAX_CHANGES_WEIGHT, abridge};
 use crate::engine::names::NodeName;
+use crate::engine::node::Tool;
 use crate::engine::policy::Group;
+use crate::engine::status::Source;
 use crate::engine::transitions::NodeState;
-use crate::engine::weight;
+use crate::engine::{values, weight};
 use crate::kernel::code::effect::{Effect, Side};
 use crate::kernel::scan::Scanned;
 use crate::service::Result;
@@ -22,6 +27,7 @@ pub struct Planner {
     comparison: Comparison,
     effect: Effect,
     rollouts: RolloutTallies,
+    doubts: DoubtTallies,
     /// How many affected nodes to list.
     list: usize,
     /// What more the list may weigh.
@@ -42,6 +48,8 @@ struct Tallies {
     without_facts: Tally,
     unreadable: Tally,
     oversized: Tally,
+    retyped: Tally,
+    salt_follows: Tally,
 }
 
 /// The outcomes for all of one node's tools.
@@ -51,8 +59,9 @@ struct Impact {
     masked: Option<Route>,
     changes: Vec<Difference>,
     masked_changes: Vec<Difference>,
-    reorders_states: bool,
     is_too_large: bool,
+    /// A host's Puppet side moves, and its Salt side follows to a name that Salt may not have.
+    salt_follows: bool,
 }
 
 fn count_in(tally: &mut Tally, name: &NodeName) {
@@ -93,6 +102,7 @@ impl Planner {
         };
         Self {
             rollouts: RolloutTallies::new(&comparison.active.policy, &comparison.proposed.policy),
+            doubts: DoubtTallies::new(&comparison.proposed.policy, &comparison.secrecy.hidden),
             comparison,
             effect,
             list,
@@ -125,10 +135,18 @@ impl Planner {
             let Some(outcome) = self.comparison.outcome(before, after, tool, is_listed) else {
                 continue;
             };
+            if let (Tool::Salt, Some(_), Some(route)) = (tool, &impact.moved, &outcome.moved) {
+                let proposed = &self.comparison.proposed;
+                impact.salt_follows = route.source != Source::Default
+                    && proposed.deployed.list(Tool::Salt).is_none()
+                    && route
+                        .to
+                        .as_ref()
+                        .is_some_and(|it| !proposed.policy.names_saltenv_for(it));
+            }
             impact.moved = impact.moved.or(outcome.moved);
             impact.masked = impact.masked.or(outcome.masked);
             impact.masked_changes.extend(outcome.masked_changes);
-            impact.reorders_states |= outcome.reorders_states;
             impact.is_too_large |= self.comparison.is_too_large(after, tool);
             if !is_listed {
                 impact.changes.extend(outcome.node.changes);
@@ -155,7 +173,7 @@ impl Planner {
         if let Some(route) = impact.moved {
             plan.moved += 1;
             count_in(tallies.moves.entry(route).or_default(), name);
-        } else if !impact.changes.is_empty() || impact.reorders_states {
+        } else if !impact.changes.is_empty() {
             plan.changed += 1;
         }
         if let Some(route) = impact.masked {
@@ -164,8 +182,17 @@ impl Planner {
         }
         tallies.changes.add(name, &impact.changes);
         tallies.masked_changes.add(name, &impact.masked_changes);
-        if impact.reorders_states {
+        if (impact.changes.iter()).any(|it| it.item.kind == ItemKind::State && it.item.is_order()) {
             count_in(&mut tallies.reordered, name);
+        }
+        if impact.salt_follows {
+            count_in(&mut tallies.salt_follows, name);
+        }
+        let is_typed = |value: &Option<Value>| value.as_ref().is_some_and(values::has_typed_keys);
+        if (impact.changes.iter()).any(|it| {
+            it.old.is_some() && it.new.is_some() && is_typed(&it.old) != is_typed(&it.new)
+        }) {
+            count_in(&mut tallies.retyped, name);
         }
         if impact.is_too_large {
             count_in(&mut tallies.too_large, name);
@@ -204,6 +231,14 @@ impl Planner {
                 "the plan cannot tell what rules on facts will do to nodes that have not reported; nodes without facts",
             ),
             (
+                &tallies.salt_follows,
+                "hosts that also run Salt take the new environment as their saltenv, and their highstates fail if Salt lacks it; to keep them in `base`, add `saltenvs: {\"*\": base}`; such hosts",
+            ),
+            (
+                &tallies.retyped,
+                "keys such as `80` change between text and number, which JSON does not show; quote them to keep text; such nodes",
+            ),
+            (
                 &tallies.reordered,
                 "the order of states changes; nodes that get them in another order",
             ),
@@ -212,6 +247,7 @@ impl Planner {
                 warnings.push(format!("{trouble}: {}, such as `{name}`", nodes.count));
             }
         }
+        warnings.extend(self.doubts.warnings());
         warnings
     }
 
@@ -259,11 +295,12 @@ impl Planner {
                 group.count += 1;
             }
         }
-        self.count_gaps(state);
         self.effect.visit(before, after);
+        self.doubts
+            .add(proposed, after, &self.comparison.secrecy.hidden);
+        self.count_gaps(state);
         let impact = self.assess(before, after);
-        let is_affected =
-            impact.moved.is_some() || !impact.changes.is_empty() || impact.reorders_states;
+        let is_affected = impact.moved.is_some() || !impact.changes.is_empty();
         self.rollouts
             .add(&self.comparison.proposed, after, is_affected);
         self.count_impact(impact, &state.name);
