@@ -26,7 +26,7 @@ fn scalar(text: &str) -> Value {
 fn number(text: &str) -> Option<Number> {
     static FORMS: LazyLock<Option<Regex>> = LazyLock::new(|| {
         Regex::new(
-            r"(?x)^(?: (?<zeros>0[0-7_]+) | (?<sign>[-+]?)(?<clock>[1-9][0-9_]*(?::[0-5]?[0-9])+)
+            r"(?x)^(?: (?<zeros>0[0-7_]+) | (?<sign>[-+]?)(?<clock>[0-9][0-9_]*(?::[0-5]?[0-9])+)(?:\.[0-9_]*)?
             | [-+]?(?:0b[01_]+ | 0x[0-9a-fA-F_]+ | 0[0-7_]* | [1-9][0-9_]* | [0-9][0-9_]*\.[0-9_]*(?:[eE][-+][0-9]+)?)
             | \.[0-9][0-9_]*(?:[eE][-+][0-9]+)? )$",
         )
@@ -47,5 +47,12 @@ fn number(text: &str) -> Option<Number> {
         .try_fold(0_i128, |sum, part| {
             sum.checked_mul(60)?.checked_add(part.parse().ok()?)
         })?;
-    Number::from_i128(if &found["sign"] == "-" { -sum } else { sum })
+    let sign: i8 = if &found["sign"] == "-" { -1 } else { 1 };
+    match digits.split_once('.') {
+        None if clock.as_str().starts_with('0') => None,
+        None => Number::from_i128(i128::from(sign) * sum),
+        Some((_, fraction)) => {
+            Number::from_f64(f64::from(sign) * format!("{sum}.{fraction}0").parse::<f64>().ok()?)
+        }
+    }
 }

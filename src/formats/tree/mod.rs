@@ -11,7 +11,8 @@ use std::fmt;
 use std::rc::Rc;
 
 pub use json::{from_json, without_position};
-pub use yaml::{first_of_yaml, from_yaml, from_yaml_within};
+pub(crate) use yaml::first_of_yaml;
+pub use yaml::{from_yaml, from_yaml_within};
 
 use crate::wording::text::one_line;
 

@@ -16,7 +16,7 @@ pub fn from_yaml(text: &str, author: Author) -> Result<Node<'_>, Error> {
 }
 
 /// Reads no further than the first document, as Puppet does.
-pub fn first_of_yaml(text: &str, author: Author) -> Result<Node<'_>, Error> {
+pub(crate) fn first_of_yaml(text: &str, author: Author) -> Result<Node<'_>, Error> {
     let root = Builder::new(text, author, usize::MAX).node(0)?;
     Ok(root
         .ok_or_else(|| Error::new("the document is empty"))?
