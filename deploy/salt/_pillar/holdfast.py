@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping
 from typing import Any
 
-from holdfast_salt import lookup
+from holdfast_salt import caller, dynamic_pillar, lookup
 from holdfast_salt.answer import Answer
 from holdfast_salt.errors import HoldfastError, SettingsError, one_line
 from holdfast_salt.settings import ForcedEnvironments, Settings
@@ -20,7 +20,8 @@ def ext_pillar(
     minion_id: str, pillar: Mapping[str, Any], *args: object, **kwargs: object
 ) -> dict[str, Any]:
     """Return the minion's parameters, or `_errors`, which stops any state run."""
-    if __opts__.get("__role") == "master" and minion_id == __opts__.get("id"):
+    master = caller.master_options(__opts__)
+    if master.get("__role") == "master" and minion_id == master.get("id"):
         # An orchestration compiles pillar for the master, which is no node.
         return {"holdfast": {"source": "master"}}
     data: dict[str, Any] = {"holdfast": {"source": "none"}}
@@ -30,14 +31,15 @@ def ext_pillar(
                 "the `ext_pillar` entry takes no settings; "
                 "move them to the top-level `holdfast` section"
             )
-        settings = Settings.from_opts(__opts__)
-        # Runners such as pillar.show_pillar bring old or made-up grains, and `base`.
-        is_preview = __opts__.get("__cli") == "salt-run"
+        settings = Settings.from_opts(master)
+        is_preview = caller.is_preview(__opts__)
         grains = None if is_preview else __grains__
         answer = lookup.classify(settings, minion_id, grains, dry_run=is_preview)
         data = _pillar_data(answer)
         if not is_preview:
             _refuse_forced(settings.forced_environments, answer)
+            if not _is_forced():
+                dynamic_pillar.refuse_misplaced(__opts__, str(answer.environment))
     except HoldfastError as error:
         message = f"holdfast: minion `{one_line(minion_id)}`: {error}"
         log.error("%s", message)  # noqa: TRY400 - a traceback would bury the remedy
@@ -56,7 +58,11 @@ def _pillar_data(answer: Answer) -> dict[str, Any]:
         "source": answer.source,
         "stale": answer.stale,
     }
-    return {**answer.pillar, "holdfast": about}
+    return {**answer.typed_pillar(), "holdfast": about}
+
+
+def _is_forced() -> bool:
+    return bool(__opts__.get("pillarenv") or __opts__.get("saltenv"))
 
 
 def _refuse_forced(forced: ForcedEnvironments, answer: Answer) -> None:

@@ -9,7 +9,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from holdfast_salt import lookup
+from holdfast_salt import caller, lookup
 from holdfast_salt.errors import HoldfastError, one_line
 from holdfast_salt.settings import ForcedEnvironments, Settings
 
@@ -25,8 +25,10 @@ def top(opts: Mapping[str, Any], **_kwargs: object) -> dict[str, list[str]]:
     """Return states by environment. `opts` is the minion's word, so only read."""
     minion_id = str(opts.get("id"))
     try:
-        settings = Settings.from_opts(__opts__)
-        answer = lookup.classify(settings, minion_id)
+        settings = Settings.from_opts(caller.master_options(__opts__))
+        answer = lookup.classify(
+            settings, minion_id, dry_run=caller.is_preview(__opts__)
+        )
         if answer.environment is None:
             return _stop("awaiting grains")
         objection = _objection(settings, opts, answer.environment)

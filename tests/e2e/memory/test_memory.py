@@ -75,6 +75,7 @@ def test_reports(server):
         server.twice(f"POST /{tool}/big/runs", result)
     line = f'{{"name":"big","age":0,"facts":{{"c":{huge}}}}}'
     server.twice("POST /api/v1/import/facts", line)
+    server.twice("POST /api/v1/import/grains", line)
     event = f'{{"tag":"salt/auth","name":"big","more":{maps_text(MIB)}}}'
     server.twice("POST /salt/events", event)
     look_at(server, "big")

@@ -29,7 +29,10 @@ def pytest_collection_modifyitems(items):
 def lab():
     lab = Lab()
     try:
-        lab.up("--enc", str(lab.codedir / "naive-enc"), "--set", "reports=store")
+        lab.up(
+            *("--enc", str(lab.codedir / "naive-enc"), "--set", "reports=store"),
+            *("--set", f"trusted_external_command={lab.codedir}/trusted-external"),
+        )
         shutil.copytree(Path(__file__).parent / "code", lab.codedir, dirs_exist_ok=True)
         lab.add_environment("2026_01")
         yield lab

@@ -88,6 +88,12 @@ class Holdfast:
         url = f"{self.primary.url}/api/v1/{path}"
         return json.loads(self.lab.run("curl", "--header", token, url).stdout)
 
+    def save_answers(self, names, folder):
+        """Save each node's answer, as Puppet would get it, under the node's name."""
+        url = f"{self.primary.url}/node/{{{','.join(names)}}}"
+        token = f"Authorization: Bearer {ADMIN_TOKEN}"
+        self.lab.run("curl", "--fail", "--header", token, url, "-o", f"{folder}/#1")
+
     def runs(self, name, count):
         """Wait until this many results of a node have arrived, and give them."""
 

@@ -33,5 +33,15 @@ POLICY = {
             "rule": "name ~ '^cert' and trusted.extensions.pp_role = \"tester\"",
             "environment": "test",
         },
+        {
+            "name": "by an external command",
+            "rule": "name ~ '^external' and trusted.external.tier = \"test\"",
+            "environment": "test",
+        },
+        {
+            "name": "own choice",
+            "rule": "name ~ '^chooser'",
+            "environment_from": "facts.agent_specified_environment",
+        },
     ]
 }

@@ -1,6 +1,8 @@
 """From a home-made ENC and PuppetDB to holdfast, without moving a node."""
 
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 from puppet_holdfast import ADMIN_TOKEN, Holdfast, Replica, wait_for
@@ -9,9 +11,13 @@ from puppet_lab import Lab
 OLD_ENC = """#!/bin/sh
 case $1 in
   web*) echo 'environment: development' ;;
-  db*) echo 'environment: test'; echo 'parameters: {umask: 022, backup: yes}' ;;
+  db*) echo 'environment: test' ;;
 esac
-echo 'classes: []'
+case $1 in
+  db*) echo 'classes: [yumrepos, app]'
+    echo 'parameters: {umask: 022, backup: yes, rules: {permit: 1, deny: 0}, ports: {443: https}}' ;;
+  *) echo 'classes: []' ;;
+esac
 """
 POLICY = {
     "groups": [
@@ -19,7 +25,9 @@ POLICY = {
             "name": "development",
             "rule": 'facts.tier = "dev" and trusted.authenticated = "remote"',
             "environment": "development",
-        }
+        },
+        # In the wrong order, and with a class too many.
+        {"name": "db", "rule": "name ~ '^db'", "classes": ["app", "tuned", "yumrepos"]},
     ]
 }
 # The fact `tier` of each agent, and its environment under the old ENC.
@@ -28,6 +36,7 @@ FLEET = {
     "db1.test": ("live", "test"),
     "plain1.test": ("live", "production"),
 }
+CODE = Path(__file__).parent / "code"
 PUPPETDB = "https://localhost:8081"
 
 
@@ -40,6 +49,7 @@ def site():
         enc.write_text(OLD_ENC)
         enc.chmod(0o755)
         lab.up("--puppetdb", "--enc", str(enc))
+        shutil.copytree(CODE / "modules", lab.codedir / "modules")
         for name, (tier, environment) in FLEET.items():
             run = lab.agent(name, tier=tier)
             assert run.environment == environment, run.log
@@ -52,6 +62,21 @@ def site():
         yield lab
     finally:
         lab.destroy()
+
+
+def retire(lab, name):
+    """Leave facts in PuppetDB under the name of a node that is deactivated."""
+
+    def tell(command, version, second, **more):
+        url = f"http://localhost:8080/pdb/cmd/v1?command={command}&version={version}"
+        stamp = f"2020-01-01T00:00:0{second}Z"
+        body = json.dumps({"certname": name, "producer_timestamp": stamp} | more)
+        waiting = f"{url}&certname={name}&secondsToWaitForCompletion=60"
+        assert json.loads(lab.run("curl", "--json", body, waiting).stdout)["processed"]
+
+    facts = {"environment": "production", "producer": "old", "values": {"tier": "dev"}}
+    tell("replace_facts", 5, 1, **facts)
+    tell("deactivate_node", 3, 2)
 
 
 def test_the_server_finds_missing_facts_in_puppetdb(site, holdfast_bin):
@@ -67,13 +92,15 @@ def test_the_server_finds_missing_facts_in_puppetdb(site, holdfast_bin):
         ask = ["enc", "--timeout", "60", "--facts-dir", site.scratch / "none"]
         assert "development" in holdfast.admin(*ask, "web1.test")
         assert "awaiting_facts" in holdfast.admin(*ask, "unheard-of.test")
+        retire(site, "reused.test")
+        assert "awaiting_facts" in holdfast.admin(*ask, "reused.test")
     finally:
         holdfast.primary.stop()
     log = (site.dir / "log/holdfast-8146.log").read_text()
     assert "no answer from PuppetDB" not in log
 
 
-def test_after_a_clean_compare_the_switch_moves_no_agent(site, holdfast_bin):
+def test_after_a_clean_compare_the_switch_changes_no_catalog(site, holdfast_bin):
     holdfast = Holdfast(site, holdfast_bin)
     holdfast.primary.start()
     holdfast.replica.start()
@@ -101,7 +128,11 @@ def test_after_a_clean_compare_the_switch_moves_no_agent(site, holdfast_bin):
         given = json.loads(site.node_request("db1.test", "test")[1])["parameters"]
         return given["umask"], given["backup"]
 
-    old_parameters = parameters()
+    def catalogs():
+        parts = ("environment", "classes", "resources", "edges")
+        return {name: [site.catalog(name)[part] for part in parts] for name in FLEET}
+
+    old_parameters, old_catalogs = parameters(), catalogs()
     holdfast.admin("cert", "grant", "localhost", "--role", "classifier")
     applied = holdfast.apply_module("terminus")
     assert applied.returncode == 2, applied.stdout + applied.stderr
@@ -112,3 +143,5 @@ def test_after_a_clean_compare_the_switch_moves_no_agent(site, holdfast_bin):
         assert holdfast.api(f"nodes/{name}")["served"] == environment
     assert holdfast.api("nodes/web1.test")["source"] == "rule"
     assert parameters() == old_parameters == (0o22, True)
+    assert json.dumps(catalogs()) == json.dumps(old_catalogs)
+    assert "mirror.example.test" in json.dumps(old_catalogs["db1.test"])

@@ -101,6 +101,19 @@ class Holdfast:
                 assert error.code == 404, error.read()
             return None
 
+    def cli(self, *arguments):
+        """Run a command that must succeed, and return its output."""
+        caller = {"HOLDFAST_URL": self.url, "HOLDFAST_TOKEN": ADMIN_TOKEN}
+        done = subprocess.run(
+            [self.binary, *arguments],
+            env={"PATH": os.environ["PATH"], "XDG_CONFIG_HOME": self.folder, **caller},
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
     @functools.cached_property
     def classifier_token(self):
         return self.api("POST", "tokens", {"name": "salt", "role": "classifier"})[

@@ -50,6 +50,13 @@ highstate:
   local.state.apply:
     - tgt: web1
 """,
+    "whatif.sls": """
+preview:
+  runner.pillar.show_pillar:
+    - args:
+      - minion: web1
+      - tier: whatif
+""",
 }
 
 
@@ -58,7 +65,8 @@ def sample_event(name):
 
 
 class Lab:
-    def __init__(self, holdfast, minions):
+    def __init__(self, holdfast, minions, **master_settings):
+        self._master_settings = master_settings
         self._holdfast = holdfast
         self._minions = minions
         # The path goes into Unix socket names, so it must be short.
@@ -86,6 +94,9 @@ class Lab:
         done = self._script("exec", program, "--out=json", *arguments, check=False)
         assert done.stdout.strip(), done.stderr
         return done.returncode, json.loads(done.stdout)
+
+    def printed(self, *command):
+        return self._script("exec", *command, check=False).stdout
 
     def salt(self, minion, *arguments):
         status, output = self.run("salt", "--timeout=90", minion, *arguments)
@@ -118,7 +129,11 @@ class Lab:
             shipped.replace("/opt/holdfast/salt", f"{self.folder}/master/modules")
         )
         master["holdfast"] |= {"token_file": str(token_file), "timeout": 30}
-        master["reactor"] = [{"lab/highstate": ["@LAB@/reactor.sls"]}]
+        master["reactor"] = [
+            {"lab/highstate": ["@LAB@/reactor.sls"]},
+            {"lab/whatif": ["@LAB@/whatif.sls"]},
+        ]
+        master |= self._master_settings
         minion = {"grains": {"tier": "live"}}
         arguments = ["--modules", DEPLOY]
         for role, settings in [("master", master), ("minion", minion)]:

@@ -147,3 +147,17 @@ def test_stock_adapter_gets_the_minions_own_environment(master, holdfast, monkey
     monkeypatch.setenv("XDG_CACHE_HOME", str(master.cache_dir))
     master.opts["master_tops"] = {"ext_nodes": shlex.join(map(str, command))}
     assert master.top("ext_nodes", id="stock1") == {"prod": ["role.web"]}
+
+
+@pytest.mark.parametrize(
+    ("remotes", "is_refused"),
+    [
+        (["__env__ https://git.example.test/pillar"], True),
+        ([{"main https://git.example.test/pillar": [{"env": "__env__"}]}], True),
+        (["__env__ file:///pillar", "prod file:///pillar"], False),
+    ],
+)
+def test_git_pillars_placeholder_fails_a_run_outside_base(master, remotes, is_refused):
+    options = {"grains": {"id": "git1", **LIVE}, "ext_pillar": [{"git": remotes}]}
+    errors = master.pillar("git1", **options).get("_errors", [])
+    assert ("`__env__` in git_pillar" in "".join(errors)) == is_refused

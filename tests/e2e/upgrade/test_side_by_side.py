@@ -149,3 +149,40 @@ def test_what_the_old_build_would_ignore_waits_until_it_is_gone(
             assert '"environment"' in new.cli(
                 "enc", "web1", binary=previous_release.binary
             )
+
+
+def test_order_stays_sorted_until_it_is_written_again_without_the_old_build(
+    previous_release, holdfast_bin
+):
+    def classes(server, name):
+        return list(server.get(f"/node/{name}?format=json")["classes"])
+
+    def apply(server, document):
+        server.cli("policy", "apply", "--yes", site.write("next.yaml", document))
+
+    ordered = "groups: [{name: all, classes: [yumrepos, app]}]"
+    own = {"classes": ["zsh", "apt"]}
+    with Site() as site:
+        with site.serve(previous_release.binary) as old:
+            apply(old, ordered)
+            old.call("PUT", "/api/v1/nodes/early/assignment", own)
+            with site.replica(holdfast_bin) as new:
+                apply(new, f"{ordered}\n# beside the old build")
+                new.call("PUT", "/api/v1/nodes/late/assignment", own)
+                for name in ("early", "late"):
+                    assert classes(old, name) == classes(new, name)
+                    assert classes(new, name) == ["app", "apt", "yumrepos", "zsh"]
+                for group in [{"data": {"a": 1}}, {"remove": {"classes": ["app"]}}]:
+                    policy = {"groups": [{"name": "new"} | group]}
+                    with pytest.raises(HTTPError, match="409"):
+                        new.call("PUT", "/api/v1/policy", policy)
+
+        with site.serve(holdfast_bin) as new:
+            new.cli("assign", "early", "--label", "rack=4")
+            assert classes(new, "early") == ["app", "apt", "yumrepos", "zsh"]
+            new.call("PUT", "/api/v1/nodes/late/assignment", own)
+            assert classes(new, "late") == ["app", "yumrepos", "zsh", "apt"]
+            apply(new, f"{ordered}\n# beside the old build")
+            assert classes(new, "early") == ["yumrepos", "app", "apt", "zsh"]
+            new.cli("policy", "rollback", "1", "--yes")
+            assert classes(new, "early") == ["app", "apt", "yumrepos", "zsh"]

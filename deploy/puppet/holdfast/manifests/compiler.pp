@@ -19,6 +19,7 @@
 #   They can also read the defaults of class parameters. With none, the rule is removed.
 # @param auth_conf Puppet Server's `auth.conf`, which gets a line with that rule.
 # @param facts_dir Where Puppet Server saves facts, if that is not a usual place.
+# @param vardir Puppet Server's `vardir`. By default the one that `facts_dir` is in, or else the package's.
 # @param config_dir Where `client.toml` and the token go.
 # @param cache_dir Where the last answers are kept.
 # @param unit_dir Where the timer's units go.
@@ -40,6 +41,14 @@ class holdfast::compiler (
   Array[Pattern[/\A[\w.-]+\z/]]    $class_readers   = [$certname],
   Holdfast::Path                   $auth_conf       = "${confdir.regsubst('(?<=/puppetlabs)/puppet$', '')}/puppetserver/conf.d/auth.conf",
   Optional[Holdfast::Path]         $facts_dir       = undef,
+  Holdfast::Path                   $vardir          = $facts_dir ? {
+    /\A(.+)\/(server_data|yaml)\/facts\/?\z/ => $1,
+    default => $confdir ? {
+      '/etc/puppetlabs/puppet' => '/opt/puppetlabs/server/data/puppetserver',
+      '/etc/puppet'            => '/var/lib/puppetserver',
+      default                  => $settings::vardir,
+    },
+  },
   Holdfast::Path                   $config_dir      = '/etc/holdfast',
   Holdfast::Path                   $cache_dir       = '/var/cache/holdfast',
   Holdfast::Path                   $unit_dir        = '/etc/systemd/system',

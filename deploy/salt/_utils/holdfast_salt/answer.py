@@ -1,8 +1,12 @@
 """A minion's classification, as holdfast sends it and as the cache keeps it."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
+
+# Stands before a key that is not text, which JSON could not hold.
+_TYPED_KEY = "$serde_json::typed::"
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,23 @@ class Answer:
         if not (isinstance(environment, str) and environment):
             return None
         return cls(environment, states, pillar, source, stale)
+
+    def typed_pillar(self) -> dict[str, Any]:
+        """Give the pillar with its keys as they were written: `80` is a number."""
+        return {name: _with_typed_keys(value) for name, value in self.pillar.items()}
+
+
+def _with_typed_keys(value: object) -> object:
+    if isinstance(value, list):
+        return [_with_typed_keys(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {_typed(key): _with_typed_keys(item) for key, item in value.items()}
+
+
+def _typed(key: str) -> object:
+    is_typed = key.startswith(_TYPED_KEY)
+    return json.loads(key.removeprefix(_TYPED_KEY)) if is_typed else key
 
 
 def _is_list_of_names(value: object) -> bool:

@@ -69,7 +69,11 @@ def request(
 
     The latest stale answer is used only if no replica has a fresh one.
     """
-    headers = {"Accept": "application/json", "User-Agent": "holdfast-salt"}
+    headers = {
+        "Accept": "application/json",
+        "User-Agent": "holdfast-salt",
+        "Holdfast-Typed-Keys": "true",
+    }
     if token := settings.read_token():
         headers["Authorization"] = f"Bearer {token}"
     payload = None

@@ -32,7 +32,12 @@ module PuppetX
 
       # False for `puppet lookup` and for previews of a catalog, whose facts and certificate are not the node's.
       def from_node?
-        @trusted.respond_to?(:certname) && @trusted.authenticated == 'remote' && @trusted.certname == @request.key
+        return false unless @trusted.respond_to?(:certname) && @trusted.authenticated == 'remote'
+        # An agent with `node_name_value` asks under another name, but its facts still name its certificate.
+        return run? && (facts.nil? || facts.values['clientcert'] == @trusted.certname) if renamed?
+
+        # `puppet lookup` makes up the trusted data of a remote request, but has no run.
+        run? || @request.remote?
       end
 
       # Where the agent is.
@@ -48,6 +53,14 @@ module PuppetX
 
       private
 
+      def run?
+        !@request.options[:transaction_uuid].nil?
+      end
+
+      def renamed?
+        @trusted.certname != @request.key
+      end
+
       def fact_fields
         @fact_fields ||= {
           facts: plain(facts.values),
@@ -60,9 +73,23 @@ module PuppetX
 
       # A preview of a catalog brings its own trusted data, as a plain map.
       def trusted_fields
-        return { trusted: plain(@trusted.slice(*TRUSTED_KEYS)) } if @trusted.is_a?(Hash) && !@trusted.empty?
+        is_known = @trusted.is_a?(Hash) ? !@trusted.empty? : @trusted&.authenticated == 'remote'
+        return {} unless is_known && (@trusted.is_a?(Hash) || from_node? || !renamed?)
 
-        from_node? ? { trusted: plain(TRUSTED_KEYS.to_h { |key| [key, @trusted.public_send(key)] }) } : {}
+        all = @trusted.to_h
+        { trusted: plain(all.slice(*TRUSTED_KEYS)).merge(external(plain(all['external']))) }
+      end
+
+      # holdfast would refuse the whole request for trusted data past its limit.
+      def external(data)
+        return {} if data.nil? || data.empty?
+
+        json = JSON.generate(data, max_nesting: false)
+        parsed_bytes = json.bytesize + (48 * json.count(',:[')) + (688 * json.count('{'))
+        return { 'external' => data } if json.bytesize <= 56 * 1024 && parsed_bytes <= 224 * 1024
+
+        Puppet.warning("holdfast: `trusted.external` of `#{name}` is too large to send, so rules find it missing")
+        {}
       end
 
       # JSON cannot hold invalid text, `NaN` or Ruby's own types.

@@ -1,0 +1,3 @@
+# Its parameters come from Hiera.
+class tuned (String $banner = 'default', String $level = 'default') {
+}

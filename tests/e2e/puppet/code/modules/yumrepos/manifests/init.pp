@@ -1,0 +1,5 @@
+# Sets a variable that the class `app` reads.
+class yumrepos {
+  $mirror = 'mirror.example.test'
+  notify { 'repository': }
+}
