@@ -64,7 +64,7 @@ struct Parts {
     /// A key of Hiera data
     #[arg(long, value_name = "KEY=VALUE")]
     data: Vec<Setting>,
-    /// Take away a class that the policy gives; together these replace those taken away before
+    /// Take away a class, whoever gives it; together these replace those taken away before
     #[arg(long, value_name = "CLASS")]
     remove_class: Vec<ClassName>,
     /// The same for a parameter
@@ -139,6 +139,17 @@ impl Parts {
             patch["remove"][part] = names;
         }
         serde_json::from_value::<Assignment>(patch.clone()).map_err(exit::usage)?;
+        // A removal acts before the assignment's own content, which would give the thing anew.
+        let classes = self.remove_class.iter().map(|it| ("classes", it.as_str()));
+        let parameters = self
+            .remove_parameter
+            .iter()
+            .map(|it| ("parameters", it.as_str()));
+        for (part, name) in classes.chain(parameters) {
+            if patch[part].get(name).is_none() {
+                patch[part][name] = Value::Null;
+            }
+        }
         match patch {
             Value::Object(patch) if !patch.is_empty() => Ok(patch),
             _ => Err(exit::usage(

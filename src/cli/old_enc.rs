@@ -10,11 +10,12 @@ use futures_util::{StreamExt, stream};
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
+use super::exit::warn;
 use super::output::progress::Progress;
 use super::{arguments, files, search};
 use crate::client::{Client, Method, Request};
 use crate::engine::names::{NodeName, quoted};
-use crate::engine::policy::PolicyDocument;
+use crate::engine::policy::{Order, PolicyDocument};
 use crate::engine::redact::Sensitive;
 use crate::formats::salt::ext_nodes;
 use crate::formats::{self, enc_output};
@@ -211,8 +212,13 @@ async fn drain(pipe: Option<impl AsyncRead + Unpin>) -> Result<Vec<u8>, String> 
     Ok(bytes)
 }
 
-/// The patterns of the policy in force.
+/// The patterns of the policy in force. Warns if that policy undoes the old ENC's order.
 pub async fn sensitive(client: &Client) -> anyhow::Result<Sensitive> {
     let policy: PolicyDocument = client.json(Request::api(Method::GET, &["policy"])?).await?;
+    if policy.order == Some(Order::Sorted) {
+        warn(
+            "the policy has `order: sorted`, so answers cannot keep the old ENC's order of classes and maps",
+        );
+    }
     Ok(Sensitive::new(policy.sensitive))
 }

@@ -149,9 +149,11 @@ impl Sensitive {
 
     /// A class parameter also goes by its Hiera name, `class::parameter`.
     pub fn hide_class_parameter(&self, class: &str, name: &str, value: &mut Value) {
-        if self.matches(&format!("{class}::{name}")) {
+        let hiera_name = format!("{class}::{name}");
+        if self.matches(&hiera_name) {
             *value = REDACTED.into();
         } else {
+            self.hide_below(&format!("parameters.{hiera_name}"), value);
             self.hide_parameter(name, value);
         }
     }
@@ -237,6 +239,18 @@ mod tests {
         assert!(covers("secrets", "facts.app.secrets[0].value"));
         assert!(covers("facts.app.secrets", "facts.app.secrets.value"));
         assert!(!covers("secrets", "facts.app"));
+    }
+
+    #[test]
+    fn a_path_below_a_hiera_name_is_hidden() {
+        let conf = json!({"token": "t", "port": 1});
+        let mut group = json!({"classes": {"db": {"conf": conf}}, "data": {"db::conf": conf}});
+        sensitive(&["db::conf.token"]).hide_content(&mut group);
+        let conf = json!({"token": REDACTED, "port": 1});
+        assert_eq!(
+            group,
+            json!({"classes": {"db": {"conf": conf}}, "data": {"db::conf": conf}})
+        );
     }
 
     #[test]

@@ -127,11 +127,21 @@ pub(crate) fn untype_keys(value: &mut Value) {
     each_map(value, &name_keys);
 }
 
+/// The map's own spelling of a key: `"80"` and `80` name each other, since JSON replies cannot tell them apart.
+fn spelling(map: &Map<String, Value>, key: &str) -> String {
+    let twin = type_of_key(key)
+        .map(str::to_owned)
+        .or_else(|| typed_key(key));
+    twin.filter(|twin| map.contains_key(twin) && !map.contains_key(key))
+        .unwrap_or_else(|| key.to_owned())
+}
+
 /// Maps are merged at any depth, and a key keeps its first place. Anything else is replaced.
 pub(crate) fn merge_deep(earlier: &mut Value, later: &Value) {
     match (earlier, later) {
         (Value::Object(earlier), Value::Object(later)) => {
             for (key, item) in later {
+                let key = spelling(earlier, key);
                 merge_deep(earlier.entry(key).or_insert(Value::Null), item);
             }
         }
@@ -139,7 +149,7 @@ pub(crate) fn merge_deep(earlier: &mut Value, later: &Value) {
     }
 }
 
-/// A JSON merge patch (RFC 7396) that keeps the order of what stays. `"80"` also names the key `80`, as replies show it so.
+/// A JSON merge patch (RFC 7396) that keeps the order of what stays.
 pub(crate) fn merge_patch(target: &mut Value, patch: &Value) {
     let Value::Object(changes) = patch else {
         return patch.clone_into(target);
@@ -150,9 +160,7 @@ pub(crate) fn merge_patch(target: &mut Value, patch: &Value) {
     };
     let mut removed = std::collections::HashSet::new();
     for (key, change) in changes {
-        let typed =
-            typed_key(key).filter(|typed| map.contains_key(typed) && !map.contains_key(key));
-        match (typed.unwrap_or_else(|| key.clone()), change) {
+        match (spelling(&map, key), change) {
             (key, Value::Null) => drop(removed.insert(key)),
             (key, _) => merge_patch(map.entry(key).or_insert(Value::Null), change),
         }
@@ -177,6 +185,13 @@ mod tests {
         assert_eq!(plain_json(value.to_string()), plain.to_string());
         assert_eq!(plain_json(format!("{value:#}")), format!("{plain:#}"));
         assert_eq!(shown(&json!({&key: 1, "81": 2})), r#"{80:1,"81":2}"#);
+    }
+
+    #[test]
+    fn a_deep_merge_takes_a_number_key_and_its_text_for_one() {
+        let mut value = json!({typed_key("80").unwrap(): 1, "443": 1});
+        merge_deep(&mut value, &json!({"80": 2, typed_key("443").unwrap(): 2}));
+        assert_eq!(shown(&value), r#"{80:2,"443":2}"#);
     }
 
     #[test]

@@ -73,7 +73,10 @@ impl Emitter {
     fn map(&mut self, entries: &Map<String, Value>, indent: usize) {
         for (index, (key, value)) in entries.iter().enumerate() {
             self.pad(if index == 0 { 0 } else { indent });
-            self.key(key, indent);
+            // A document may not have both `80` and `"80"`, so the number is then written as JSON holds it.
+            let json = values::type_of_key(key)
+                .filter(|json| self.reader == Reader::Ruby || !entries.contains_key(*json));
+            self.key(key, json, indent);
             if is_block(value) {
                 self.out.push('\n');
                 self.pad(indent + 2);
@@ -84,13 +87,14 @@ impl Emitter {
         }
     }
 
-    fn key(&mut self, key: &str, indent: usize) {
+    /// `json` is given for a key that is not text.
+    fn key(&mut self, key: &str, json: Option<&str>, indent: usize) {
         let start = self.out.len();
         if key == "<<" {
             // Psych merges on this key even when it is quoted.
             self.out.push_str("!!str ");
         }
-        match values::type_of_key(key).map(|json| (json, json.parse::<Number>())) {
+        match json.map(|json| (json, json.parse::<Number>())) {
             Some((_, Ok(number))) => self.number(&number),
             // In a document, `null` as a key is text.
             Some((word, _)) if word != "null" || self.reader == Reader::Ruby => {
@@ -224,6 +228,12 @@ mod tests {
         let misread =
             "input.reject { |yaml, value| YAML.safe_load(yaml).eql?(value) }.map(&:first)";
         assert_eq!(generated::ruby(misread, &cases), json!([]));
+    }
+
+    #[test]
+    fn a_number_key_beside_its_text_reads_back() {
+        let value = json!({"ports": {values::typed_key("80").unwrap(): 1, "80": 2}});
+        assert_eq!(document::parse(&to_readable(&value)), Ok(value));
     }
 
     #[test]

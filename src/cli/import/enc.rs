@@ -42,6 +42,7 @@ pub struct Args {
 pub async fn run(args: Args, terms: &Terms, client: &Client) -> anyhow::Result<()> {
     let sensitive = old_enc::sensitive(client).await?;
     let (mut each, mut failures, mut own_choices) = (Vec::new(), Vec::new(), BTreeMap::new());
+    let mut with_both = BTreeSet::new();
     let visit = |pair: Pair| match adoption(&pair, args.enc.salt) {
         Ok(action) => {
             if matches!(&action, Action::Adopt(theirs) if theirs.environment.is_none()) {
@@ -49,6 +50,9 @@ pub async fn run(args: Args, terms: &Terms, client: &Client) -> anyhow::Result<(
                 own_choices.insert(pair.ours.name.clone(), own);
             }
             let name = pair.ours.name;
+            if pair.ours.runs_puppet && pair.ours.runs_salt {
+                with_both.insert(name.clone());
+            }
             each.push(NodeAction { name, action });
         }
         Err(failure) => failures.push(format!("`{}`: {failure}", pair.ours.name)),
@@ -64,6 +68,7 @@ pub async fn run(args: Args, terms: &Terms, client: &Client) -> anyhow::Result<(
     let mut outcome =
         assignments::change(client, terms, Origin::OldEnc, each, args.allow_new).await?;
     warn_of_lost_choices(&outcome, &own_choices);
+    warn_of_the_other_tool(&outcome, &with_both);
     warn_of_secrets(&hide_secrets(&mut outcome, &sensitive));
     assignments::print(outcome, terms)?;
     Ok(())
@@ -97,6 +102,22 @@ fn warn_of_lost_choices(outcome: &ChangeReport, own_choices: &BTreeMap<NodeName,
     if !nodes.is_empty() {
         warn(format!(
             "{}: the old ENC lets the agent choose, and the policy chooses otherwise; a group with `environment_from: facts.agent_specified_environment` lets it again",
+            words::first_few(&nodes, 3, nodes.len() as u64)
+        ));
+    }
+}
+
+/// `with_both` has the hosts that run both Puppet and Salt.
+fn warn_of_the_other_tool(outcome: &ChangeReport, with_both: &BTreeSet<NodeName>) {
+    let changed = outcome.items.iter().filter(|it| it.changed);
+    let nodes = Vec::from_iter(
+        changed
+            .map(|it| &it.name)
+            .filter(|it| with_both.contains(*it)),
+    );
+    if !nodes.is_empty() {
+        warn(format!(
+            "{}: Puppet and Salt share this host's environment and parameters; run `holdfast compare` for the other tool too",
             words::first_few(&nodes, 3, nodes.len() as u64)
         ));
     }

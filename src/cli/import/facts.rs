@@ -158,21 +158,21 @@ fn read(listed: Listed) -> (Found, Naming) {
 }
 
 fn report(file: &SavedFile) -> anyhow::Result<(ImportedReport, Naming)> {
-    let (facts, naming) = saved_facts::parse_with_naming(&std::fs::read(&file.path)?)?;
+    let (facts, provenance) = saved_facts::parse_with_provenance(&std::fs::read(&file.path)?)?;
     let stem = file.path.file_stem().unwrap_or_default().to_string_lossy();
     let saved_at = file.modified.duration_since(UNIX_EPOCH).unwrap_or_default();
     let age = file.modified.elapsed().unwrap_or_default();
     let report = ImportedReport {
         name: facts.name.unwrap_or(stem.into()).try_into()?,
         facts: facts.values,
-        trusted: None,
+        trusted: provenance.trusted,
         age: age.as_secs_f64(),
         // A file without a timestamp gets its modification time, so that a second import sees a duplicate.
         timestamp: facts
             .timestamp
             .or_else(|| Some(format!("file {}", saved_at.as_nanos()))),
     };
-    Ok((report, naming))
+    Ok((report, provenance.naming))
 }
 
 /// A file that is over a day newer than the facts in it was probably copied without its times.

@@ -1,7 +1,10 @@
 //! What `salt '*' grains.items` and `salt-call grains.items` print: as JSON, as YAML, or in Salt's usual layout.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
+use regex::{Captures, Regex};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -37,11 +40,26 @@ fn from_json(text: &str) -> Result<Vec<(String, Box<RawValue>)>, String> {
     let text = text
         .rsplit_once("\nERROR: ")
         .map_or(text, |(documents, _)| documents);
+    let text = quote_non_numbers(text);
     let text = json::repair(text.as_bytes(), usize::MAX).map_err(|error| error.to_string())?;
     let documents = serde_json::Deserializer::from_str(&text).into_iter::<BTreeMap<_, _>>();
     let documents = documents.collect::<Result<Vec<_>, _>>();
     let documents = documents.map_err(|error| format!("invalid JSON: {error}"))?;
     Ok(documents.into_iter().flatten().collect())
+}
+
+/// Python prints `NaN` and `Infinity`, which JSON lacks.
+fn quote_non_numbers(json: &str) -> Cow<'_, str> {
+    static TOKEN: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r#"("(?:[^"\\]|\\.)*")|(NaN|-?Infinity)"#).ok());
+    let may_have_any = json.contains("NaN") || json.contains("Infinity");
+    match TOKEN.as_ref().filter(|_| may_have_any) {
+        Some(token) => token.replace_all(json, |found: &Captures| match found.get(2) {
+            Some(word) => format!("\"{}\"", word.as_str()),
+            None => found[0].to_owned(),
+        }),
+        None => json.into(),
+    }
 }
 
 /// Each reply starts with the minion's id in the first column.
@@ -80,6 +98,11 @@ fn from_blocks(text: &str) -> Result<Vec<(String, Box<RawValue>)>, String> {
 
 fn minion((key, reply): (String, Box<RawValue>)) -> Minion {
     let fields = serde_json::from_str::<BTreeMap<String, &RawValue>>(reply.get()).ok();
+    // The job cache and `--full-return` wrap each reply.
+    let wrapper = fields.as_ref().filter(|it| !it.contains_key("id"));
+    if let Some(inner) = wrapper.and_then(|it| it.get("ret").or(it.get("return"))) {
+        return minion((key, (*inner).to_owned()));
+    }
     let id = fields
         .as_ref()
         .and_then(|it| serde_json::from_str::<Value>(it.get("id")?.get()).ok());

@@ -48,3 +48,14 @@ fn a_silent_minion_is_named_and_a_file_without_grains_is_refused() {
     }
     assert!(grains::read(b"{\"fqdn\": \"web1\"}").is_err());
 }
+
+#[test]
+fn wrapped_replies_and_pythons_non_numbers_are_read() {
+    let text =
+        br#"{"m1": {"ret": {"id":"m1","load":[NaN,-Infinity],"text":"\" NaN"}, "retcode": 0}}"#;
+    let minions = grains::read(text).unwrap();
+    assert_eq!(
+        minions[0].grains.as_ref().unwrap().get(),
+        r#"{"id":"m1","load":["NaN","-Infinity"],"text":"\" NaN"}"#
+    );
+}

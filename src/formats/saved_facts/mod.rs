@@ -39,6 +39,8 @@ pub enum Error {
     Record,
     #[error("these are Salt's grains, not Puppet's facts; use `holdfast import grains`")]
     Grains,
+    #[error("this holds the facts of several nodes; give a file for each")]
+    Fleet,
 }
 
 // Not `#[from]`, which would make the cause a source and so print it twice.
@@ -63,6 +65,13 @@ pub struct SavedFacts {
 pub(crate) enum Naming {
     Certain,
     Guessed,
+}
+
+/// What only an import needs to know of a file.
+pub(crate) struct Provenance {
+    pub naming: Naming,
+    /// Only the body of a `POST /node` has it.
+    pub trusted: Option<serde_json::Value>,
 }
 
 /// In a flat file these are facts, which can have any name and any type.
@@ -113,9 +122,19 @@ impl<'a> TopLevel<'a> {
                 (key == "local" && (id.is_some() || self.0.len() == 1))
                     || id.as_ref() == Some(key)
                     || it.0.contains_key("saltversioninfo")
+                    || it.map("ret").is_some()
             })
         };
         self.0.iter().any(are_grains)
+    }
+
+    /// A map of hosts to their facts.
+    fn is_fleet(&self) -> bool {
+        let is_host = |value: &&'a RawValue| {
+            let inner = serde_json::from_str(value.get()).map(TopLevel);
+            inner.is_ok_and(|it| it.host_name().is_some() || it.0.contains_key("clientcert"))
+        };
+        !self.0.is_empty() && self.0.values().all(is_host)
     }
 }
 
@@ -130,10 +149,10 @@ pub fn read(path: &Path) -> Result<SavedFacts, Error> {
 
 /// Reads JSON or YAML, whichever the bytes are. Invalid Unicode in a fact becomes U+FFFD.
 pub fn parse(bytes: &[u8]) -> Result<SavedFacts, Error> {
-    parse_with_naming(bytes).map(|(facts, _)| facts)
+    parse_with_provenance(bytes).map(|(facts, _)| facts)
 }
 
-pub(crate) fn parse_with_naming(bytes: &[u8]) -> Result<(SavedFacts, Naming), Error> {
+pub(crate) fn parse_with_provenance(bytes: &[u8]) -> Result<(SavedFacts, Provenance), Error> {
     from_json(&to_json(bytes)?)
 }
 
@@ -161,7 +180,7 @@ fn yaml_to_json(yaml: &str) -> Result<String, Error> {
     Ok(values::plain_json(tree.to_string()))
 }
 
-fn from_json(json: &str) -> Result<(SavedFacts, Naming), Error> {
+fn from_json(json: &str) -> Result<(SavedFacts, Provenance), Error> {
     const SAVED: [&str; 4] = ["name", "values", "timestamp", "expiration"];
     const POSTED: [&str; 6] = [
         "facts",
@@ -189,15 +208,21 @@ fn from_json(json: &str) -> Result<(SavedFacts, Naming), Error> {
                 timestamp,
                 values,
             },
-            Naming::Certain,
+            Provenance {
+                naming: Naming::Certain,
+                trusted: None,
+            },
         ));
     }
     // The body of a `POST /node`.
-    let (flat, timestamp) = match top.map("facts").filter(|_| top.has_only(&POSTED)) {
+    let posted = top.map("facts").filter(|_| top.has_only(&POSTED));
+    let trusted = posted.and_then(|_| top.get("trusted")).flatten();
+    let (flat, timestamp) = match posted {
         Some(facts) => (facts.get(), timestamp),
         None if is_named => (json, None),
         None if top.is_record() => return Err(Error::Record),
         None if top.is_from_salt() => return Err(Error::Grains),
+        None if top.is_fleet() => return Err(Error::Fleet),
         None => (json, None),
     };
     let facts = TopLevel(serde_json::from_str(flat)?);
@@ -212,7 +237,7 @@ fn from_json(json: &str) -> Result<(SavedFacts, Naming), Error> {
             timestamp,
             values,
         },
-        naming,
+        Provenance { naming, trusted },
     ))
 }
 

@@ -50,6 +50,7 @@ fn a_group_takes_away_what_earlier_ones_gave_and_why_says_so() {
 fn an_assignment_takes_away_until_its_removals_are_dropped() {
     let server = Server::with_policy(POLICY);
     let whole = server.ask("web1").ok();
+    server.sh("assign web1 --class motd -p site=south").ok();
     server
         .sh("assign web1 --remove-class motd --remove-parameter site")
         .ok();

@@ -71,3 +71,11 @@ fn each_layout_of_a_file_stores_what_a_post_stores() {
         assert_eq!(imported, posted, "{name}");
     }
 }
+
+#[test]
+fn the_body_of_a_post_brings_its_trusted_data() {
+    let server = Server::start();
+    server.write("web1.json", r#"{"facts": {"a": 1}, "trusted": {"b": 2}}"#);
+    server.cli(&["import", "facts", "web1.json"]).ok();
+    assert_eq!(cached(&server, "web1")["trusted"]["b"], 2);
+}

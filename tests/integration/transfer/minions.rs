@@ -42,6 +42,7 @@ fn each_import_names_the_other_for_a_file_of_the_wrong_tool() {
         FLEET,
         r#"{"local": {"id": "m1", "fqdn": "m1"}}"#,
         "m1:\n  id: m1\n",
+        r#"{"m1": {"ret": {"id": "m1"}}}"#,
         "{\"m1\": {\"id\": \"m1\"}}\n{\"m2\": {\"id\": \"m2\"}}",
     ] {
         server.write("fleet.json", grains);
@@ -49,6 +50,10 @@ fn each_import_names_the_other_for_a_file_of_the_wrong_tool() {
             .cli(&["import", "facts", "fleet.json"])
             .fails(1, "holdfast import grains");
     }
+    server.write("fleet.json", r#"{"a": {"fqdn": "a"}, "b": {"fqdn": "b"}}"#);
+    server
+        .cli(&["import", "facts", "fleet.json"])
+        .fails(1, "several nodes");
     server.write("web1.json", r#"{"fqdn": "web1", "os": {"name": "Debian"}}"#);
     server
         .cli(&["import", "grains", "web1.json"])
@@ -85,4 +90,14 @@ fn a_minions_classes_become_its_states_in_order_but_only_with_the_flag() {
     let before = last_event(&server);
     server.cli(&["import", "enc", "--salt", "./enc"]).ok();
     assert_eq!(last_event(&server), before);
+}
+
+#[test]
+fn an_import_warns_of_a_hosts_other_tool_and_of_a_policy_that_sorts() {
+    let server = fleet("order: sorted");
+    server.report("m1", json!({"a": 1})).ok();
+    script(&server, "enc", "echo 'parameters: {site: north}'");
+    let output = server.cli(&["import", "enc", "./enc"]);
+    let output = output.fails(0, "m1: Puppet and Salt share");
+    assert!(output.stderr.contains("`order: sorted`"), "{output:?}");
 }
