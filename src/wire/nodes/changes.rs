@@ -99,6 +99,7 @@ pub struct AdoptedMinion {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
+#[expect(clippy::large_enum_variant, reason = "a box would break callers")]
 pub enum Action {
     Pin(NewPin),
     /// Also cancels a scheduled pin.
