@@ -36,11 +36,28 @@ versions = JSON.parse(ARGV[0])
 puts JSON.generate(versions.map { |a| versions.map { |b| Puppet::Util::Package.versioncmp(b, a) } })
 """
 SCALARS = [
-    *"yes No ~ null 0755 089 0x1F 1_000 80,443 12:30 1.10 -.5 1e3 1.0e+3 10.0.0.1 é".split(),
+    *[
+        "yes",
+        "No",
+        "~",
+        "null",
+        "0755",
+        "089",
+        "0x1F",
+        "1_000",
+        "80,443",
+        "12:30",
+        "1.10",
+        "-.5",
+        "1e3",
+        "1.0e+3",
+        "10.0.0.1",
+        "é",
+    ],
     *["''", '"a\\tb\\u00e9"', "'it''s'", "!!str 12", "! 12", "!!float 1", "!!int '7'"],
     *["*shared", "2026-01-05", "123456789012345678901234567890", "a b"],
 ]
-KEYS = "b a z 80 '443' 0755 true no 1.5 é".split()
+KEYS = ["b", "a", "z", "80", "'443'", "0755", "true", "no", "1.5", "é"]
 
 
 def value(chance, depth=0):

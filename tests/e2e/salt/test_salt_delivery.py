@@ -149,9 +149,24 @@ def test_import_grains_reads_what_salt_prints(lab, holdfast, tmp_path, command):
 
 def test_import_enc_reads_scalars_as_salt_does(holdfast, tmp_path):
     chance = random.Random(17)
-    texts = (
-        "yes No off y ~ null :a 80,443 1e3 1.0e+3 .5 0x1F 0b11 0755 089 -012".split()
-    )
+    texts = [
+        "yes",
+        "No",
+        "off",
+        "y",
+        "~",
+        "null",
+        ":a",
+        "80,443",
+        "1e3",
+        "1.0e+3",
+        ".5",
+        "0x1F",
+        "0b11",
+        "0755",
+        "089",
+        "-012",
+    ]
     texts += ["".join(chance.choices("0189_.:", k=4)) + "1" for _ in range(300)]
     lines = {text: f"  p{number}: {text}\n" for number, text in enumerate(texts)}
     document = "parameters:\n" + "".join(lines.values())

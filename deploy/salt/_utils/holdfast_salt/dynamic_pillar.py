@@ -35,7 +35,7 @@ def refuse_misplaced(opts: Mapping[str, Any], environment: str) -> None:
 
 def _git_has_placeholder(opts: Mapping[str, Any], environment: str) -> bool:
     entries = [it for it in opts.get("ext_pillar") or [] if isinstance(it, Mapping)]
-    served = set()
+    served: set[str] = set()
     for remote in (remote for it in entries for remote in it.get("git") or []):
         is_bare = not isinstance(remote, Mapping)
         for line, settings in ({remote: []} if is_bare else remote).items():

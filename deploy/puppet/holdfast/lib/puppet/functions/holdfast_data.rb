@@ -24,7 +24,11 @@ Puppet::Functions.create_function(:holdfast_data) do
     given = node.parameters['holdfast']
     fact = node.facts&.values&.[]('holdfast')
     return {} if given.equal?(fact) || !given.is_a?(Hash)
-    raise Puppet::Error, 'holdfast: cannot tell its Hiera data from the fact `holdfast`; rename the fact' if given == fact
+
+    if given == fact
+      raise Puppet::Error,
+            'holdfast: cannot tell its Hiera data from the fact `holdfast`; rename the fact'
+    end
 
     given['data'].is_a?(Hash) ? given['data'] : {}
   end
