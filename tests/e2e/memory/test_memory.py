@@ -227,7 +227,9 @@ def test_class_lists_freezes_and_rollouts(server):
     server.twice("PUT /api/v1/environments/salt/e/states", states, status=(200, 413))
 
     rollout = {"steps": [99.9, 100]}
-    rolling = [group(f"r{n}", environment="e0", rollout=rollout) for n in range(199)]
+    rolling = [
+        group(f"r{n}", environment="e0", rollout=rollout) for n in range(199 // DIVISOR)
+    ]
     heavy = group("a", parameters={"p": maps(53_000 // DIVISOR)}, rollout=rollout)
     server.twice("PUT /api/v1/policy", {"groups": [heavy, *rolling]})
     names = [f"cold{n}" for n in range(8)]
