@@ -185,6 +185,14 @@ mod tests {
     use crate::formats::generated;
 
     #[test]
+    fn text_that_ends_the_output_gains_no_line_break() {
+        for end in ["", "\n"] {
+            let answer = read(format!("parameters:\n  motd: |\n    hi{end}").as_bytes()).unwrap();
+            assert_eq!(answer["parameters"]["motd"], format!("hi{end}"));
+        }
+    }
+
+    #[test]
     fn every_layout_gives_the_same_answer() {
         let wanted = json!({"environment": "test", "classes": {"ntp": {}}, "parameters": {}});
         for output in [

@@ -66,7 +66,7 @@ fn quote_non_numbers(json: &str) -> Cow<'_, str> {
 fn from_blocks(text: &str) -> Result<Vec<(String, Box<RawValue>)>, String> {
     let lines = Vec::from_iter(text.lines());
     let mut replies = Vec::new();
-    for block in lines.chunk_by(|_, next| next.is_empty() || next.starts_with(' ')) {
+    for block in lines.chunk_by(|_, next| next.trim().is_empty() || next.starts_with(' ')) {
         let heading = block[0];
         if heading.trim().is_empty()
             || heading.starts_with(['#', '-', '['])
@@ -74,7 +74,7 @@ fn from_blocks(text: &str) -> Result<Vec<(String, Box<RawValue>)>, String> {
         {
             continue;
         }
-        let reply = match (heading.strip_suffix(':'), block.get(1)) {
+        let reply = match (heading.trim_end().strip_suffix(':'), block.get(1)) {
             (Some(id), Some(next)) if next.starts_with("    ") => {
                 Value::from_iter([(id, nested::value(&block[1..], 4, 0)?)])
             }

@@ -20,8 +20,9 @@ fn parts<'a>(
     parts.map(move |part| (part[0].get(indent..).unwrap_or_default(), &part[1..]))
 }
 
+/// Copying from a terminal pads the lines, so spaces at their ends are dropped.
 fn scalar(lines: impl Iterator<Item = impl AsRef<str>>) -> Value {
-    let lines = Vec::from_iter(lines.map(|it| it.as_ref().to_owned()));
+    let lines = Vec::from_iter(lines.map(|it| it.as_ref().trim_end().to_owned()));
     match lines.join("\n").as_str() {
         "True" => true.into(),
         "False" => false.into(),
@@ -38,16 +39,16 @@ pub(super) fn value(lines: &[&str], indent: usize, depth: usize) -> Result<Value
     }
     let from = |line: &&str, indent: usize| line.get(indent..).unwrap_or_default().to_owned();
     let first = lines.first().map(|it| from(it, indent)).unwrap_or_default();
-    if first == MAP {
+    if first.trim_end() == MAP {
         let entries = parts(&lines[1..], indent).map(|(key, inner)| {
             Ok((
-                key.strip_suffix(':').unwrap_or(key),
+                key.trim_end().strip_suffix(':').unwrap_or(key),
                 value(inner, indent + 4, depth + 1)?,
             ))
         });
         return entries.collect();
     }
-    if first != NESTED_ITEM && !first.starts_with("- ") {
+    if first.trim_end() != NESTED_ITEM && !first.starts_with("- ") {
         return Ok(scalar(lines.iter().map(|it| from(it, indent))));
     }
     let items = parts(lines, indent).map(|(head, rest)| match head.strip_prefix("- ") {

@@ -30,6 +30,7 @@ fn a_silent_minion_is_named_and_a_file_without_grains_is_refused() {
     for text in [
         "{\"m1\": {\"id\": \"other\"}}\n{\"m2\": \"Minion did not return.\"}\nERROR: Minions returned with non-zero exit code",
         "m1:\r\n  id: other\r\nm2: Minion did not return.\r\n",
+        "m1: \n    ----------  \n    id:\t\n        other  \nm2: \n    Minion did not return. \n",
         "\u{feff}m1:\n    ----------\n    id:\n        other\nm2:\n    Minion did not return.\n",
     ] {
         let minions = grains::read(text.as_bytes()).unwrap();

@@ -71,6 +71,8 @@ impl<'a> Builder<'a> {
     fn new(text: &'a str, author: Author, limit: usize) -> Self {
         let mut options = Options::default();
         options.set_emit_comments(false);
+        // Ruby and Python add no final line break, but a person's editor may just have dropped it.
+        options.block_scalar_eof_without_line_feed = author != Author::Person;
         Self {
             parser: Parser::new_from_str_with_options(text, options),
             author,
