@@ -2,7 +2,8 @@
 
 use axum::Json;
 use axum::body::Body;
-use axum::http::header::CONTENT_TYPE;
+use axum::http::HeaderMap;
+use axum::http::header::{CONTENT_TYPE, USER_AGENT};
 use axum::response::IntoResponse;
 use futures_util::stream;
 
@@ -15,7 +16,6 @@ use crate::service::nodes::changes::change_fleet;
 use crate::service::transfer::facts::NamedFacts;
 use crate::service::transfer::{answers, export, facts, restore};
 use crate::service::{Administer, Error, Permit, Redacted, Result};
-use crate::wire::Reason;
 use crate::wire::code::WriteOptions;
 use crate::wire::nodes::changes::{ChangeReport, ChangeRequest};
 use crate::wire::nodes::classify::MAX_REPORT_BYTES;
@@ -23,6 +23,7 @@ use crate::wire::transfer::{
     AnswerOptions, AnswerRequest, Answers, Export, FactImport, FactImportOptions, ImportedReport,
     MAX_EXPORT_MEBIBYTES, MAX_REPORTS_A_BATCH, PolicyImport, RestoreOptions, Restored,
 };
+use crate::wire::{FIRST_USER_AGENT, Reason};
 
 pub fn routes() -> Vec<Route> {
     routes! {
@@ -108,11 +109,16 @@ async fn import_assignments(
 /// The policy, environment lists, pins and assignments, secrets included
 #[utoipa::path(get, path = "/api/v1/export", tag = "migration",
     responses((status = 200, description = "The export", body = Export)))]
-async fn export(permit: Permit<Administer>) -> Result<Redacted<Formatted>> {
-    Ok(export::export(&permit).await?.map(|parts| {
-        let body = Body::from_stream(stream::iter(parts.into_iter().map(Ok::<_, Error>)));
-        Formatted(([(CONTENT_TYPE, "application/json")], body).into_response())
-    }))
+async fn export(permit: Permit<Administer>, headers: HeaderMap) -> Result<Redacted<Formatted>> {
+    let is_first_release = headers
+        .get(USER_AGENT)
+        .is_some_and(|it| it == FIRST_USER_AGENT);
+    Ok(export::export(&permit, is_first_release)
+        .await?
+        .map(|parts| {
+            let body = Body::from_stream(stream::iter(parts.into_iter().map(Ok::<_, Error>)));
+            Formatted(([(CONTENT_TYPE, "application/json")], body).into_response())
+        }))
 }
 
 /// Restore an export, all or nothing

@@ -7,7 +7,7 @@ use reqwest::{StatusCode, Url};
 use super::error::{describe, is_refused_certificate, remedy_for};
 use super::settings::{Token, is_loopback};
 use super::{Error, Failure, Options, Request, Response, Settings, tls_config};
-use crate::wire::Problem;
+use crate::wire::{Problem, USER_AGENT};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
@@ -38,7 +38,7 @@ impl Replica {
             .map_or(CONNECT_TIMEOUT, |timeout| timeout.mul_f64(0.75));
         let replica = |url: &Url| {
             let mut builder = reqwest::Client::builder()
-                .user_agent(concat!("holdfast/", env!("CARGO_PKG_VERSION")))
+                .user_agent(USER_AGENT)
                 .redirect(reqwest::redirect::Policy::none())
                 .connect_timeout(connect_timeout.min(CONNECT_TIMEOUT));
             builder = match &tls {

@@ -112,7 +112,7 @@ impl Kernel {
     }
 
     pub async fn export(&self, permit: &Permit<Administer>) -> Result<Export> {
-        let json = transfer::export::export(permit).await?.concat();
+        let json = transfer::export::export(permit, false).await?.concat();
         serde_json::from_slice(&json).map_err(Error::internal)
     }
 }

@@ -17,7 +17,10 @@ const MAX_EXPORT_BYTES: usize = 256 << 20;
 const PART_BYTES: usize = 1 << 20;
 
 /// The JSON of a [`crate::wire::transfer::Export`], in parts.
-pub(crate) async fn export(permit: &Permit<Administer>) -> Result<Redacted<Vec<Bytes>>> {
+pub(crate) async fn export(
+    permit: &Permit<Administer>,
+    for_first_release: bool,
+) -> Result<Redacted<Vec<Bytes>>> {
     let _turn = permit.kernel.memory.heavy().await;
     let (mut connection, rules) = permit.kernel.snapshot().await?;
     let Deployed { puppet, salt } = rules.deployed.clone();
@@ -71,7 +74,12 @@ pub(crate) async fn export(permit: &Permit<Administer>) -> Result<Redacted<Vec<B
     text.push('}');
     // Likewise left out where it makes no difference.
     let policy = &rules.policy;
-    if policy.edition > Edition::First && (has_content || !policy.is_alike_in_first_edition()) {
+    let differs = match for_first_release {
+        // Its command cannot carry the edition, and has always exported what is restored sorted.
+        true => !policy.fits_first_format(),
+        false => has_content || !policy.is_alike_in_first_edition(),
+    };
+    if policy.edition > Edition::First && differs {
         text += &format!(r#","policy_edition":{}"#, policy.edition as i32);
     }
     parts.push((text + r#","complete":true}"#).into());

@@ -42,7 +42,7 @@ parameters = { name = "spare" }
 
 # An import succeeds, and lists the reports that it skipped.
 [[operations]]
-include-path = "/api/v1/import/facts"
+include-path-regex = "^/api/v1/import/(facts|grains)$"
 checks.negative_data_rejection.enabled = false
 """
 

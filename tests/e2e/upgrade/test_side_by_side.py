@@ -75,6 +75,7 @@ def test_the_old_commands_work_against_the_new_server(previous_release, holdfast
         new.binary = previous_release.binary
         populate(new)
         new.cli("export", "--output", "export.yaml")
+        assert "policy_edition: 2" in new.cli("export", binary=holdfast_bin)
         new.cli("import", "export.yaml", "--yes")
         new.cli("policy", "rollback", "1", "--yes")
         for command, words in {
