@@ -193,6 +193,12 @@ mod tests {
     }
 
     #[test]
+    fn a_whole_number_tagged_as_a_float_is_one() {
+        let answer = read(b"parameters: {ratio: !!float 1}").unwrap();
+        assert_eq!(answer["parameters"]["ratio"], json!(1.0));
+    }
+
+    #[test]
     fn every_layout_gives_the_same_answer() {
         let wanted = json!({"environment": "test", "classes": {"ntp": {}}, "parameters": {}});
         for output in [

@@ -94,11 +94,16 @@ impl<'a> Builder<'a> {
             let tagged = self
                 .tagged_style(event.tag())
                 .map_err(|error| error.at(position))?;
+            let is_float = (event.tag()).is_some_and(|it| it.original() == "!!float");
             let weight_before = self.weight;
             let mut measured = match event {
                 Event::Scalar { value, style, .. } => {
                     let omitted = matches!(style, ScalarStyle::Plain { implicit: true, .. });
-                    let value = if omitted { "".into() } else { value };
+                    let mut value = if omitted { "".into() } else { value };
+                    // Readers judge a scalar by its text, so the tag has to show in it.
+                    if is_float && value.parse::<i128>().is_ok() {
+                        value += ".0";
+                    }
                     let size = NODE_SIZE + value.len();
                     self.weight += weight::ITEM + value.len();
                     let written = if matches!(style, ScalarStyle::Plain { .. }) {

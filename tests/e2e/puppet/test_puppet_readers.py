@@ -117,8 +117,12 @@ def test_import_enc_keeps_whatever_puppet_reads(lab, holdfast, tmp_path):
     holdfast.admin("import", "enc", *enc)
     holdfast.admin("compare", *enc)
     holdfast.save_answers(accepted, new)
-    for name, node in read(new, list(accepted)).items():
-        assert node == accepted[name], (old / name).read_text()
+    differences = [
+        f"{(old / name).read_text()}\n{accepted[name]}\n{node}"
+        for name, node in read(new, list(accepted)).items()
+        if node != accepted[name]
+    ]
+    assert not differences, "\n\n".join(differences)
 
 
 def test_version_compares_as_versioncmp_does(lab, holdfast, tmp_path):
