@@ -17,7 +17,10 @@ pub fn from_yaml(text: &str, author: Author) -> Result<Node<'_>, Error> {
 
 /// Reads no further than the first document, as Puppet does.
 pub(crate) fn first_of_yaml(text: &str, author: Author) -> Result<Node<'_>, Error> {
-    let root = Builder::new(text, author, usize::MAX).node(0)?;
+    // Ruby and Python add no final line break to output. In a saved file, an editor may just have dropped it.
+    let mut options = Options::default();
+    options.block_scalar_eof_without_line_feed = true;
+    let root = Builder::new(text, author, usize::MAX, options).node(0)?;
     Ok(root
         .ok_or_else(|| Error::new("the document is empty"))?
         .node)
@@ -34,7 +37,7 @@ pub fn from_yaml_within(
     if marks.count() > limit / TOKEN_BYTES {
         return Err(too_heavy(limit));
     }
-    let mut builder = Builder::new(text, author, limit);
+    let mut builder = Builder::new(text, author, limit, Options::default());
     let Some(root) = builder.node(0)? else {
         return Err(Error::new("the document is empty"));
     };
@@ -68,11 +71,8 @@ struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    fn new(text: &'a str, author: Author, limit: usize) -> Self {
-        let mut options = Options::default();
+    fn new(text: &'a str, author: Author, limit: usize, mut options: Options) -> Self {
         options.set_emit_comments(false);
-        // Ruby and Python add no final line break, but a person's editor may just have dropped it.
-        options.block_scalar_eof_without_line_feed = author != Author::Person;
         Self {
             parser: Parser::new_from_str_with_options(text, options),
             author,
