@@ -194,7 +194,8 @@ mod tests {
 
     #[test]
     fn a_whole_number_tagged_as_a_float_is_one() {
-        let answer = read(b"parameters: {ratio: !!float 1}").unwrap();
+        let answer = read(b"parameters: {ratio: !!float 1, mode: !!float 0755}").unwrap();
+        assert_eq!(answer["parameters"]["mode"].as_f64(), Some(493.0));
         assert_eq!(answer["parameters"]["ratio"], json!(1.0));
     }
 

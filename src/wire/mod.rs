@@ -13,7 +13,7 @@ pub(crate) mod transfer;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-/// The comment tells this client from the first release's, which refuses an export with fields that it does not know.
+/// The suffix tells this client from the first release's, which refuses an export with unknown fields.
 pub(crate) const USER_AGENT: &str = concat!("holdfast/", env!("CARGO_PKG_VERSION"), " (format 2)");
 pub(crate) const FIRST_USER_AGENT: &str = "holdfast/0.1.0";
 

@@ -17,7 +17,7 @@ pub fn from_yaml(text: &str, author: Author) -> Result<Node<'_>, Error> {
 
 /// Reads no further than the first document, as Puppet does.
 pub(crate) fn first_of_yaml(text: &str, author: Author) -> Result<Node<'_>, Error> {
-    // Ruby and Python add no final line break to output. In a saved file, an editor may just have dropped it.
+    // Like Ruby and Python, add no line break to text that ends the output. Saved files do get one.
     let mut options = Options::default();
     options.block_scalar_eof_without_line_feed = true;
     let root = Builder::new(text, author, usize::MAX, options).node(0)?;
@@ -100,8 +100,12 @@ impl<'a> Builder<'a> {
                 Event::Scalar { value, style, .. } => {
                     let omitted = matches!(style, ScalarStyle::Plain { implicit: true, .. });
                     let mut value = if omitted { "".into() } else { value };
-                    // Readers judge a scalar by its text, so the tag has to show in it.
-                    if is_float && value.parse::<i128>().is_ok() {
+                    // Readers judge a scalar by its text, so the tag has to show in it. `0755` is octal, and must stay so.
+                    if is_float
+                        && value
+                            .parse::<i128>()
+                            .is_ok_and(|it| it.to_string() == value)
+                    {
                         value += ".0";
                     }
                     let size = NODE_SIZE + value.len();
