@@ -14,11 +14,12 @@ fn fleet() -> Server {
     server
 }
 
-fn await_query(database: &Database, condition: &str) {
+/// A column of `pg_stat_activity`, once a connection meets the condition.
+fn await_query(database: &Database, column: &str, condition: &str) -> String {
     let found = format!(
-        "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND {condition}"
+        "SELECT {column}::text FROM pg_stat_activity WHERE datname = current_database() AND {condition}"
     );
-    eventually(condition, || database.sql(&found).unwrap().pop());
+    eventually(condition, || database.sql(&found).unwrap().pop())
 }
 
 fn assert_unhindered(server: &Server, name: &str) {
@@ -36,7 +37,7 @@ fn beside_stuck_work(server: &Server, lock: &str, work: impl FnOnce() -> Reply +
     let lock = server.database.hold(lock);
     std::thread::scope(|scope| {
         let work = scope.spawn(work);
-        await_query(&server.database, "wait_event_type = 'Lock'");
+        await_query(&server.database, "pid", "wait_event_type = 'Lock'");
         assert_unhindered(server, "bystander");
         assert_unhindered(server, "newcomer");
         assert!(!work.is_finished());
@@ -108,25 +109,25 @@ fn a_frozen_replica_loses_its_locks() {
     frozen
         .report("stuck", json!({"big": "x".repeat(1_900_000)}))
         .ok();
-    let (api, change) = (
-        frozen.clone(),
-        json!({"action": "unpin", "names": ["a", "stuck"]}),
-    );
-    // Has each connection prepare the statement, so that the replica need send nothing more for it to run.
-    // Connections are used in turn, so the other requests keep the change from always getting the same ones.
-    for round in 0..24 {
-        api.json("POST", "/api/v1/changes", &change).ok();
-        (0..round % 3).for_each(|_| drop(api.get("/api/v1/events/retention")));
-    }
-    let lock = frozen.database.hold("LOCK TABLE facts");
-    std::thread::spawn(move || api.try_send("POST", "/api/v1/changes", &[], change.to_string()));
-    await_query(
-        &other.database,
-        "wait_event_type = 'Lock' AND query LIKE '%record%facts%'",
-    );
-    frozen.process.signal(Signal::STOP);
-    drop(lock);
-    await_query(&other.database, "wait_event = 'ClientWrite'");
+    let change = json!({"action": "unpin", "names": ["a", "stuck"]}).to_string();
+    // The statement runs without the replica only on a connection that has prepared it before.
+    eventually("Postgres to be left sending to a frozen replica", || {
+        let lock = frozen.database.hold("LOCK TABLE facts");
+        let (api, change) = (frozen.clone(), change.clone());
+        let request =
+            std::thread::spawn(move || api.try_send("POST", "/api/v1/changes", &[], change));
+        let reading = "wait_event_type = 'Lock' AND query LIKE '%record%facts%'";
+        let pid = await_query(&other.database, "pid", reading);
+        frozen.process.signal(Signal::STOP);
+        drop(lock);
+        let at_rest = format!("pid = {pid} AND wait_event_type = 'Client'");
+        if await_query(&other.database, "wait_event", &at_rest) == "ClientWrite" {
+            return Some(());
+        }
+        frozen.process.signal(Signal::CONT);
+        drop(request.join().unwrap());
+        None
+    });
     eventually("the node to be free", || {
         (other.pin("stuck", "canary").status == 200).then_some(())
     });
