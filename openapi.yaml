@@ -570,6 +570,59 @@ components:
         - created_by
         - created_at
       type: object
+    Delegation:
+      additionalProperties: false
+      description: Has the group's children come from a document of their own.
+      properties:
+        environments:
+          description: Patterns for the environments that the part may send nodes to. Left out, it may name none.
+          items:
+            "$ref": "#/components/schemas/Title"
+          type:
+            - array
+            - "null"
+        part:
+          "$ref": "#/components/schemas/PartName"
+      required:
+        - part
+      type: object
+    DeviceLogin:
+      description: What a person must do in a browser, after RFC 8628.
+      properties:
+        device_code:
+          type: string
+        expires_in:
+          format: int64
+          minimum: 0
+          type: integer
+        interval:
+          description: Seconds between polls.
+          format: int64
+          minimum: 0
+          type: integer
+        user_code:
+          type: string
+        verification_uri:
+          type: string
+        verification_uri_complete:
+          type:
+            - string
+            - "null"
+      required:
+        - device_code
+        - user_code
+        - verification_uri
+        - expires_in
+        - interval
+      type: object
+    DevicePoll:
+      additionalProperties: false
+      properties:
+        device_code:
+          type: string
+      required:
+        - device_code
+      type: object
     Difference:
       allOf:
         - "$ref": "#/components/schemas/Item"
@@ -894,6 +947,18 @@ components:
           type:
             - object
             - "null"
+        parts:
+          additionalProperties:
+            type: string
+          description: The documents of the policy's delegated parts.
+          propertyNames:
+            description: The name of a delegated part of the policy.
+            example: web
+            pattern: "^[a-z0-9][a-z0-9_-]{0,62}$"
+            type: string
+          type:
+            - object
+            - "null"
         policy:
           description: The policy as it was written.
           type: string
@@ -1116,6 +1181,11 @@ components:
         - name
         - role
       type: object
+    Grantee:
+      enum:
+        - group
+        - person
+      type: string
     GroupCount:
       properties:
         count:
@@ -1143,6 +1213,8 @@ components:
           type:
             - object
             - "null"
+        delegate:
+          "$ref": "#/components/schemas/Delegation"
         description:
           type:
             - string
@@ -1373,6 +1445,41 @@ components:
         - state
         - data
       type: string
+    LoginState:
+      oneOf:
+        - properties:
+            state:
+              enum:
+                - pending
+              type: string
+          required:
+            - state
+          type: object
+        - description: As `pending`, and the pause between polls must grow by 5 seconds.
+          properties:
+            state:
+              enum:
+                - slow_down
+              type: string
+          required:
+            - state
+          type: object
+        - properties:
+            expires_at:
+              format: date-time
+              type: string
+            state:
+              enum:
+                - signed_in
+              type: string
+            token:
+              description: A bearer token for this person.
+              type: string
+          required:
+            - token
+            - expires_at
+            - state
+          type: object
     Machine:
       description: What salt-cloud and the Salt master have said of the machine.
       properties:
@@ -1532,6 +1639,31 @@ components:
       required:
         - environment
       type: object
+    NewWebhook:
+      additionalProperties: false
+      properties:
+        format:
+          "$ref": "#/components/schemas/WebhookFormat"
+        kinds:
+          description: Kinds of event such as `pin.set`, or families such as `pin`.
+          items:
+            type: string
+          minItems: 1
+          type: array
+        name:
+          "$ref": "#/components/schemas/WebhookName"
+        reason:
+          type:
+            - string
+            - "null"
+        url:
+          description: It must start with one of the server's `webhooks.allow` prefixes.
+          type: string
+      required:
+        - name
+        - url
+        - kinds
+      type: object
     NodeAction:
       additionalProperties: false
       properties:
@@ -1575,6 +1707,11 @@ components:
               description: The classes, parameters and states that change in the answer.
               items:
                 "$ref": "#/components/schemas/Difference"
+              type: array
+            displaced:
+              description: The pins of other people that the change ends, present or scheduled.
+              items:
+                "$ref": "#/components/schemas/Pin"
               type: array
             fallback:
               oneOf:
@@ -1976,6 +2113,37 @@ components:
         - items
         - next
       type: object
+    Page_Part:
+      description: One page of a list.
+      properties:
+        items:
+          items:
+            allOf:
+              - "$ref": "#/components/schemas/Delegation"
+              - properties:
+                  group:
+                    description: The group whose children it holds.
+                    type: string
+                  version:
+                    description: The last version that changed it, if any has.
+                    format: int64
+                    type:
+                      - integer
+                      - "null"
+                required:
+                  - group
+                type: object
+            description: A part that the policy in force delegates to.
+          type: array
+        next:
+          description: The `cursor` of the next page, or null on the last.
+          type:
+            - string
+            - "null"
+      required:
+        - items
+        - next
+      type: object
     Page_PolicyVersion:
       description: One page of a list.
       properties:
@@ -1990,6 +2158,11 @@ components:
               diff:
                 description: A unified diff from the version before.
                 type: string
+              part:
+                oneOf:
+                  - "$ref": "#/components/schemas/PartName"
+                    description: Set if the version changed only this part.
+                  - type: "null"
               reason:
                 type:
                   - string
@@ -2157,8 +2330,136 @@ components:
         - items
         - next
       type: object
+    Page_SsoGrant:
+      description: One page of a list.
+      properties:
+        items:
+          items:
+            description: A role of one of the provider's groups or people.
+            properties:
+              created_at:
+                format: date-time
+                type: string
+              created_by:
+                type: string
+              expires_at:
+                format: date-time
+                type:
+                  - string
+                  - "null"
+              kind:
+                "$ref": "#/components/schemas/Grantee"
+              name:
+                type: string
+              role:
+                "$ref": "#/components/schemas/Role"
+              scope:
+                oneOf:
+                  - "$ref": "#/components/schemas/Scope"
+                  - type: "null"
+            required:
+              - kind
+              - name
+              - role
+              - created_by
+              - created_at
+            type: object
+          type: array
+        next:
+          description: The `cursor` of the next page, or null on the last.
+          type:
+            - string
+            - "null"
+      required:
+        - items
+        - next
+      type: object
+    Page_Webhook:
+      description: One page of a list.
+      properties:
+        items:
+          items:
+            allOf:
+              - "$ref": "#/components/schemas/Subscription"
+              - properties:
+                  created_at:
+                    format: date-time
+                    type: string
+                  created_by:
+                    type: string
+                  delivered_at:
+                    format: date-time
+                    type:
+                      - string
+                      - "null"
+                  failing_since:
+                    format: date-time
+                    type:
+                      - string
+                      - "null"
+                  failures:
+                    description: The failed attempts since the last delivery.
+                    format: int32
+                    type: integer
+                  last_error:
+                    type:
+                      - string
+                      - "null"
+                  next_attempt_at:
+                    description: Null if the receiver answered 410. A successful test resumes delivery.
+                    format: date-time
+                    type:
+                      - string
+                      - "null"
+                  secret:
+                    description: For the format `standard`, shown only when the webhook is added.
+                    type:
+                      - string
+                      - "null"
+                  waiting:
+                    description: The events that are not delivered yet, counted up to 10,000.
+                    format: int64
+                    type: integer
+                required:
+                  - created_by
+                  - created_at
+                  - waiting
+                  - failures
+                type: object
+          type: array
+        next:
+          description: The `cursor` of the next page, or null on the last.
+          type:
+            - string
+            - "null"
+      required:
+        - items
+        - next
+      type: object
     ParameterName:
       description: A top-scope variable or pillar key.
+      type: string
+    Part:
+      allOf:
+        - "$ref": "#/components/schemas/Delegation"
+        - properties:
+            group:
+              description: The group whose children it holds.
+              type: string
+            version:
+              description: The last version that changed it, if any has.
+              format: int64
+              type:
+                - integer
+                - "null"
+          required:
+            - group
+          type: object
+      description: A part that the policy in force delegates to.
+    PartName:
+      description: The name of a delegated part of the policy.
+      example: web
+      pattern: "^[a-z0-9][a-z0-9_-]{0,62}$"
       type: string
     Pin:
       additionalProperties: false
@@ -2184,6 +2485,22 @@ components:
         - environment
         - owner
         - created_at
+      type: object
+    Pins:
+      description: A node's pins.
+      properties:
+        pin:
+          oneOf:
+            - "$ref": "#/components/schemas/Pin"
+            - type: "null"
+        scheduled_pin:
+          oneOf:
+            - "$ref": "#/components/schemas/ScheduledPin"
+            - type: "null"
+        until_deleted:
+          type: boolean
+      required:
+        - until_deleted
       type: object
     Placement:
       properties:
@@ -2234,6 +2551,11 @@ components:
         diff:
           description: A unified diff of the document; empty if it is the one in force.
           type: string
+        exposure:
+          description: Says which sensitive values the policy would uncover. It is also the first of the `warnings`.
+          type:
+            - string
+            - "null"
         groups:
           description: Every group of the new policy, in order.
           items:
@@ -2277,6 +2599,12 @@ components:
           items:
             "$ref": "#/components/schemas/PlannedRollout"
           type: array
+        unchanged_since:
+          description: Set if later versions than this have changed only other parts. `If-Match` may then name any of them.
+          format: int64
+          type:
+            - integer
+            - "null"
         unknown:
           description: What the policy gives nodes, and their environment lacks. A `complete` one keeps it from being applied.
           items:
@@ -2432,6 +2760,13 @@ components:
           oneOf:
             - "$ref": "#/components/schemas/Order"
             - type: "null"
+        protected_labels:
+          description: Patterns for the labels that only admins set.
+          items:
+            "$ref": "#/components/schemas/Title"
+          type:
+            - array
+            - "null"
         saltenvs:
           additionalProperties:
             "$ref": "#/components/schemas/EnvName"
@@ -2490,6 +2825,11 @@ components:
         diff:
           description: A unified diff from the version before.
           type: string
+        part:
+          oneOf:
+            - "$ref": "#/components/schemas/PartName"
+              description: Set if the version changed only this part.
+            - type: "null"
         reason:
           type:
             - string
@@ -2601,6 +2941,50 @@ components:
           type:
             - array
             - "null"
+      type: object
+    Rename:
+      additionalProperties: false
+      properties:
+        dry_run:
+          type: boolean
+        keep:
+          description: Leaves the old name as it is, for a host that will still check in under it.
+          type: boolean
+        reason:
+          type:
+            - string
+            - "null"
+        to:
+          "$ref": "#/components/schemas/NodeName"
+      required:
+        - to
+      type: object
+    Renamed:
+      properties:
+        after:
+          "$ref": "#/components/schemas/Candidate"
+          description: Where the new name is, by the facts that it has reported itself.
+        before:
+          "$ref": "#/components/schemas/Candidate"
+          description: Where the old name was.
+        carried:
+          description: "What was carried over: `assignment`, `pin` or `scheduled pin`."
+          items:
+            type: string
+          type: array
+        dry_run:
+          type: boolean
+        from:
+          "$ref": "#/components/schemas/NodeName"
+        to:
+          "$ref": "#/components/schemas/NodeName"
+      required:
+        - dry_run
+        - from
+        - to
+        - carried
+        - before
+        - after
       type: object
     ReportOutcome:
       description: What became of a report.
@@ -2716,6 +3100,18 @@ components:
             - "null"
       required:
         - seconds
+      type: object
+    Right:
+      description: A role, and what narrows it.
+      properties:
+        role:
+          "$ref": "#/components/schemas/Role"
+        scope:
+          oneOf:
+            - "$ref": "#/components/schemas/Scope"
+            - type: "null"
+      required:
+        - role
       type: object
     Role:
       enum:
@@ -2869,6 +3265,46 @@ components:
             - "null"
       required:
         - state
+      type: object
+    Rotated:
+      allOf:
+        - "$ref": "#/components/schemas/Credential"
+        - properties:
+            old_secret_ends_at:
+              format: date-time
+              type: string
+          required:
+            - old_secret_ends_at
+          type: object
+    Rotation:
+      additionalProperties: false
+      description: Replaces a token's secret.
+      properties:
+        expires_at:
+          description: Left out with `expires_in`, the token lasts as long as it did before.
+          format: date-time
+          type:
+            - string
+            - "null"
+        expires_in:
+          description: Seconds from now, instead of `expires_at`.
+          format: int64
+          minimum: 0
+          type:
+            - integer
+            - "null"
+        overlap:
+          description: For how many more seconds the old secret works.
+          format: int64
+          maximum: 2592000
+          minimum: 0
+          type: integer
+        reason:
+          type:
+            - string
+            - "null"
+      required:
+        - overlap
       type: object
     Run:
       description: What an agent did in one run, beside what holdfast had told it.
@@ -3089,7 +3525,7 @@ components:
       type: object
     Scope:
       additionalProperties: false
-      description: Narrows an operator. Patterns use `*` and `?`; a list left out allows everything.
+      description: Narrows an operator, or with `parts` a deployer. Patterns use `*` and `?`; a list left out allows everything.
       properties:
         environments:
           default: null
@@ -3102,6 +3538,14 @@ components:
           default: null
           items:
             "$ref": "#/components/schemas/Title"
+          type:
+            - array
+            - "null"
+        parts:
+          default: null
+          description: The delegated parts of the policy, by name.
+          items:
+            "$ref": "#/components/schemas/PartName"
           type:
             - array
             - "null"
@@ -3133,6 +3577,36 @@ components:
         - provisional
         - freeze
       type: string
+    SsoGrant:
+      description: A role of one of the provider's groups or people.
+      properties:
+        created_at:
+          format: date-time
+          type: string
+        created_by:
+          type: string
+        expires_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        kind:
+          "$ref": "#/components/schemas/Grantee"
+        name:
+          type: string
+        role:
+          "$ref": "#/components/schemas/Role"
+        scope:
+          oneOf:
+            - "$ref": "#/components/schemas/Scope"
+            - type: "null"
+      required:
+        - kind
+        - name
+        - role
+        - created_by
+        - created_at
+      type: object
     State:
       description: A Salt state from the node's own environment, or states from named ones.
       oneOf:
@@ -3198,6 +3672,26 @@ components:
         - environment
         - source
       type: object
+    Subscription:
+      description: What a webhook sends, and where to.
+      properties:
+        format:
+          "$ref": "#/components/schemas/WebhookFormat"
+        kinds:
+          items:
+            type: string
+          type: array
+        name:
+          "$ref": "#/components/schemas/WebhookName"
+        origin:
+          description: The URL's scheme, host and port. The rest can be a secret, and is never shown.
+          type: string
+      required:
+        - name
+        - origin
+        - kinds
+        - format
+      type: object
     Tally:
       description: A number of nodes, with the first few by name.
       properties:
@@ -3212,6 +3706,24 @@ components:
       required:
         - count
         - examples
+      type: object
+    TargetGroup:
+      properties:
+        labels:
+          additionalProperties:
+            type: string
+          description: Each name starts with `__meta_holdfast_`.
+          propertyNames:
+            type: string
+          type: object
+        targets:
+          description: One `name:port`.
+          items:
+            type: string
+          type: array
+      required:
+        - targets
+        - labels
       type: object
     Title:
       description: "The name of a label or a group: any short line of text."
@@ -3269,6 +3781,82 @@ components:
         - kind
         - message
       type: object
+    Webhook:
+      allOf:
+        - "$ref": "#/components/schemas/Subscription"
+        - properties:
+            created_at:
+              format: date-time
+              type: string
+            created_by:
+              type: string
+            delivered_at:
+              format: date-time
+              type:
+                - string
+                - "null"
+            failing_since:
+              format: date-time
+              type:
+                - string
+                - "null"
+            failures:
+              description: The failed attempts since the last delivery.
+              format: int32
+              type: integer
+            last_error:
+              type:
+                - string
+                - "null"
+            next_attempt_at:
+              description: Null if the receiver answered 410. A successful test resumes delivery.
+              format: date-time
+              type:
+                - string
+                - "null"
+            secret:
+              description: For the format `standard`, shown only when the webhook is added.
+              type:
+                - string
+                - "null"
+            waiting:
+              description: The events that are not delivered yet, counted up to 10,000.
+              format: int64
+              type: integer
+          required:
+            - created_by
+            - created_at
+            - waiting
+            - failures
+          type: object
+    WebhookFormat:
+      enum:
+        - standard
+        - slack
+      type: string
+    WebhookName:
+      description: The name of a webhook.
+      example: on-call
+      pattern: "^[a-z0-9][a-z0-9_-]{0,62}$"
+      type: string
+    WebhookTest:
+      properties:
+        error:
+          description: Null if the receiver took the message.
+          type:
+            - string
+            - "null"
+      type: object
+    Whoami:
+      allOf:
+        - "$ref": "#/components/schemas/Identity"
+        - properties:
+            also:
+              description: What further grants give a person.
+              items:
+                "$ref": "#/components/schemas/Right"
+              type: array
+          type: object
     WithoutFacts:
       description: What a node gets while its facts are unknown and could change its environment.
       enum:
@@ -3875,6 +4463,115 @@ paths:
       summary: The policy, environment lists, pins and assignments, secrets included
       tags:
         - migration
+  /api/v1/grants:
+    get:
+      operationId: list_grants
+      parameters:
+        - description: "Items a page. Default: 100."
+          in: query
+          name: limit
+          required: false
+          schema:
+            maximum: 10000
+            minimum: 1
+            type: integer
+        - description: The `next` of the previous page.
+          in: query
+          name: cursor
+          required: false
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Page_SsoGrant"
+          description: The grants
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: List the roles of the identity provider's groups and people
+      tags:
+        - access
+  /api/v1/grants/{kind}:
+    post:
+      operationId: add_grant
+      parameters:
+        - in: path
+          name: kind
+          required: true
+          schema:
+            enum:
+              - group
+              - person
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              "$ref": "#/components/schemas/Grant"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/SsoGrant"
+          description: The grant
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Grant a role to a group or a person
+      tags:
+        - access
+  /api/v1/grants/{kind}/{name}:
+    delete:
+      operationId: revoke_grants
+      parameters:
+        - in: path
+          name: kind
+          required: true
+          schema:
+            enum:
+              - group
+              - person
+            type: string
+        - in: path
+          name: name
+          required: true
+          schema:
+            type: string
+        - description: "Default: every role."
+          in: query
+          name: role
+          required: false
+          schema:
+            enum:
+              - classifier
+              - viewer
+              - operator
+              - deployer
+              - admin
+            type: string
+        - description: Why, for the audit trail.
+          in: query
+          name: reason
+          required: false
+          schema:
+            type: string
+      responses:
+        "204":
+          description: Revoked
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Take roles from a group or a person, on every replica from the next request
+      tags:
+        - access
   /api/v1/import:
     post:
       operationId: restore
@@ -4065,6 +4762,139 @@ paths:
       summary: Apply a policy together with a label that its rules read, all or nothing
       tags:
         - migration
+  /api/v1/inventory:
+    get:
+      operationId: inventory
+      parameters:
+        - in: query
+          name: format
+          required: true
+          schema:
+            enum:
+              - prometheus
+            type: string
+        - description: A rule. Left out, every node matches. Destroyed machines never do.
+          in: query
+          name: query
+          required: false
+          schema:
+            type: string
+        - description: Further paths to make labels of, separated by commas.
+          in: query
+          name: columns
+          required: false
+          schema:
+            type: string
+        - description: "The targets' port. Default: 9100."
+          in: query
+          name: port
+          required: false
+          schema:
+            format: int32
+            maximum: 65535
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                items:
+                  "$ref": "#/components/schemas/TargetGroup"
+                type: array
+          description: Every matching node
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: List nodes as targets for Prometheus's HTTP service discovery
+      tags:
+        - nodes
+  /api/v1/login:
+    delete:
+      operationId: end_login
+      responses:
+        "204":
+          description: Ended
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      security:
+        - {}
+        - token: []
+      summary: End the login whose token this request carries, even if its person has lost every grant
+      tags:
+        - access
+  /api/v1/login/device:
+    post:
+      operationId: begin_login
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/DeviceLogin"
+          description: What to do in a browser
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      security:
+        - {}
+      summary: Begin to sign in through the identity provider's device flow
+      tags:
+        - access
+  /api/v1/login/token:
+    post:
+      operationId: poll_login
+      requestBody:
+        content:
+          application/json:
+            schema:
+              "$ref": "#/components/schemas/DevicePoll"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/LoginState"
+          description: How far the login has come
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      security:
+        - {}
+      summary: Ask whether the person has approved the login, and if so get their token
+      tags:
+        - access
+  /api/v1/logins/{name}:
+    delete:
+      operationId: end_logins
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            type: string
+        - description: Why, for the audit trail.
+          in: query
+          name: reason
+          required: false
+          schema:
+            type: string
+      responses:
+        "204":
+          description: Signed out
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Sign a person out of the console and the command line
+      tags:
+        - access
   /api/v1/nodes:
     get:
       operationId: search
@@ -4075,7 +4905,7 @@ paths:
           required: false
           schema:
             type: string
-        - description: Paths whose values to return, separated by commas.
+        - description: Paths whose values to return, separated by commas. `labels`, `facts`, `grains` and `trusted` may be whole.
           in: query
           name: columns
           required: false
@@ -4181,6 +5011,18 @@ paths:
           required: false
           schema:
             type: string
+        - description: Fail with 412 unless this is the present `ETag`.
+          in: header
+          name: If-Match
+          required: false
+          schema:
+            type: string
+        - description: With `*`, fail with 412 if there is one already.
+          in: header
+          name: If-None-Match
+          required: false
+          schema:
+            type: string
       responses:
         "200":
           content:
@@ -4210,6 +5052,11 @@ paths:
               schema:
                 "$ref": "#/components/schemas/Assignment"
           description: The assignment
+          headers:
+            ETag:
+              description: For a change's `If-Match`
+              schema:
+                type: string
         "4XX":
           "$ref": "#/components/responses/Refused"
         "503":
@@ -4237,6 +5084,18 @@ paths:
           required: false
           schema:
             type: boolean
+        - description: Fail with 412 unless this is the present `ETag`.
+          in: header
+          name: If-Match
+          required: false
+          schema:
+            type: string
+        - description: With `*`, fail with 412 if there is one already.
+          in: header
+          name: If-None-Match
+          required: false
+          schema:
+            type: string
       requestBody:
         content:
           application/json:
@@ -4250,6 +5109,11 @@ paths:
               schema:
                 "$ref": "#/components/schemas/NodeChange"
           description: The effect
+          headers:
+            ETag:
+              description: For the next change's `If-Match`; absent if nothing is left
+              schema:
+                type: string
         "4XX":
           "$ref": "#/components/responses/Refused"
         "503":
@@ -4277,6 +5141,18 @@ paths:
           required: false
           schema:
             type: boolean
+        - description: Fail with 412 unless this is the present `ETag`.
+          in: header
+          name: If-Match
+          required: false
+          schema:
+            type: string
+        - description: With `*`, fail with 412 if there is one already.
+          in: header
+          name: If-None-Match
+          required: false
+          schema:
+            type: string
       requestBody:
         content:
           application/json:
@@ -4290,6 +5166,11 @@ paths:
               schema:
                 "$ref": "#/components/schemas/NodeChange"
           description: The effect
+          headers:
+            ETag:
+              description: For the next change's `If-Match`; absent if nothing is left
+              schema:
+                type: string
         "4XX":
           "$ref": "#/components/responses/Refused"
         "503":
@@ -4503,6 +5384,18 @@ paths:
           required: false
           schema:
             type: string
+        - description: Fail with 412 unless this is the present `ETag`.
+          in: header
+          name: If-Match
+          required: false
+          schema:
+            type: string
+        - description: With `*`, fail with 412 if there is one already.
+          in: header
+          name: If-None-Match
+          required: false
+          schema:
+            type: string
       responses:
         "200":
           content:
@@ -4517,6 +5410,33 @@ paths:
       summary: Remove a node's pin, and any that is scheduled
       tags:
         - changes
+    get:
+      operationId: pins
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            "$ref": "#/components/schemas/NodeName"
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Pins"
+          description: The pins
+          headers:
+            ETag:
+              description: For a change's `If-Match`
+              schema:
+                type: string
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Read a node's pin, and any that is scheduled
+      tags:
+        - nodes
     put:
       operationId: pin
       parameters:
@@ -4537,6 +5457,18 @@ paths:
           required: false
           schema:
             type: boolean
+        - description: Fail with 412 unless this is the present `ETag`.
+          in: header
+          name: If-Match
+          required: false
+          schema:
+            type: string
+        - description: With `*`, fail with 412 if there is one already.
+          in: header
+          name: If-None-Match
+          required: false
+          schema:
+            type: string
       requestBody:
         content:
           application/json:
@@ -4550,11 +5482,45 @@ paths:
               schema:
                 "$ref": "#/components/schemas/NodeChange"
           description: The effect
+          headers:
+            ETag:
+              description: For the next change's `If-Match`; absent if nothing is left
+              schema:
+                type: string
         "4XX":
           "$ref": "#/components/responses/Refused"
         "503":
           "$ref": "#/components/responses/Unavailable"
       summary: Pin a node to an environment; this works before its first contact
+      tags:
+        - changes
+  /api/v1/nodes/{name}/rename:
+    post:
+      operationId: rename_node
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            "$ref": "#/components/schemas/NodeName"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              "$ref": "#/components/schemas/Rename"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Renamed"
+          description: The effect
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Move a node's assignment and pins to a new name, link the histories, and forget the old name
       tags:
         - changes
   /api/v1/nodes/{name}/runs:
@@ -4598,6 +5564,12 @@ paths:
     get:
       operationId: show
       parameters:
+        - description: "A delegated part. Default: the main document."
+          in: query
+          name: part
+          required: false
+          schema:
+            "$ref": "#/components/schemas/PartName"
         - description: "Default: the version in force."
           in: query
           name: version
@@ -4643,6 +5615,12 @@ paths:
     put:
       operationId: apply
       parameters:
+        - description: "A delegated part. Default: the main document."
+          in: query
+          name: part
+          required: false
+          schema:
+            "$ref": "#/components/schemas/PartName"
         - description: Why, for the audit trail.
           in: query
           name: reason
@@ -4655,7 +5633,7 @@ paths:
           required: false
           schema:
             type: boolean
-        - description: Fail with 412 unless this version is in force
+        - description: Fail with 412 if a later version has changed the main document, or the part that is applied
           in: header
           name: If-Match
           required: false
@@ -4689,6 +5667,12 @@ paths:
     get:
       operationId: versions
       parameters:
+        - description: Only the versions that changed this part.
+          in: query
+          name: part
+          required: false
+          schema:
+            "$ref": "#/components/schemas/PartName"
         - description: "Items a page. Default: 100."
           in: query
           name: limit
@@ -4717,10 +5701,48 @@ paths:
       summary: List the policy's versions, newest first
       tags:
         - policy
+  /api/v1/policy/parts:
+    get:
+      operationId: parts
+      parameters:
+        - description: "Items a page. Default: 100."
+          in: query
+          name: limit
+          required: false
+          schema:
+            maximum: 10000
+            minimum: 1
+            type: integer
+        - description: The `next` of the previous page.
+          in: query
+          name: cursor
+          required: false
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Page_Part"
+          description: The parts
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: List the parts that the policy in force delegates to
+      tags:
+        - policy
   /api/v1/policy/plan:
     post:
       operationId: plan
       parameters:
+        - description: "A delegated part. Default: the main document."
+          in: query
+          name: part
+          required: false
+          schema:
+            "$ref": "#/components/schemas/PartName"
         - description: Plans a rollback to this version, instead of a document in the body.
           in: query
           name: version
@@ -4763,6 +5785,12 @@ paths:
     post:
       operationId: rollback
       parameters:
+        - description: "A delegated part. Default: the main document."
+          in: query
+          name: part
+          required: false
+          schema:
+            "$ref": "#/components/schemas/PartName"
         - description: Why, for the audit trail.
           in: query
           name: reason
@@ -4775,7 +5803,7 @@ paths:
           required: false
           schema:
             type: boolean
-        - description: Fail with 412 unless this version is in force
+        - description: Fail with 412 if a later version has changed the main document, or the part that is applied
           in: header
           name: If-Match
           required: false
@@ -4983,6 +6011,137 @@ paths:
       summary: Revoke a token, on every replica from the next request
       tags:
         - access
+  /api/v1/tokens/{name}/rotate:
+    post:
+      operationId: rotate_token
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              "$ref": "#/components/schemas/Rotation"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Rotated"
+          description: The token
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Give a token a new secret, which is returned only this once; the old one works for the overlap
+      tags:
+        - access
+  /api/v1/webhooks:
+    get:
+      operationId: list_webhooks
+      parameters:
+        - description: "Items a page. Default: 100."
+          in: query
+          name: limit
+          required: false
+          schema:
+            maximum: 10000
+            minimum: 1
+            type: integer
+        - description: The `next` of the previous page.
+          in: query
+          name: cursor
+          required: false
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Page_Webhook"
+          description: The webhooks
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: List webhooks, and how their delivery is going
+      tags:
+        - webhooks
+    post:
+      operationId: add_webhook
+      requestBody:
+        content:
+          application/json:
+            schema:
+              "$ref": "#/components/schemas/NewWebhook"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/Webhook"
+          description: The webhook
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Add a webhook; its secret is returned only this once
+      tags:
+        - webhooks
+  /api/v1/webhooks/{name}:
+    delete:
+      operationId: remove_webhook
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            "$ref": "#/components/schemas/WebhookName"
+        - description: Why, for the audit trail.
+          in: query
+          name: reason
+          required: false
+          schema:
+            type: string
+      responses:
+        "204":
+          description: Removed
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Remove a webhook, and drop what it has not delivered
+      tags:
+        - webhooks
+  /api/v1/webhooks/{name}/test:
+    post:
+      operationId: test_webhook
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            "$ref": "#/components/schemas/WebhookName"
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                "$ref": "#/components/schemas/WebhookTest"
+          description: How it went
+        "4XX":
+          "$ref": "#/components/responses/Refused"
+        "503":
+          "$ref": "#/components/responses/Unavailable"
+      summary: Send a test message now
+      tags:
+        - webhooks
   /healthz:
     get:
       operationId: healthz
@@ -5411,7 +6570,7 @@ paths:
           content:
             application/json:
               schema:
-                "$ref": "#/components/schemas/Identity"
+                "$ref": "#/components/schemas/Whoami"
           description: The caller
         "4XX":
           "$ref": "#/components/responses/Refused"

@@ -46,6 +46,7 @@ metrics! {
     nodes: Family<Labels<1>, Gauge> = "nodes", "Nodes now, by status";
     warned_nodes: Family<Labels<1>, Gauge> = "warned_nodes", "Nodes that have a warning now, by warning";
     rollouts: Family<Labels<1>, Gauge> = "rollouts", "Roll-outs now, by state";
+    webhook_failures: Family<[(&'static str, String); 1], Gauge> = "webhook_failures", "Failed attempts since each webhook's last delivery";
     pub moves: Counter = "moves", "Nodes served another environment than before";
     pub holds: Counter = "holds", "Nodes put on hold";
     pub held_nodes: Gauge = "held_nodes", "Nodes on hold now";
@@ -111,6 +112,16 @@ impl Metrics {
         self.rollouts
             .get_or_create(&[("state", state)])
             .set(i64::try_from(count).unwrap_or_default());
+    }
+
+    /// Replaces all series, so that a webhook which was removed leaves none behind.
+    pub(crate) fn webhooks(&self, failures: impl Iterator<Item = (String, i32)>) {
+        self.webhook_failures.clear();
+        for (name, count) in failures {
+            self.webhook_failures
+                .get_or_create(&[("webhook", name)])
+                .set(count.into());
+        }
     }
 
     pub(crate) fn warned(&self, warning: &'static str, count: u64) {

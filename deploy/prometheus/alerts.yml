@@ -96,6 +96,13 @@ groups:
         annotations:
           summary: "{{ $value }} roll-outs have the state {{ $labels.state }}, and wait for a person. See `holdfast rollout status`."
 
+      - alert: HoldfastWebhookFailing
+        expr: max by (webhook) (holdfast_webhook_failures) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The webhook {{ $labels.webhook }} cannot deliver. `holdfast webhook list` says why."
+
       - alert: HoldfastNodesAstray
         expr: max by (warning) (holdfast_warned_nodes{warning=~"flipping|strayed|undeployed"}) > 0
         for: 1h

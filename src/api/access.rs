@@ -8,13 +8,13 @@ use crate::http::routes::{Route, routes};
 use crate::service::CredentialKind::{Certificate, Token};
 use crate::service::access::credentials;
 use crate::service::{Administer, CredentialKind, Identify, Permit, Redacted, Result};
-use crate::wire::access::{Credential, Grant, Identity};
+use crate::wire::access::{Credential, Grant, Rotated, Rotation, Whoami};
 use crate::wire::{Page, Paging, Reason};
 
 pub fn routes() -> Vec<Route> {
     routes! {
         Static: whoami;
-        Administration: list_tokens, create_token, revoke_token, list_certificates, grant_certificate, revoke_certificate;
+        Administration: list_tokens, create_token, rotate_token, revoke_token, list_certificates, grant_certificate, revoke_certificate;
     }
 }
 
@@ -31,9 +31,9 @@ async fn grant(
 }
 
 /// The caller's name and role
-#[utoipa::path(get, path = "/whoami", tag = "access", responses((status = 200, description = "The caller", body = Identity)))]
-async fn whoami(permit: Permit<Identify>) -> Redacted<Identity> {
-    permit.identity().into()
+#[utoipa::path(get, path = "/whoami", tag = "access", responses((status = 200, description = "The caller", body = Whoami)))]
+async fn whoami(permit: Permit<Identify>) -> Redacted<Whoami> {
+    permit.whoami().into()
 }
 
 /// List tokens, without their secrets
@@ -53,6 +53,16 @@ async fn create_token(
     body: Payload<1>,
 ) -> Result<(StatusCode, Redacted<Credential>)> {
     grant(&permit, Token, why, body).await
+}
+
+/// Give a token a new secret, which is returned only this once; the old one works for the overlap
+#[utoipa::path(post, path = "/api/v1/tokens/{name}/rotate", tag = "access", params(("name" = String, Path)), request_body = Rotation, responses((status = 200, description = "The token", body = Rotated)))]
+async fn rotate_token(
+    permit: Permit<Administer>,
+    Path(name): Path<String>,
+    body: Payload<1>,
+) -> Result<Redacted<Rotated>> {
+    credentials::rotate(&permit, &name, body.document().await?.0).await
 }
 
 /// Revoke a token, on every replica from the next request

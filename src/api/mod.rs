@@ -9,7 +9,9 @@ mod openapi;
 mod policy;
 mod rollouts;
 mod runs;
+mod sso;
 mod transfer;
+mod webhooks;
 
 use std::sync::{Arc, LazyLock};
 
@@ -37,7 +39,9 @@ fn all_routes() -> (OpenApiRouter<App>, Lanes) {
         policy::routes(),
         rollouts::routes(),
         runs::routes(),
+        sso::routes(),
         transfer::routes(),
+        webhooks::routes(),
         routes! { Static: specification; },
     ];
     assemble(openapi::empty(), routes.into_iter().flatten().collect())

@@ -3,7 +3,7 @@
 use crate::engine::rollouts::progress::RolloutCommand;
 use crate::http::extract::{Path, Query};
 use crate::http::routes::{Route, routes};
-use crate::service::{Deploy, Permit, Read, Redacted, Result, rollouts};
+use crate::service::{DeployPart, Permit, Read, Redacted, Result, rollouts};
 use crate::wire::code::WriteOptions;
 use crate::wire::rollouts::RolloutSummary;
 use crate::wire::{Page, Paging};
@@ -39,7 +39,7 @@ async fn rollout_status(
     params(("group" = String, Path), ("command" = RolloutCommand, Path), WriteOptions),
     responses((status = 200, description = "The roll-out afterwards", body = RolloutSummary)))]
 async fn steer_rollout(
-    permit: Permit<Deploy>,
+    permit: Permit<DeployPart>,
     Path((group, command)): Path<(String, RolloutCommand)>,
     Query(options): Query<WriteOptions>,
 ) -> Result<Redacted<RolloutSummary>> {

@@ -1,10 +1,10 @@
-//! What `token` and `cert` share: a name with a role, a scope and an expiry.
+//! What `token`, `cert` and `sso` share: a name with a role, a scope and an expiry.
 
 use std::fmt::Display;
 use std::io;
 
 use anyhow::anyhow;
-use chrono::Utc;
+use chrono::{DateTime, Utc};
 use serde_json::json;
 
 use super::arguments::{Expiry, Reason};
@@ -12,7 +12,7 @@ use super::output::list::{Cell, Format, Layout, List};
 use super::output::{self, Json, say, time, words};
 use super::search;
 use crate::client::{Client, Method, Request};
-use crate::engine::names::Title;
+use crate::engine::names::{PartName, Title};
 use crate::wire::access::{Credential, Grant, Role, Scope};
 
 #[derive(Clone, Copy)]
@@ -34,6 +34,12 @@ impl Kind {
 pub struct GrantArgs {
     /// The name that the audit trail shows; for a certificate, its certname
     name: Title,
+    #[command(flatten)]
+    terms: Terms,
+}
+
+#[derive(clap::Args)]
+pub struct Terms {
     /// What the holder may do
     #[arg(long, short, value_enum)]
     role: Role,
@@ -43,12 +49,33 @@ pub struct GrantArgs {
     /// Narrow an operator to these environments, likewise
     #[arg(long, value_name = "PATTERNS", value_delimiter = ',')]
     environments: Option<Vec<Title>>,
+    /// Narrow a deployer to these delegated parts of the policy, separated by commas
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    parts: Option<Vec<PartName>>,
     #[command(flatten)]
     expiry: Expiry,
     #[command(flatten)]
     reason: Reason,
     #[command(flatten)]
-    json: Json,
+    pub json: Json,
+}
+
+impl Terms {
+    pub fn for_holder(self, name: Title) -> Grant {
+        let scope = Scope {
+            names: self.names,
+            environments: self.environments,
+            parts: self.parts,
+        };
+        Grant {
+            name,
+            role: self.role,
+            scope: Some(scope).filter(|scope| *scope != Scope::default()),
+            expires_at: self.expiry.until,
+            expires_in: self.expiry.seconds,
+            reason: self.reason.text,
+        }
+    }
 }
 
 #[derive(clap::Args)]
@@ -62,21 +89,10 @@ pub struct RevokeArgs {
 }
 
 pub async fn grant(kind: Kind, args: GrantArgs, client: &Client) -> anyhow::Result<()> {
-    let scope = Scope {
-        names: args.names,
-        environments: args.environments,
-    };
-    let grant = Grant {
-        name: args.name,
-        role: args.role,
-        scope: Some(scope).filter(|scope| *scope != Scope::default()),
-        expires_at: args.expiry.until,
-        expires_in: args.expiry.seconds,
-        reason: args.reason.text,
-    };
+    let (json, grant) = (args.terms.json, args.terms.for_holder(args.name));
     let request = Request::api(Method::POST, &[kind.route()])?.json(&grant)?;
     let granted: Credential = client.json(request).await?;
-    let printed = match args.json.wanted {
+    let printed = match json.wanted {
         true => output::json(&granted),
         false => print_grant(&granted).map_err(Into::into),
     };
@@ -93,12 +109,15 @@ pub fn unseen_token(name: &impl Display, error: impl Display) -> anyhow::Error {
     )
 }
 
+/// `the role operator for nodes web*, ending in 4h`.
+pub fn terms(role: Role, scope: Option<&Scope>, end: Option<DateTime<Utc>>) -> String {
+    let end = end.map(|end| format!(", ending {}", time::both(end, Utc::now())));
+    words::rights(role, scope) + &end.unwrap_or_default()
+}
+
 fn print_grant(granted: &Credential) -> io::Result<()> {
     let name = &granted.name;
-    let mut terms = words::rights(granted.role, granted.scope.as_ref());
-    if let Some(end) = granted.expires_at {
-        terms += &format!(", ending {}", time::both(end, Utc::now()));
-    }
+    let terms = terms(granted.role, granted.scope.as_ref(), granted.expires_at);
     match &granted.token {
         Some(token) => {
             output::note(format!(

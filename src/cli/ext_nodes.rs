@@ -2,7 +2,7 @@
 
 use super::exit::{self};
 use super::output::{self, Json};
-use crate::client::{Ask, Client};
+use crate::client::{Ask, Client, Options, Settings};
 use crate::formats::document;
 
 const EXAMPLES: &str = "It sends no grains, and counts as the minion's check-in.
@@ -19,7 +19,8 @@ pub struct Args {
     json: Json,
 }
 
-pub async fn run(args: Args, client: &Client) -> anyhow::Result<()> {
+pub async fn run(args: Args, connection: &Options) -> anyhow::Result<()> {
+    let client = Client::new(&Settings::load(connection)?)?;
     let answer = client.ask(&args.id, Ask::ExtNodes).await?;
     if answer.stale {
         exit::warn("holdfast has lost its database, so this is the last answer it served");

@@ -22,6 +22,8 @@ mod facts;
 mod files;
 mod freeze;
 mod import;
+mod inventory;
+mod login;
 mod manual;
 mod nodes;
 mod old_enc;
@@ -30,13 +32,16 @@ mod pin;
 mod pins;
 mod policy;
 mod recover;
+mod rename;
 mod rollout;
 mod runs;
 mod search;
 mod serve;
+mod sso;
 mod status;
 mod token;
 mod unassign;
+mod webhook;
 mod whoami;
 mod why;
 
@@ -102,6 +107,8 @@ enum Command {
   holdfast forget web1.example.com --reason 'rebuilt as a database server'
   holdfast forget --query 'last_seen < \"90d\"' --dry-run")]
     Forget(change::Nodes),
+    /// Move a node's assignment and pin to a new name, and link the two histories
+    Rename(rename::Args),
     /// Check, plan, apply and roll back the policy
     #[command(subcommand)]
     Policy(policy::Command),
@@ -111,18 +118,31 @@ enum Command {
     /// Keep the lists of deployed environments, and of their classes and states
     #[command(subcommand)]
     Env(env::Command),
-    /// Create, list and revoke tokens
+    /// Create, list, rotate and revoke tokens
     #[command(subcommand)]
     Token(token::Command),
     /// Give roles to client certificates
     #[command(subcommand)]
     Cert(cert::Command),
+    /// Give roles to the identity provider's groups and people
+    #[command(subcommand)]
+    Sso(sso::Command),
+    /// Sign in through the identity provider
+    Login(login::Args),
+    /// End the login, here and on the server
+    #[command(after_help = "Examples:\n  holdfast logout")]
+    Logout,
+    /// Send events to chat or to other systems
+    #[command(subcommand)]
+    Webhook(webhook::Command),
     /// Bring in facts, groups or assignments from another classifier, or restore an export
     Import(import::Args),
     /// Write the policy, environment lists, pins and assignments as text
     Export(export::Args),
     /// Run the old ENC and holdfast for every node, and show where they differ
     Compare(compare::Args),
+    /// Print the fleet as an inventory script for Ansible does
+    Inventory(inventory::Args),
     /// Show who the server takes you to be
     Whoami(whoami::Args),
     /// Classify a minion for Salt's stock `ext_nodes` adapter
@@ -179,13 +199,19 @@ pub fn run() -> ExitCode {
         Command::Rollout(command) => with_client(&connection, rollout::run, command),
         Command::Env(args) => block_on(env::run(args, &connection)),
         Command::Cert(args) => with_client(&connection, cert::run, args),
+        Command::Sso(command) => with_client(&connection, sso::run, command),
+        Command::Login(args) => block_on(login::run(args, &connection)),
+        Command::Logout => block_on(login::end(&connection)),
+        Command::Rename(args) => with_client(&connection, rename::run, args),
+        Command::Webhook(command) => with_client(&connection, webhook::run, command),
         Command::Import(args) => block_on(import::run(args, &connection)),
         Command::Export(args) => with_client(&connection, export::run, args),
         Command::Compare(args) => with_client(&connection, compare::run, args),
+        Command::Inventory(args) => with_client(&connection, inventory::run, args),
         Command::Whoami(args) => with_client(&connection, whoami::run, args),
         Command::Policy(command) => block_on(policy::run(command, &connection)),
         Command::Token(command) => block_on(token::run(command, &connection)),
-        Command::ExtNodes(args) => with_client(&connection, ext_nodes::run, args),
+        Command::ExtNodes(args) => block_on(ext_nodes::run(args, &connection)),
         Command::Serve(args) => serve::run(args).map(Exit::from),
         Command::Demo(args) => demo::run(args).map(Exit::from),
         Command::Backup(args) => block_on(backup::save(args)),
@@ -205,7 +231,7 @@ fn with_client<Args, End: Into<Exit>>(
     command: impl AsyncFnOnce(Args, &client::Client) -> anyhow::Result<End>,
     args: Args,
 ) -> anyhow::Result<Exit> {
-    let client = client::Client::new(&client::Settings::load(connection)?)?;
+    let client = client::Client::new(&client::Settings::for_person(connection)?)?;
     block_on(command(args, &client))
 }
 
@@ -229,5 +255,22 @@ mod tests {
     #[test]
     fn no_two_flags_collide() {
         super::Cli::command().debug_assert();
+    }
+
+    /// clap would give its value to the global flag too, and a `url` would then be sent the token.
+    #[test]
+    fn no_positional_argument_is_named_like_a_global_flag() {
+        let cli = super::Cli::command();
+        let mut open = Vec::from_iter(cli.get_subcommands());
+        while let Some(command) = open.pop() {
+            for argument in command.get_positionals() {
+                let mut globals = cli.get_arguments();
+                assert!(
+                    globals.all(|it| it.get_id() != argument.get_id()),
+                    "{command}: {argument}"
+                );
+            }
+            open.extend(command.get_subcommands());
+        }
     }
 }

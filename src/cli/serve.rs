@@ -46,6 +46,6 @@ pub fn run(args: Args) -> Result<()> {
 fn settings_help() -> String {
     format!(
         "Settings in the file:\n{}\n\nEach has a variable that beats the file: `tls.ssldir` is HOLDFAST_TLS_SSLDIR. Flags beat both.\n\n{EXAMPLES}",
-        config::SETTINGS.join(", ")
+        Vec::from_iter(config::settings()).join(", ")
     )
 }

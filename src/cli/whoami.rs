@@ -1,8 +1,8 @@
 //! `holdfast whoami`: who the server takes the caller to be.
 
-use super::output::{self, Json, say};
+use super::output::{self, Json, say, words};
 use crate::client::{Client, Method, Request};
-use crate::wire::access::Identity;
+use crate::wire::access::Whoami;
 
 const EXAMPLES: &str = "Examples:
   holdfast whoami
@@ -16,16 +16,21 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, client: &Client) -> anyhow::Result<()> {
-    let identity: Identity = client.json(Request::new(Method::GET, &["whoami"])?).await?;
-    if args.json.wanted {
-        output::json(&identity)?;
-    } else {
-        say!(
-            "You are {} at {}, with {}.",
-            identity.name,
-            client.preferred_url().trim_end_matches('/'),
-            output::words::rights(identity.role, identity.scope.as_ref())
-        )?;
+    print(client, args.json).await
+}
+
+pub async fn print(client: &Client, json: Json) -> anyhow::Result<()> {
+    let caller: Whoami = client.json(Request::new(Method::GET, &["whoami"])?).await?;
+    if json.wanted {
+        return output::json(&caller);
     }
-    Ok(())
+    let mut rights = words::rights(caller.identity.role, caller.identity.scope.as_ref());
+    for more in &caller.also {
+        rights += &format!(", and {}", words::rights(more.role, more.scope.as_ref()));
+    }
+    let url = client.preferred_url().trim_end_matches('/');
+    Ok(say!(
+        "You are {} at {url}, with {rights}.",
+        caller.identity.name
+    )?)
 }

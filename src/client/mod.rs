@@ -3,6 +3,7 @@
 mod answer;
 mod cache;
 mod error;
+mod logins;
 mod options;
 mod puppet_server;
 mod puppetdb;
@@ -18,6 +19,7 @@ pub(crate) use answer::LocalFacts;
 pub use answer::{Answer, Ask};
 pub use cache::{Cache, Entry};
 pub use error::{Error, Failure};
+pub(crate) use logins::Logins;
 pub use options::Options;
 pub(crate) use puppet_server::PuppetServer;
 pub use puppetdb::{Fetched, PuppetDb, PuppetDbError};

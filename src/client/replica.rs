@@ -5,8 +5,9 @@ use std::time::Duration;
 use reqwest::{StatusCode, Url};
 
 use super::error::{describe, is_refused_certificate, remedy_for};
-use super::settings::{Token, is_loopback};
+use super::settings::{LOGIN, Token};
 use super::{Error, Failure, Options, Request, Response, Settings, tls_config};
+use crate::config::is_loopback;
 use crate::wire::{Problem, USER_AGENT};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -113,11 +114,12 @@ impl Replica {
     /// The server's own remedy speaks of headers, which the user of a command never sees.
     fn login_remedy(&self) -> String {
         match &self.token {
+            Some(token) if token.origin == LOGIN => format!("run {LOGIN} again"),
             Some(token) => format!(
                 "the token came from {}; replace it with one from `holdfast token create`",
                 token.origin
             ),
-            None => "set `HOLDFAST_TOKEN` or `token_file` to a token from `holdfast token create`"
+            None => "set `HOLDFAST_TOKEN` or `token_file` to a token from `holdfast token create`, or run `holdfast login`"
                 .to_owned(),
         }
     }

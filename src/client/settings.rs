@@ -1,19 +1,20 @@
 //! Client settings. Flags beat the environment, which beats the file.
 
-use std::net::IpAddr;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use reqwest::Url;
 
-use super::Error;
 use super::options::{Options, place_in_file, read_text};
-use crate::config;
+use super::{Error, Logins};
+use crate::config::{self, is_loopback};
 use crate::tls::{self, HostFiles};
 
 const DEFAULT_URL: &str = "http://127.0.0.1:8144";
 /// A waiting request holds one of the few workers of Puppet Server or a Salt master. A replica without its database answers in 2 s.
 pub const CLASSIFY_TIMEOUT: Duration = Duration::from_secs(5);
+pub(super) const LOGIN: &str = "`holdfast login`";
 const SYSTEM_FILE: &str = "/etc/holdfast/client.toml";
 
 #[derive(Clone)]
@@ -34,6 +35,8 @@ pub struct Settings {
     token: Option<Token>,
     /// What `holdfast serve` saved for this user on its first start.
     saved_admin_token: Option<Token>,
+    /// By URL.
+    logins: BTreeMap<String, Token>,
 }
 
 #[derive(Clone)]
@@ -46,6 +49,36 @@ pub(super) struct Token {
 impl Settings {
     pub fn load(flags: &Options) -> Result<Self, Error> {
         Self::load_with(flags, &|name| std::env::var(name).ok())
+    }
+
+    /// Also uses what `holdfast login` saved. Classification never does, since a login ends.
+    pub(crate) fn for_person(flags: &Options) -> Result<Self, Error> {
+        let token = |secret| Token {
+            secret,
+            origin: LOGIN.to_owned(),
+        };
+        let logins = Logins::load()?.tokens.into_iter();
+        Ok(Self {
+            logins: logins.map(|(url, secret)| (url, token(secret))).collect(),
+            ..Self::load(flags)?
+        })
+    }
+
+    /// Where the token comes from that would be used in place of a login.
+    pub(crate) fn token_origin(&self) -> Option<&str> {
+        self.token.as_ref().map(|it| it.origin.as_str())
+    }
+
+    /// The same settings, with only this token.
+    pub(crate) fn with_login(&self, secret: Option<String>) -> Self {
+        Self {
+            token: secret.map(|secret| Token {
+                secret,
+                origin: LOGIN.to_owned(),
+            }),
+            saved_admin_token: None,
+            ..self.clone()
+        }
     }
 
     /// As a process with another environment would load them.
@@ -93,7 +126,10 @@ impl Settings {
             .saved_admin_token
             .as_ref()
             .filter(|_| is_loopback(url) && !shows_certificate);
-        self.token.as_ref().or(saved)
+        self.token
+            .as_ref()
+            .or(self.logins.get(url.as_str()))
+            .or(saved)
     }
 
     fn resolve(flags: &Options, variable: &dyn Fn(&str) -> Option<String>) -> Result<Self, Error> {
@@ -165,6 +201,7 @@ impl Settings {
             crl_file: options.crl_file,
             token_file: options.token_file,
             saved_admin_token: None,
+            logins: BTreeMap::new(),
         })
     }
 }
@@ -238,15 +275,6 @@ fn check_token(text: &str, origin: &str) -> Result<Token, Error> {
         secret: secret.to_owned(),
         origin: origin.to_owned(),
     })
-}
-
-pub fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default();
-    host == "localhost"
-        || host
-            .trim_matches(['[', ']'])
-            .parse()
-            .is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
 #[cfg(test)]

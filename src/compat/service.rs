@@ -6,7 +6,7 @@ use tokio_util::sync::CancellationToken;
 use crate::engine::names::{NodeName, Title};
 use crate::engine::node::Tool;
 use crate::kernel::{IncomingFacts, Kernel, upkeep};
-use crate::service::access::{credentials, permit, sessions};
+use crate::service::access::{authenticate, credentials, sessions};
 use crate::service::nodes::{changes, classify, history, overview, salt, search, show, uploads};
 use crate::service::policy::{apply, plan, versions};
 use crate::service::transfer::{answers, facts, restore};
@@ -37,7 +37,7 @@ macro_rules! forward {
 }
 
 forward! {
-    authenticate(presented: Presented<'_>) -> Caller = permit::authenticate;
+    authenticate(presented: Presented<'_>) -> Caller = authenticate::authenticate;
     bootstrap_admin(supplied: Option<&str>) -> Option<String> = credentials::bootstrap_admin;
     recover_admin(name: &Title) -> String = credentials::recover_admin;
     grant(permit: &Permit<Administer>, kind: CredentialKind, grant: Grant) -> Credential = credentials::grant, Redacted::into_inner;

@@ -67,7 +67,7 @@ impl Connection {
 
     pub async fn events(&mut self, query: &EventQuery<'_>) -> Result<Vec<Event>> {
         let last = self.last_settled_event().await?;
-        self.events_within(query, last, &mut { ALL }).await
+        self.events_within(query, (last, &[]), &mut { ALL }).await
     }
 
     pub async fn history(
@@ -76,7 +76,7 @@ impl Connection {
         before_id: Option<i64>,
         count: usize,
     ) -> Result<Vec<HistoryEntry>> {
-        self.history_within(name, before_id, count, &mut { ALL })
+        self.history_within((name, &[]), before_id, count, &mut { ALL })
             .await
     }
 

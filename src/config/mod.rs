@@ -3,6 +3,7 @@
 //! Nothing here shapes an answer: all of that lives in Postgres, so that replicas agree.
 
 pub(crate) mod database_url;
+mod integrations;
 mod names;
 mod places;
 mod sources;
@@ -14,11 +15,15 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub(crate) use integrations::{Oidc, UrlPrefix, Webhooks};
+pub(crate) use names::settings;
 pub use names::{Error, SETTINGS};
+pub(crate) use places::logins_path_in;
 pub use places::{admin_token_path, admin_token_path_in};
 use sources::Sources;
 use sqlx::postgres::PgConnectOptions;
 pub use values::LogFormat;
+pub(crate) use values::is_loopback;
 
 /// Leaves room below the private database's 100 connections.
 const LARGEST_PRIVATE_POOL: u32 = 80;
@@ -50,6 +55,8 @@ pub struct Config {
     pub tls: Option<Tls>,
     pub limits: Limits,
     pub puppetdb: Option<PuppetDb>,
+    pub(crate) oidc: Option<Oidc>,
+    pub(crate) webhooks: Webhooks,
 }
 
 pub enum Database {
@@ -170,6 +177,8 @@ impl Config {
             tls: Tls::read(sources)?,
             limits: Limits::read(sources)?,
             puppetdb: PuppetDb::read(sources)?,
+            oidc: Oidc::read(sources)?,
+            webhooks: Webhooks::read(sources)?,
         };
         if matches!(config.database, Database::Private { .. })
             && config.pool_size > LARGEST_PRIVATE_POOL

@@ -5,7 +5,7 @@
 #[error("{0}")]
 pub struct Error(pub(super) String);
 
-/// Every setting. Its variable is `HOLDFAST_` and the name in upper case, with `_` for the dot.
+/// The settings of the first release, which cannot grow. A variable is `HOLDFAST_` and the name in upper case, with `_` for the dot.
 pub const SETTINGS: [&str; 31] = [
     "listen",
     "allow_plain_http",
@@ -39,7 +39,27 @@ pub const SETTINGS: [&str; 31] = [
     "puppetdb.key",
     "puppetdb.ca",
 ];
-pub(super) const SECTIONS: [&str; 4] = ["log", "tls", "limits", "puppetdb"];
+const LATER_SETTINGS: [&str; 12] = [
+    "oidc.issuer",
+    "oidc.client_id",
+    "oidc.client_secret",
+    "oidc.client_secret_file",
+    "oidc.console_url",
+    "oidc.scopes",
+    "oidc.name_claim",
+    "oidc.groups_claim",
+    "oidc.session",
+    "oidc.ca",
+    "webhooks.allow",
+    "webhooks.ca",
+];
+/// Those that the file may give as an array. In a variable, commas or spaces separate the items.
+pub(super) const LISTS: [&str; 2] = ["oidc.scopes", "webhooks.allow"];
+pub(super) const SECTIONS: [&str; 6] = ["log", "tls", "limits", "puppetdb", "oidc", "webhooks"];
+
+pub(crate) fn settings() -> impl Iterator<Item = &'static str> {
+    SETTINGS.into_iter().chain(LATER_SETTINGS)
+}
 
 pub(super) fn variable(setting: &str) -> String {
     format!("HOLDFAST_{}", setting.replace('.', "_").to_uppercase())
@@ -47,7 +67,7 @@ pub(super) fn variable(setting: &str) -> String {
 
 /// The client's variables share the prefix, so only one that looks meant for the server is refused.
 pub(super) fn refuse_if_misspelt(name: &str) -> Result<(), Error> {
-    let near = (SETTINGS.into_iter().map(variable))
+    let near = (settings().map(variable))
         .map(|known| (strsim::damerau_levenshtein(&known, name), known))
         .min()
         .and_then(|(distance, known)| (distance <= 2).then_some(known));
@@ -64,15 +84,11 @@ pub(super) fn refuse_if_misspelt(name: &str) -> Result<(), Error> {
 /// The setting that was probably meant: a near spelling, or the same name in another section.
 pub(super) fn closest(name: &str) -> Option<&'static str> {
     let last = |name: &str| name.rsplit('.').next().map(str::to_owned);
-    let near = (SETTINGS.into_iter())
+    let near = settings()
         .map(|setting| (strsim::damerau_levenshtein(setting, name), setting))
         .min()
         .and_then(|(distance, setting)| (distance <= 3).then_some(setting));
-    near.or_else(|| {
-        SETTINGS
-            .into_iter()
-            .find(|setting| last(setting) == last(name))
-    })
+    near.or_else(|| settings().find(|setting| last(setting) == last(name)))
 }
 
 pub(super) fn unknown(origin: &str, meant: Option<String>) -> Error {

@@ -19,6 +19,11 @@ pub fn admin_token_path_in(environment: &dyn Fn(&str) -> Option<PathBuf>) -> Opt
     )
 }
 
+/// Where `holdfast login` keeps its tokens.
+pub(crate) fn logins_path_in(environment: &dyn Fn(&str) -> Option<PathBuf>) -> Option<PathBuf> {
+    Some(admin_token_path_in(environment)?.with_file_name("logins.json"))
+}
+
 pub(super) fn default_file() -> Option<PathBuf> {
     base("XDG_CONFIG_HOME", "/etc", ".config").map(|dir| dir.join("holdfast/server.toml"))
 }

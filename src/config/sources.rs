@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 use figment::value::{Dict, Map, Tag, Value};
 use figment::{Figment, Metadata, Profile, Provider, Source};
 
-use super::names::{Error, SECTIONS, SETTINGS, closest, refuse_if_misspelt, unknown, variable};
+use super::names::{
+    Error, LISTS, SECTIONS, closest, refuse_if_misspelt, settings, unknown, variable,
+};
 
 /// One source's settings. Its metadata words a setting's origin for messages.
 struct Layer(Metadata, BTreeMap<&'static str, String>);
@@ -75,7 +77,7 @@ impl Sources {
         let mut given = BTreeMap::new();
         for (name, value) in variables {
             let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
-            match SETTINGS.into_iter().find(|known| variable(known) == name) {
+            match settings().find(|known| variable(known) == name) {
                 // Compose and systemd pass on an unset variable as an empty one.
                 Some(setting) => given.extend((!value.is_empty()).then(|| (setting, value.into()))),
                 None if name.starts_with("HOLDFAST_") => refuse_if_misspelt(&name)?,
@@ -171,12 +173,12 @@ impl Sources {
 }
 
 fn flatten(prefix: &str, table: toml::Table, layer: &mut Layer) -> Result<(), Error> {
-    use toml::Value::{Boolean, Integer, String, Table};
+    use toml::Value::{Array, Boolean, Integer, String, Table};
     for (key, value) in table {
         let name = format!("{prefix}{key}");
         let origin = layer.0.interpolate(&Profile::Default, &[&name]);
         let wrong = |cause| Err(Error(format!("{origin} {cause}")));
-        match (SETTINGS.into_iter().find(|setting| *setting == name), value) {
+        match (settings().find(|setting| *setting == name), value) {
             (None, Table(table)) if !table.is_empty() || SECTIONS.contains(&&*name) => {
                 flatten(&format!("{name}."), table, layer)?
             }
@@ -187,6 +189,12 @@ fn flatten(prefix: &str, table: toml::Table, layer: &mut Layer) -> Result<(), Er
             (Some(setting), String(text)) => layer.1.extend([(setting, text)]),
             (Some(setting), value @ (Integer(_) | Boolean(_))) => {
                 layer.1.extend([(setting, value.to_string())])
+            }
+            (Some(setting), Array(items)) if LISTS.contains(&setting) => {
+                match Option::<Vec<_>>::from_iter(items.iter().map(toml::Value::as_str)) {
+                    Some(items) => layer.1.extend([(setting, items.join(" "))]),
+                    None => return wrong("must hold only strings"),
+                }
             }
             _ => return wrong("must be a string, a whole number or a boolean"),
         }

@@ -24,6 +24,10 @@ impl Fields {
         Self(form_urlencoded::parse(bytes).into_owned().collect())
     }
 
+    pub fn one(name: &str, value: String) -> Self {
+        Self(vec![(name.to_owned(), value)])
+    }
+
     /// Counting reads every node, so on a large fleet it waits to be asked for.
     pub async fn may_count(&self, permit: &Permit<Read>) -> Result<bool> {
         Ok(self.has("count") || !overview::has_more_nodes_than(permit, SMALL_FLEET).await?)

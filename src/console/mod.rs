@@ -12,6 +12,7 @@ mod parts;
 mod pin;
 mod policy;
 mod sign_in;
+mod sso;
 mod state;
 mod visitor;
 
@@ -22,12 +23,13 @@ use axum::extract::Request;
 use axum::middleware::{from_fn, from_fn_with_state};
 use axum::response::{IntoResponse, Redirect};
 use axum::routing::{any, get, post};
+use state::{BEGIN_SSO, Console, HOME, SIGN_IN};
 pub use state::{BodySize, Guards};
-use state::{Console, HOME, SIGN_IN};
 use tower_http::csrf::{CsrfLayer, ProtectionError};
 
 use crate::engine::names::quoted;
 use crate::http::App;
+use crate::service::access::sso::CALLBACK;
 use crate::service::{Error, ErrorKind, Service};
 
 pub(crate) fn pages(app: &App) -> Router {
@@ -59,6 +61,8 @@ pub fn router(service: Arc<Service>, guards: Arc<dyn Guards>) -> Router {
         .route("/", get(Redirect::to(HOME)))
         .route("/console/", get(Redirect::to(HOME)))
         .route(SIGN_IN, get(sign_in::show).post(sign_in::submit))
+        .route(BEGIN_SSO, get(sso::begin))
+        .route(CALLBACK, get(sso::callback))
         .route("/console/sign-out", post(sign_in::sign_out))
         .route("/console/console.css", get(frame::style_sheet))
         .route("/console/icon.svg", get(frame::icon))

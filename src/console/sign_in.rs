@@ -1,23 +1,20 @@
 //! Exchanges a token for a session.
 
 use askama::Template;
-use axum::body::{Body, HttpBody};
 use axum::extract::{FromRequest, Request, State};
 use axum::http::header::{ORIGIN, SET_COOKIE};
 use axum::http::{Extensions, HeaderMap};
 use axum::response::{IntoResponse, Redirect, Response};
 
-use super::fields::{Fields, Form};
+use super::fields::{Fields, Form, link};
 use super::frame::Frame;
 use super::parts::Notice;
-use super::state::{Console, HOME, SIGN_IN};
+use super::state::{BEGIN_SSO, Console, HOME, SIGN_IN};
 use super::visitor;
-use crate::service::access::permit::authenticate;
-use crate::service::access::sessions;
+use crate::http::body::from_stranger;
+use crate::service::access::authenticate::authenticate;
+use crate::service::access::{sessions, sso};
 use crate::service::{Caller, Error, ErrorKind, Presented, Read, Result};
-
-/// Small, so that callers who are not signed in cannot use up the budget for large bodies.
-const LARGEST_FORM: usize = 128 << 10;
 
 #[derive(Template)]
 #[template(path = "sign_in.html", config = "src/console/askama.toml")]
@@ -25,10 +22,15 @@ struct SignIn<'a> {
     next: &'a str,
     has_ended: bool,
     notice: Option<Notice>,
+    /// Where single sign-on begins.
+    sso: Option<String>,
 }
 
-fn page(fields: &Fields, error: Option<Error>) -> Result<Response> {
+pub(super) fn page(console: &Console, fields: &Fields, error: Option<Error>) -> Result<Response> {
+    // The provider sends the browser back to this host, so the flow's cookie must be set there.
+    let sso = sso::console_url(&console.service).map(|url| url.origin().ascii_serialization());
     let form = SignIn {
+        sso: sso.map(|origin| origin + &link(BEGIN_SSO, &[("next", destination(fields))])),
         next: destination(fields),
         has_ended: fields.has("ended"),
         notice: error.as_ref().map(Notice::of),
@@ -37,7 +39,7 @@ fn page(fields: &Fields, error: Option<Error>) -> Result<Response> {
 }
 
 /// Where to go after signing in. Any address outside the console is ignored.
-fn destination(fields: &Fields) -> &str {
+pub(super) fn destination(fields: &Fields) -> &str {
     let next = fields.text("next");
     let is_ours = next
         .strip_prefix(HOME)
@@ -91,7 +93,7 @@ async fn admit(
             let cookie = visitor::cookie(Some(&secret), is_secure(console, sent.0, sent.1));
             Ok(([(SET_COOKIE, cookie)], Redirect::to(destination(fields))).into_response())
         }
-        Err(error) => page(fields, Some(error)),
+        Err(error) => page(console, fields, Some(error)),
     }
 }
 
@@ -105,7 +107,7 @@ pub async fn show(
         return Ok(Redirect::to(destination(&fields)).into_response());
     }
     let Some(ticket) = fields.given("ticket") else {
-        return page(&fields, None);
+        return page(&console, &fields, None);
     };
     let redeeming = sessions::redeem_ticket(&console.service, &ticket);
     let caller = console.service.unless_outage(redeeming).await?;
@@ -113,13 +115,8 @@ pub async fn show(
 }
 
 pub async fn submit(State(console): State<Console>, request: Request) -> Result<Response> {
-    if request.body().size_hint().lower() > LARGEST_FORM as u64 {
-        return Err(Error::too_large(
-            "the form is larger than the limit of 128 KiB",
-        ));
-    }
+    let request = from_stranger(request)?;
     let (headers, extensions) = (request.headers().clone(), request.extensions().clone());
-    let request = request.map(|body| Body::new(http_body_util::Limited::new(body, LARGEST_FORM)));
     let Form::<false>(fields, _memory) = Form::from_request(request, &console).await?;
     let token = fields.text("token").trim_start_matches('\u{feff}');
     let caller = authenticate(&console.service, Presented::Token(token)).await;

@@ -13,6 +13,7 @@ use crate::service::{Error, Result, Service};
 
 pub(super) const HOME: &str = "/console";
 pub(super) const SIGN_IN: &str = "/console/sign-in";
+pub(super) const BEGIN_SSO: &str = "/console/sign-in/sso";
 
 #[derive(Debug, Clone, Copy)]
 pub enum BodySize {

@@ -11,7 +11,7 @@ use cookie::{Cookie, SameSite};
 use super::fields::link;
 use super::frame;
 use super::state::{Console, HOME, SIGN_IN};
-use crate::http::Standing;
+use crate::http::CallerName;
 use crate::service::access::sessions;
 use crate::service::{Caller, Error, ErrorKind, Permission, Permit, Result};
 
@@ -28,11 +28,15 @@ impl<P: Permission> FromRequestParts<Console> for Permit<P> {
 }
 
 pub fn session_secret(headers: &HeaderMap) -> Option<String> {
+    cookie_named(headers, COOKIE_NAME)
+}
+
+pub fn cookie_named(headers: &HeaderMap, name: &str) -> Option<String> {
     // Other programs on the same host can set cookies that are not text.
     let lines = headers.get_all(COOKIE).into_iter();
     lines
         .flat_map(|line| Cookie::split_parse(String::from_utf8_lossy(line.as_bytes())).flatten())
-        .find(|cookie| cookie.name() == COOKIE_NAME)
+        .find(|cookie| cookie.name() == name)
         .map(|cookie| cookie.value().to_owned())
 }
 
@@ -78,7 +82,7 @@ pub async fn recognise(
         );
         return Ok(Redirect::to(&target).into_response());
     };
-    Standing::confirm(request.extensions());
+    CallerName::tell(request.extensions(), caller.name());
     request.extensions_mut().insert(caller.clone());
     let response = console.service.unless_outage(next.run(request)).await;
     Ok(frame::explain_refusal(

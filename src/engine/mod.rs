@@ -11,6 +11,7 @@ pub(crate) mod deadlines;
 pub mod deployed;
 pub(crate) mod doubts;
 pub mod explain;
+mod exposure;
 pub mod holds;
 pub(crate) mod layer;
 pub(crate) mod missing;

@@ -21,6 +21,16 @@ pub fn has_redactions(document: &Value) -> bool {
     }
 }
 
+/// As [`has_redactions`], and also finds the mark without its quotes, which YAML reads as a list.
+pub(crate) fn has_pasted_redactions(document: &Value) -> bool {
+    match document {
+        Value::Array(items) if items[..] == ["redacted"] => true,
+        Value::Array(items) => items.iter().any(has_pasted_redactions),
+        Value::Object(map) => map.values().any(has_pasted_redactions),
+        other => has_redactions(other),
+    }
+}
+
 /// A pattern matches a key at any depth, or the dotted path to it, ignoring case.
 #[derive(Debug, Clone, Default)]
 pub struct Sensitive {
@@ -50,6 +60,16 @@ impl Sensitive {
 
     pub fn with(&self, more: &[String]) -> Self {
         Self::new(self.patterns.iter().chain(more).cloned())
+    }
+
+    /// Whether these patterns hide all that the other one does.
+    pub(crate) fn includes(&self, other: &str) -> bool {
+        // Only a `*` can stand in for a `*`.
+        let mut all = self.patterns.iter().zip(&self.matchers);
+        all.any(|(pattern, matcher)| {
+            pattern == other
+                || (matcher.matches(other) && !(pattern.contains('?') && other.contains('*')))
+        })
     }
 
     fn matches(&self, name: &str) -> bool {

@@ -24,39 +24,54 @@ pub enum Error {
 
 pub fn write(export: &Export) -> String {
     let environments = yaml::to_readable(&json!({"environments": export.environments}));
-    let (policy, nodes) = (policy(&export.policy), json!({"nodes": export.nodes}));
+    let (policy, nodes) = (
+        literal("policy", &export.policy),
+        json!({"nodes": export.nodes}),
+    );
     let nodes = yaml::to_readable(&nodes);
     let rollouts = match export.rollouts.is_empty() {
         true => String::new(),
         false => yaml::to_readable(&json!({"rollouts": export.rollouts})),
+    };
+    let parts = export
+        .parts
+        .iter()
+        .map(|(part, text)| literal(&format!("\"{part}\""), text));
+    let parts = match indented(&String::from_iter(parts)) {
+        none if none.is_empty() => none,
+        entries => format!("parts:\n{entries}"),
     };
     let edition = export
         .policy_edition
         .map(|it| format!("policy_edition: {it}\n"));
     let edition = edition.unwrap_or_default();
     format!(
-        "{HEADING}holdfast_export: {EXPORT_FORMAT}\n{environments}{policy}{edition}{rollouts}{nodes}complete: true\n"
+        "{HEADING}holdfast_export: {EXPORT_FORMAT}\n{environments}{policy}{edition}{parts}{rollouts}{nodes}complete: true\n"
     )
 }
 
 /// A literal block, unless the text has characters that one would lose.
-fn policy(text: &str) -> String {
-    let wanted = json!({"policy": text});
+fn literal(key: &str, text: &str) -> String {
+    let wanted = json!({key.trim_matches('"'): text});
     let header = match text.strip_suffix('\n') {
         None => "|2-",
         Some(rest) if rest.ends_with('\n') => "|2+",
         Some(_) => "|2",
     };
-    let indented = text.lines().map(|line| match line {
-        "" => "\n".to_owned(),
-        _ => format!("  {line}\n"),
-    });
-    let block = format!("policy: {header}\n{}", indented.collect::<String>());
+    let block = format!("{key}: {header}\n{}", indented(text));
     let is_plain = !text.contains(|c| steers_terminal(c) && c != '\n' && c != '\t');
     match document::parse::<serde_json::Value>(&block) {
         Ok(read_back) if is_plain && read_back == wanted => block,
         _ => yaml::to_readable(&wanted),
     }
+}
+
+fn indented(text: &str) -> String {
+    let line = |line| match line {
+        "" => "\n".to_owned(),
+        _ => format!("  {line}\n"),
+    };
+    text.lines().map(line).collect()
 }
 
 pub fn read(bytes: &[u8]) -> Result<Export, Error> {
@@ -111,7 +126,8 @@ mod tests {
 
         #[test]
         fn any_policy_text_reads_back_exactly(policy in "(---|\\.\\.\\.|[a#: \t\n'\"é\u{85}\u{feff}\u{2028}\u{1b}]){0,12}") {
-            let export = export(&policy);
+            let mut export = export(&policy);
+            export.parts = ["007", "web"].map(|it| (it.parse().unwrap(), policy.clone())).into();
             prop_assert_eq!(read(write(&export).as_bytes()).unwrap(), export);
         }
     }

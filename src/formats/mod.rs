@@ -5,6 +5,7 @@ pub mod enc_output;
 pub(crate) mod excerpt;
 pub mod export;
 pub mod foreman;
+pub(crate) mod inventory;
 pub mod json;
 pub mod names;
 pub mod pe;
@@ -15,6 +16,7 @@ pub(crate) mod salt;
 pub mod saved_facts;
 pub mod spreadsheet;
 pub mod text;
+pub(crate) mod webhooks;
 pub mod yaml;
 
 #[cfg(test)]

@@ -5,12 +5,12 @@ use axum::http::HeaderMap;
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 
-use super::{App, Peer, Standing};
-use crate::service::access::permit::authenticate;
-use crate::service::{Error, Permission, Permit, Presented, Result};
+use super::{App, CallerName, Peer};
+use crate::service::access::authenticate::authenticate;
+use crate::service::{Error, ErrorKind, Permission, Permit, Presented, Result};
 
 /// A token, if there is one, decides, even on a connection with a certificate.
-pub(super) fn presented<'a>(headers: &'a HeaderMap, peer: Option<&'a Peer>) -> Presented<'a> {
+pub fn presented<'a>(headers: &'a HeaderMap, peer: Option<&'a Peer>) -> Presented<'a> {
     match (
         headers.get(AUTHORIZATION),
         peer.and_then(|peer| peer.certname.as_deref()),
@@ -36,10 +36,13 @@ impl<P: Permission> FromRequestParts<App> for Permit<P> {
         let presented = presented(&parts.headers, peer);
         match authenticate(app, presented).await {
             Ok(caller) => {
-                Standing::confirm(&parts.extensions);
+                CallerName::tell(&parts.extensions, caller.name());
                 caller.permit()
             }
-            Err(error) if matches!(presented, Presented::Token(_)) => {
+            Err(error)
+                if error.kind == ErrorKind::Unauthenticated
+                    && matches!(presented, Presented::Token(_)) =>
+            {
                 Err(app.failed_logins.count(peer, error))
             }
             Err(error) => Err(error),

@@ -33,6 +33,17 @@ const COPIES: usize = 3;
 const DEFER_WEIGHT: usize = 16 << 20;
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(3);
 
+/// Keeps the body of a caller who is not signed in too small to use up the budget for large ones.
+pub fn from_stranger(request: Request) -> Result<Request> {
+    const LARGEST: usize = 128 << 10;
+    if request.body().size_hint().lower() > LARGEST as u64 {
+        return Err(Error::too_large(
+            "the body is larger than the limit of 128 KiB",
+        ));
+    }
+    Ok(request.map(|body| Body::new(http_body_util::Limited::new(body, LARGEST))))
+}
+
 /// A whole body of at most `MEBIBYTES`.
 pub struct Payload<const MEBIBYTES: usize> {
     bytes: Bytes,

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use axum::Router;
 use axum::extract::Request;
-use axum::http::header::{CACHE_CONTROL, X_CONTENT_TYPE_OPTIONS};
+use axum::http::header::{AUTHORIZATION, CACHE_CONTROL, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderName, HeaderValue, Method, Uri};
 use axum::response::{IntoResponse, Response};
 use futures_util::FutureExt;
@@ -17,11 +17,13 @@ use tower::ServiceExt;
 
 use super::auth::presented;
 use super::routes::{Lane, Lanes};
-use super::{App, Peer, Standing, body, problem};
+use super::{App, CallerName, Peer, Standing, body, problem};
 use crate::metrics::Metrics;
-use crate::service::access::permit::is_known;
+use crate::service::access::authenticate::is_known;
 use crate::service::{Error, ErrorKind};
+use crate::wire::events::kinds::{Attempt, EventData};
 use crate::wire::nodes::classify::SOURCE_HEADER;
+use crate::wording::text::one_line;
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 const SOURCE: HeaderName = HeaderName::from_static(SOURCE_HEADER);
@@ -51,6 +53,8 @@ struct Arrival<'a> {
     at: Instant,
     id: HeaderValue,
     peer: &'a Peer,
+    caller: CallerName,
+    shows_token: bool,
     method: Method,
     uri: Uri,
     lane: Lane,
@@ -70,6 +74,7 @@ impl Drop for Arrival<'_> {
             tracing::warn!(
                 request_id,
                 peer,
+                caller = self.caller.get(),
                 method,
                 path,
                 micros,
@@ -103,6 +108,8 @@ impl Gate {
             at: Instant::now(),
             id: given_id.unwrap_or_else(|| self.next_id.fetch_add(1, Ordering::Relaxed).into()),
             peer,
+            caller: CallerName::default(),
+            shows_token: request.headers().contains_key(AUTHORIZATION),
             method: request.method().clone(),
             uri: request.uri().clone(),
             lane: self.lanes.of(request.method(), request.uri().path()),
@@ -110,6 +117,7 @@ impl Gate {
             is_answered: false,
         };
         request.extensions_mut().insert(peer.clone());
+        request.extensions_mut().insert(arrival.caller.clone());
         let request = body::drained_if_unread(request);
         let share = arrival.lane.share(self.has_credential(&request, peer));
         let slot = share
@@ -181,6 +189,33 @@ impl Gate {
         }
     }
 
+    /// Refusals of access name roles, scopes and paths, but never a value.
+    fn audit(&self, arrival: &Arrival<'_>, error: &Error) {
+        let (caller, path) = (arrival.caller.get(), arrival.uri.path());
+        let is_sign_in = ["/console/sign-in", "/api/v1/login/"]
+            .iter()
+            .any(|it| path.starts_with(it));
+        let kind = match error.kind {
+            ErrorKind::Forbidden if !is_sign_in && !arrival.method.is_safe() => {
+                EventData::WriteRefused
+            }
+            ErrorKind::Forbidden if caller.is_none() => EventData::SignInFailed,
+            ErrorKind::Unauthenticated | ErrorKind::TooManyFailures
+                if is_sign_in || arrival.shows_token =>
+            {
+                EventData::SignInFailed
+            }
+            _ => return,
+        };
+        let attempt = Attempt {
+            method: clipped(arrival.method.as_str()).to_owned(),
+            path: clipped(path).to_owned(),
+            address: arrival.peer.address.ip().to_string(),
+            refusal: one_line(clipped(&error.detail)),
+        };
+        self.app.refusals.note(kind, caller, attempt);
+    }
+
     /// Queries, bodies and the wording of refusals can hold secrets, and so are never logged.
     fn record(&self, arrival: &Arrival<'_>, response: &Response) {
         let (took, error) = (arrival.at.elapsed(), response.extensions().get::<Error>());
@@ -188,7 +223,9 @@ impl Gate {
         let metrics = &self.app.service.metrics;
         metrics.took(arrival.lane.kind(), took);
         refusal.inspect(|word| metrics.refused(word));
+        error.inspect(|error| self.audit(arrival, error));
 
+        let caller = arrival.caller.get();
         let request_id = arrival.id.to_str().ok().map(clipped);
         let peer = tracing::field::display(arrival.peer.address.ip());
         let (method, path) = (arrival.method.as_str(), clipped(arrival.uri.path()));
@@ -200,13 +237,15 @@ impl Gate {
             .and_then(|source| source.to_str().ok());
         match error {
             Some(error) if response.status().is_server_error() => {
-                tracing::error!(request_id, peer, method, path, status, micros, %error, "request")
+                tracing::error!(request_id, peer, caller, method, path, status, micros, %error, "request")
             }
             None if arrival.lane == Lane::Monitoring => {
-                tracing::debug!(request_id, peer, method, path, status, micros, "request")
+                tracing::debug!(
+                    request_id, peer, caller, method, path, status, micros, "request"
+                )
             }
             _ => tracing::info!(
-                request_id, peer, method, path, status, micros, source, refusal, "request"
+                request_id, peer, caller, method, path, status, micros, source, refusal, "request"
             ),
         }
     }

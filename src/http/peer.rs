@@ -1,8 +1,8 @@
 //! What the listener knows of a caller.
 
 use std::net::SocketAddr;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use axum::http::Extensions;
 
@@ -29,5 +29,22 @@ impl Standing {
 
     pub fn is_confirmed(&self) -> bool {
         self.0.load(Ordering::Relaxed)
+    }
+}
+
+/// A request extension, through which the gate learns who the caller turned out to be.
+#[derive(Clone, Default)]
+pub(crate) struct CallerName(Arc<OnceLock<Arc<str>>>);
+
+impl CallerName {
+    pub fn tell(request: &Extensions, name: &Arc<str>) {
+        Standing::confirm(request);
+        if let Some(slot) = request.get::<Self>() {
+            slot.0.get_or_init(|| name.clone());
+        }
+    }
+
+    pub fn get(&self) -> Option<&str> {
+        self.0.get().map(AsRef::as_ref)
     }
 }

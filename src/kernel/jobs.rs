@@ -35,27 +35,7 @@ impl Job {
 
     /// Runs the job if it is queued and no other replica has the lease.
     pub async fn try_run(self, kernel: &Kernel) -> Result<()> {
-        let (kind, holder) = (self.kind(), rand::random());
-        let lease = || kernel.write(async move |it| it.lease_job(kind, holder, LEASE).await);
-        let Some(requests) = lease().await? else {
-            return Ok(());
-        };
-        let keep_lease = async {
-            loop {
-                tokio::time::sleep(RENEW_INTERVAL).await;
-                // After a failure the lease may still be ours, and the next renewal tells.
-                if let Ok(None) = lease().await {
-                    return Ok(());
-                }
-            }
-        };
-        tokio::select! {
-            done = kernel.health.unless_blocked(Box::pin(self.work(kernel))) => done?,
-            lost = keep_lease => return lost,
-        }
-        kernel
-            .write(async move |it| it.finish_job(kind, holder, requests).await)
-            .await
+        under_lease(kernel, self.kind(), self.work(kernel)).await
     }
 
     /// Returns once the job is done, here or on another replica.
@@ -79,6 +59,39 @@ impl Job {
             Self::Rollouts => rollouts::job::run(kernel).await,
         }
     }
+}
+
+/// Does `work` if a job of this kind is queued, and for as long as no other replica has its lease.
+pub(crate) async fn under_lease(
+    kernel: &Kernel,
+    kind: &str,
+    work: impl Future<Output = Result<()>>,
+) -> Result<()> {
+    let holder = rand::random();
+    let lease = || {
+        let kind = kind.to_owned();
+        kernel.write(async move |it| it.lease_job(&kind, holder, LEASE).await)
+    };
+    let Some(requests) = lease().await? else {
+        return Ok(());
+    };
+    let keep_lease = async {
+        loop {
+            tokio::time::sleep(RENEW_INTERVAL).await;
+            // After a failure the lease may still be ours, and the next renewal tells.
+            if let Ok(None) = lease().await {
+                return Ok(());
+            }
+        }
+    };
+    tokio::select! {
+        done = kernel.health.unless_blocked(Box::pin(work)) => done?,
+        lost = keep_lease => return lost,
+    }
+    let kind = kind.to_owned();
+    kernel
+        .write(async move |it| it.finish_job(&kind, holder, requests).await)
+        .await
 }
 
 pub(crate) async fn record_what_is_due(kernel: &Kernel, mut due: Vec<NodeName>) -> Result<()> {

@@ -7,8 +7,8 @@ use chrono::{DateTime, Utc};
 use parking_lot::Mutex;
 
 use super::{Result, compute};
-use crate::engine::policy::{Policy, PolicyDocument};
-use crate::formats::document;
+use crate::engine::policy::{Origin, Policy};
+use crate::formats::policy::{Compiled, compile_within};
 use crate::store::Connection;
 
 /// A longer document would take too long to compile while a node waits.
@@ -48,6 +48,7 @@ impl PastPolicies {
             return Ok(found);
         }
         let stored = connection.policy(version).await?;
+        let parts = connection.parts_at(version).await?;
         let edition = connection.edition_of(version).await.ok();
         let guard = self.compiling.clone().lock_owned().await;
         if let Some(found) = self.find(applied_at) {
@@ -57,10 +58,9 @@ impl PastPolicies {
         compute(move || {
             let (_guard, text) = (guard, stored?.document);
             let compile = || {
-                let (parsed, weight) =
-                    document::parse_within::<PolicyDocument>(&text, MOST_WEIGHT).ok()?;
-                let policy = Policy::compile_as(parsed, edition?, false).ok()?;
-                let weight = weight + policy.compiled_bytes();
+                let origin = Origin::Exported(edition?);
+                let Compiled { policy, weight, .. } =
+                    compile_within(text.as_bytes(), &parts, origin, MOST_WEIGHT).ok()?;
                 (weight <= MOST_WEIGHT).then_some((policy, weight))
             };
             let (policy, weight) = compile().unzip();

@@ -9,7 +9,8 @@ use parking_lot::RwLock;
 use super::{Error, Result, compute, memory};
 use crate::engine::cause::Signature;
 use crate::engine::classify::Rules;
-use crate::engine::policy::{Edition, Policy, PolicyDocument};
+use crate::engine::names::PartName;
+use crate::engine::policy::{Edition, Parts, Policy, PolicyDocument};
 use crate::engine::rule::Path;
 use crate::formats;
 use crate::formats::policy::Origin;
@@ -19,6 +20,8 @@ use crate::store::{Connection, Projection, StoredPolicy};
 pub struct ActiveRules {
     pub stamp: i64,
     pub stored: StoredPolicy,
+    /// Also those that the policy no longer delegates to, which a rollback would bring back.
+    pub(crate) parts: Arc<Parts<String>>,
     pub rules: Rules,
     /// The facts and grains that the policy reads.
     pub projection: Projection,
@@ -50,6 +53,7 @@ impl ActiveRules {
                 signature,
                 sensitive: Vec::new(),
             },
+            parts: Arc::default(),
             rules: Rules {
                 policy,
                 deployed: Default::default(),
@@ -63,8 +67,16 @@ impl ActiveRules {
         Arc::new(Self {
             stamp: self.stamp,
             stored: self.stored.clone(),
+            parts: self.parts.clone(),
             projection: self.projection_with(rules.policy.paths()),
             rules,
+        })
+    }
+
+    /// A part's document, or the main one.
+    pub(crate) fn text_of(&self, part: Option<&PartName>) -> &str {
+        part.map_or(&self.stored.document, |part| {
+            formats::policy::text_of(&self.parts, part)
         })
     }
 
@@ -74,8 +86,13 @@ impl ActiveRules {
     }
 }
 
-fn compile_stored(stored: &StoredPolicy, edition: Edition) -> Result<Policy> {
-    let compiled = formats::policy::compile(stored.document.as_bytes(), Origin::Stored(edition));
+fn compile_stored(
+    stored: &StoredPolicy,
+    parts: &Parts<String>,
+    edition: Edition,
+) -> Result<Policy> {
+    let compiled =
+        formats::policy::compile(stored.document.as_bytes(), parts, Origin::Stored(edition));
     compiled.map(|it| it.policy).map_err(|error| {
         let version = stored.version;
         Error::internal(format!(
@@ -123,6 +140,7 @@ impl RulesCache {
             }
         };
         let edition = connection.edition_of(stored.version).await?;
+        let parts = Arc::new(connection.parts_at(stored.version).await?);
         // The mutex covers only the compiling. Held over a query, it would never be released if the database hung.
         let (cache, guard) = (self.clone(), self.compiling.clone().lock_owned().await);
         compute(move || {
@@ -130,13 +148,14 @@ impl RulesCache {
             if let Some(rules) = cache.get(stamp) {
                 return Ok(rules);
             }
-            let compiled =
-                cache.latest.read().clone().filter(|it| {
-                    it.policy.edition == edition && it.stored.document == stored.document
-                });
+            let compiled = cache.latest.read().clone().filter(|it| {
+                it.policy.edition == edition
+                    && it.stored.document == stored.document
+                    && it.parts == parts
+            });
             let mut policy = match compiled {
                 Some(rules) => rules.policy.clone(),
-                None => compile_stored(&stored, edition)?,
+                None => compile_stored(&stored, &parts, edition)?,
             };
             policy.set_progress(progress);
             let projection = Projection::of(policy.paths());
@@ -144,6 +163,7 @@ impl RulesCache {
             let active = Arc::new(ActiveRules {
                 stamp,
                 stored,
+                parts,
                 rules,
                 projection,
             });

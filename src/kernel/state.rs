@@ -13,6 +13,9 @@ use super::health::{Health, Monitor};
 use super::memory::Memory;
 use super::mirror::{Mirror, follower};
 use super::past_policies::PastPolicies;
+use super::provider::Provider;
+use super::receivers::Receivers;
+use super::refusals::Refusals;
 use super::rules::{ActiveRules, RulesCache};
 use super::{Error, Result};
 use crate::engine::code::Code;
@@ -35,6 +38,9 @@ pub struct Kernel {
     pub(super) results: tokio::sync::Semaphore,
     pub(crate) check_ins: CheckIns,
     pub(crate) fallback: OnceLock<Fallback>,
+    pub(crate) provider: OnceLock<Provider>,
+    pub(crate) receivers: OnceLock<Receivers>,
+    pub(crate) refusals: Refusals,
     pub metrics: Metrics,
     pub(crate) this: Weak<Self>,
     _tasks: [AbortOnDropHandle<()>; 2],
@@ -63,6 +69,9 @@ impl Kernel {
             code: Default::default(),
             check_ins: CheckIns::default(),
             fallback: OnceLock::new(),
+            provider: OnceLock::new(),
+            receivers: OnceLock::new(),
+            refusals: Refusals::default(),
             metrics: Metrics::default(),
             this: this.clone(),
             health,

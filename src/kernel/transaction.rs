@@ -298,7 +298,7 @@ impl<'a> Transaction<'a> {
             || kind.family() == RolloutStarted.family();
         self.batch.access_changed |= matches!(
             kind,
-            TokenCreated | TokenRevoked | CertificateGranted | CertificateRevoked
+            TokenCreated | TokenRotated | TokenRevoked | CertificateGranted | CertificateRevoked
         );
         Ok(self.batch.record(new_event(event, by, node)?)?)
     }

@@ -6,8 +6,8 @@ use futures_util::future::join_all;
 use tokio_util::sync::CancellationToken;
 
 use super::jobs::Job;
-use super::{Kernel, Result, View, memory, pruning};
-use crate::store::Pool;
+use super::{Kernel, Result, Transaction, View, memory, pruning, system_signature};
+use crate::store::{Lock, Pool};
 
 const INTERVAL: Duration = Duration::from_secs(1);
 const SWEEP_EVERY: u64 = 10;
@@ -21,7 +21,8 @@ pub(crate) async fn run(kernel: &Kernel, shutdown: CancellationToken) {
         .await;
     let flush = async {
         while kernel.check_ins.save(&kernel.store).await? {}
-        save_credential_uses(kernel).await
+        save_credential_uses(kernel).await?;
+        save_refusals(kernel, true).await
     };
     attempt(kernel, flush).await;
 }
@@ -54,6 +55,7 @@ async fn keep_up(kernel: &Kernel, tick: u64, view: View) -> Result<()> {
     }
     kernel.check_ins.save(&kernel.store).await?;
     save_credential_uses(kernel).await?;
+    save_refusals(kernel, false).await?;
     let rules = kernel
         .rules_at(Pool::Administration, view.rules_stamp)
         .await?;
@@ -77,4 +79,18 @@ pub(crate) async fn save_credential_uses(kernel: &Kernel) -> Result<()> {
             .await?;
     }
     Ok(())
+}
+
+async fn save_refusals(kernel: &Kernel, is_last: bool) -> Result<()> {
+    let events = kernel.refusals.take(is_last);
+    if events.is_empty() {
+        return Ok(());
+    }
+    let mut transaction = Transaction::without_rules(kernel, Lock::Nothing).await?;
+    for (event, caller) in events {
+        let mut by = system_signature(transaction.now, None);
+        by.actor = caller.unwrap_or(by.actor);
+        transaction.record(&event, &by, None)?;
+    }
+    transaction.commit().await.map(drop)
 }

@@ -23,8 +23,11 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::{self, Config};
 use crate::http::Workers;
+use crate::kernel::provider::Provider;
+use crate::kernel::receivers::Receivers;
 use crate::kernel::upkeep;
 use crate::service::access::credentials;
+use crate::service::webhooks::delivery;
 use crate::service::{ErrorKind, Service};
 use crate::store::Store;
 use crate::{api, console, tls};
@@ -90,7 +93,10 @@ async fn serve(
     let (stop_requests, stop_work) = (CancellationToken::new(), CancellationToken::new());
     let mut work = workers.administration.spawn({
         let (service, stop) = (Arc::clone(&service), stop_work.clone());
-        async move { upkeep::run(&service, stop).await }
+        async move {
+            let delivering = stop.run_until_cancelled(delivery::run(&service));
+            tokio::join!(upkeep::run(&service, stop.clone()), delivering);
+        }
     });
     if let Some(acceptor) = &acceptor {
         tokio::spawn(Arc::clone(acceptor).follow_files());
@@ -135,8 +141,20 @@ async fn start_service(config: &Config, database: &Database) -> Result<Arc<Servi
         .as_ref()
         .map(puppetdb::connect)
         .transpose()?;
+    let provider = config.oidc.clone().map(Provider::new).transpose();
+    let provider = provider.context("cannot use the settings in `[oidc]`")?;
+    let receivers = (!config.webhooks.allow.is_empty()).then(|| Receivers::new(&config.webhooks));
+    let receivers = receivers
+        .transpose()
+        .context("cannot use the settings in `[webhooks]`")?;
     let store = Store::connect(database.target(config)?, config.pool_size).await?;
     let service = Service::start(store).await?;
+    if let Some(provider) = provider {
+        service.provider.get_or_init(|| provider);
+    }
+    if let Some(receivers) = receivers {
+        service.receivers.get_or_init(|| receivers);
+    }
     if let Some(puppetdb) = puppetdb {
         service.look_up_facts_in(puppetdb);
     }

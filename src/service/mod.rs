@@ -12,14 +12,16 @@ pub(crate) mod policy;
 pub(crate) mod rollouts;
 pub(crate) mod runs;
 pub(crate) mod transfer;
+pub(crate) mod webhooks;
 
+pub use access::authenticate::Presented;
+pub(crate) use access::permit::DeployPart;
 pub use access::permit::{
-    Administer, Ask, Caller, Deploy, Identify, Monitor, Operate, Permission, Permit, Presented,
-    Read,
+    Administer, Ask, Caller, Deploy, Identify, Monitor, Operate, Permission, Permit, Read,
 };
 pub(crate) use access::redact::{NoSecrets, Redact, Redacted};
 pub use nodes::overview::{Moves, Overview, PIN_ENDS_SOON, PIN_IS_OLD};
-pub use policy::apply::Proposal;
+pub use policy::proposal::Proposal;
 pub use policy::versions::PolicyText;
 // Paths of the first release.
 #[doc(hidden)]

@@ -37,6 +37,9 @@ pub(crate) async fn metrics(permit: &Permit<Monitor>) -> Result<Redacted<Metrics
         metrics.pinned_nodes.set(pinned);
         metrics.oldest_format.set(connection.oldest_format().await?);
         metrics.warned(WarningKind::Held.as_str(), held.unsigned_abs());
+        let hooks = connection.webhooks(None, false).await?.into_iter();
+        metrics
+            .webhooks(hooks.map(|it| (it.shown.subscription.name.to_string(), it.shown.failures)));
         let found = connection.run_warnings().await?;
         for warning in RunWarning::ALL.map(RunWarning::as_str) {
             let nodes = found.iter().find(|it| it.warning == warning);

@@ -31,6 +31,13 @@ pub struct EventQuery<'a> {
     pub count: usize,
 }
 
+/// A name that a node had until it was renamed.
+pub(crate) struct FormerName {
+    pub name: NodeName,
+    pub event: i64,
+    pub until: DateTime<Utc>,
+}
+
 /// Leaves out the fields that hold a word from a later release, so that they hide no event.
 fn detail(text: &str) -> serde_json::Result<EventDetail> {
     serde_json::from_str(text).or_else(|_| {
@@ -82,11 +89,35 @@ impl Connection {
         ))
     }
 
-    /// The events up to the id `last`, until their weight has used up `room`.
+    /// The latest first, and at most 20.
+    pub(crate) async fn former_names(&mut self, name: &NodeName) -> Result<Vec<FormerName>> {
+        let query = sqlx::query!(
+            r#"WITH RECURSIVE chain (name, id, at) AS (
+                SELECT $1::text COLLATE "C", 9223372036854775807, now()
+                UNION ALL SELECT (found.detail -> 'before' ->> 'name') COLLATE "C", found.id, found.at FROM chain, LATERAL (
+                    SELECT * FROM events WHERE node = chain.name AND id < chain.id AND kind = 'node.renamed'
+                    AND CASE WHEN kind = 'node.renamed' THEN detail -> 'after' ->> 'name' = node END ORDER BY id DESC LIMIT 1
+                ) found
+            ) SELECT name AS "name!", id AS "id!", at AS "at!" FROM chain OFFSET 1 LIMIT 20"#,
+            name.as_str()
+        );
+        let rows = query.fetch_all(self.raw()).await?.into_iter();
+        rows.map(|row| {
+            Ok(FormerName {
+                name: row.name.parse()?,
+                event: row.id,
+                until: row.at,
+            })
+        })
+        .collect()
+    }
+
+    /// The events up to the id `last`, until their weight has used up `room`. Those of the query's node include
+    /// those of its `former` names.
     pub(crate) async fn events_within(
         &mut self,
         query: &EventQuery<'_>,
-        last: i64,
+        (last, former): (i64, &[FormerName]),
         room: &mut usize,
     ) -> Result<Vec<Event>> {
         let mut sql = QueryBuilder::new(
@@ -94,7 +125,12 @@ impl Connection {
         );
         sql.push_bind(last);
         if let Some(node) = query.node {
-            sql.push(" AND node = ").push_bind(node.as_str());
+            sql.push(" AND (node = ").push_bind(node.as_str());
+            for FormerName { name, event, .. } in former {
+                sql.push(" OR node = ").push_bind(name.as_str());
+                sql.push(" AND id < ").push_bind(event);
+            }
+            sql.push(")");
         }
         if let Some(actor) = query.actor {
             sql.push(" AND actor = ").push_bind(actor);

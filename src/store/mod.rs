@@ -21,8 +21,10 @@ mod runs;
 mod survey;
 mod transfer;
 mod upgrades;
+mod webhooks;
 
 pub use access::{CredentialKind, SecretKind, StoredCredential};
+pub(crate) use access::{LoginKind, Person, RotatedToken};
 pub use commit::{Batch, NewEvent};
 pub(crate) use connect::schema::latest_version;
 pub(crate) use connect::{Target, authorities_file};
@@ -30,6 +32,7 @@ pub(crate) use connection::Connection;
 pub use connection::Lock;
 pub use error::{Error, Result};
 pub use events::EventQuery;
+pub(crate) use events::FormerName;
 pub(crate) use feed::FeedState;
 pub use feed::{ChangedNode, FeedCursor, Head};
 pub use nodes::{CheckIn, Cohort, MoveCount, NodeRow, Projection, StoredNode, Trouble};
@@ -43,6 +46,7 @@ pub(crate) use runs::RunContext;
 pub use survey::{Contents, Survey, survey};
 pub(crate) use survey::{Inventory, inventory, is_ours};
 pub(crate) use transfer::decode_choices;
+pub(crate) use webhooks::StoredWebhook;
 // Paths of the first release.
 #[doc(hidden)]
 pub use {connection::Connection as Session, nodes::LockedNode, pools::Pool as Lane};

@@ -7,7 +7,8 @@ use super::connection::{legal, limit};
 use super::{Connection, Error, Result};
 use crate::engine::cause::Signature;
 use crate::engine::deployed::Deployed;
-use crate::engine::policy::{Edition, Touched};
+use crate::engine::names::PartName;
+use crate::engine::policy::{EMPTY_PART, Edition, Parts, Touched};
 
 #[derive(Debug, Clone)]
 pub struct StoredPolicy {
@@ -80,6 +81,76 @@ impl Connection {
         let query =
             query_scalar!(r#"SELECT DISTINCT unnest(sensitive) AS "pattern!" FROM policies"#);
         Ok(query.fetch_all(self.raw()).await?)
+    }
+
+    /// Each part's document as of a version, whether or not the policy then delegated to it.
+    pub(crate) async fn parts_at(&mut self, version: i64) -> Result<Parts<String>> {
+        let query = query!(
+            "SELECT part, document FROM policy_parts WHERE (part, version) IN (
+                SELECT part, max(version) FROM policy_parts WHERE version <= $1 GROUP BY part
+            )",
+            version
+        );
+        let rows = query.fetch_all(self.raw()).await?.into_iter();
+        rows.map(|row| Ok((row.part.parse()?, row.document)))
+            .collect()
+    }
+
+    /// One part's document as of a version, and the version that gave it.
+    pub(crate) async fn part_at(&mut self, part: &PartName, version: i64) -> Result<(i64, String)> {
+        let query = query!(
+            "SELECT version, document FROM policy_parts WHERE part = $1 AND version <= $2 ORDER BY version DESC LIMIT 1",
+            part.as_str(),
+            version
+        );
+        let row = query.fetch_optional(self.raw()).await?;
+        Ok(row.map_or((0, EMPTY_PART.to_owned()), |row| {
+            (row.version, row.document)
+        }))
+    }
+
+    /// The parts that a version changed, and whether it changed the main document too.
+    pub(crate) async fn parts_changed_by(&mut self, version: i64) -> Result<(Vec<PartName>, bool)> {
+        let query = query!(
+            r#"SELECT ARRAY(SELECT part FROM policy_parts WHERE version = $1 ORDER BY part) AS "parts!", part IS NULL AS "has_main!"
+            FROM policies WHERE version = $1"#,
+            version
+        );
+        let row = query.fetch_one(self.raw()).await?;
+        Ok((legal(row.parts), row.has_main))
+    }
+
+    /// The last version up to this one that changed the main document or the given part.
+    pub(crate) async fn last_change(
+        &mut self,
+        part: Option<&PartName>,
+        version: i64,
+    ) -> Result<i64> {
+        let query = query_scalar!(
+            "SELECT max(version) FROM policies WHERE version <= $2 AND (part IS NULL OR part = $1)",
+            part.map(PartName::as_str),
+            version
+        );
+        Ok(query.fetch_one(self.raw()).await?.unwrap_or(0))
+    }
+
+    /// Adds a part's document to a version. `is_alone` says that the version changes nothing else.
+    pub(crate) async fn add_part(
+        &mut self,
+        version: i64,
+        (part, document): (&PartName, &str),
+        is_alone: bool,
+    ) -> Result<()> {
+        let query = query!(
+            "WITH marked AS (UPDATE policies SET part = $2 WHERE version = $1 AND $4)
+            INSERT INTO policy_parts (version, part, document) VALUES ($1, $2, $3)",
+            version,
+            part.as_str(),
+            document,
+            is_alone
+        );
+        query.execute(self.raw()).await?;
+        Ok(())
     }
 
     /// Stores the next version and puts it in force.
@@ -155,13 +226,18 @@ impl Connection {
         Ok(query.fetch_all(self.raw()).await?)
     }
 
-    /// When a version was applied, which tells it from one with the same number in a restored database, and its length.
+    /// When a version was applied, which tells it from one with the same number in a restored database, and its length
+    /// with its parts.
     pub(crate) async fn policy_outline(
         &mut self,
         version: i64,
     ) -> Result<Option<(DateTime<Utc>, usize)>> {
         let query = query!(
-            r#"SELECT applied_at, octet_length(document) AS "bytes!" FROM policies WHERE version = $1"#,
+            r#"SELECT applied_at, octet_length(document) + (
+                SELECT coalesce(sum(bytes), 0) FROM (
+                    SELECT DISTINCT ON (part) octet_length(document) AS bytes FROM policy_parts WHERE version <= $1 ORDER BY part, version DESC
+                ) latest
+            ) AS "bytes!" FROM policies WHERE version = $1"#,
             version
         );
         let query = query.map(|row| (row.applied_at, row.bytes.unsigned_abs() as usize));

@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::engine::names::Title;
+use crate::engine::names::{PartName, Title};
 use crate::engine::words::words;
 
 words! {
@@ -25,7 +25,7 @@ words! {
     pub fn as_str;
 }
 
-/// Narrows an operator. Patterns use `*` and `?`; a list left out allows everything.
+/// Narrows an operator, or with `parts` a deployer. Patterns use `*` and `?`; a list left out allows everything.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Scope {
@@ -33,6 +33,37 @@ pub struct Scope {
     pub names: Option<Vec<Title>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub environments: Option<Vec<Title>>,
+    /// The delegated parts of the policy, by name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parts: Option<Vec<PartName>>,
+}
+
+/// A role, and what narrows it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub(crate) struct Right {
+    pub role: Role,
+    pub scope: Option<Scope>,
+}
+
+/// Replaces a token's secret.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Rotation {
+    /// For how many more seconds the old secret works.
+    #[schema(maximum = 2592000)]
+    pub overlap: u64,
+    /// Left out with `expires_in`, the token lasts as long as it did before.
+    pub expires_at: Option<DateTime<Utc>>,
+    /// Seconds from now, instead of `expires_at`.
+    pub expires_in: Option<u64>,
+    pub reason: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub(crate) struct Rotated {
+    #[serde(flatten)]
+    pub credential: Credential,
+    pub old_secret_ends_at: DateTime<Utc>,
 }
 
 /// Asks for a new token, or grants a role to a certificate's name.
@@ -69,4 +100,13 @@ pub struct Identity {
     pub name: String,
     pub role: Role,
     pub scope: Option<Scope>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub(crate) struct Whoami {
+    #[serde(flatten)]
+    pub identity: Identity,
+    /// What further grants give a person.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub also: Vec<Right>,
 }

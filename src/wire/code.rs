@@ -73,3 +73,13 @@ pub(crate) struct WriteOptions {
     #[serde(default)]
     pub allow_unknown: bool,
 }
+
+impl From<super::Reason> for WriteOptions {
+    fn from(super::Reason { reason }: super::Reason) -> Self {
+        let allow_unknown = false;
+        Self {
+            reason,
+            allow_unknown,
+        }
+    }
+}

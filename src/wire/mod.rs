@@ -4,11 +4,14 @@ pub mod access;
 pub(crate) mod code;
 pub mod environments;
 pub mod events;
+pub(crate) mod inventory;
 pub mod nodes;
 pub mod policy;
 pub(crate) mod rollouts;
 pub(crate) mod runs;
+pub(crate) mod sso;
 pub(crate) mod transfer;
+pub(crate) mod webhooks;
 
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};

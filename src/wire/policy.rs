@@ -9,8 +9,9 @@ use super::code::Unknown;
 use crate::engine::answer::{Difference, Item, present};
 use crate::engine::cause::FactChange;
 use crate::engine::classify::Candidate;
-use crate::engine::names::{EnvName, NodeName};
+use crate::engine::names::{EnvName, NodeName, PartName};
 use crate::engine::node::Tool;
+use crate::engine::policy::Delegation;
 use crate::engine::rollouts::progress::RolloutState;
 use crate::engine::status::Source;
 
@@ -26,6 +27,20 @@ pub struct PolicyVersion {
     pub applied_at: DateTime<Utc>,
     /// A unified diff from the version before.
     pub diff: String,
+    /// Set if the version changed only this part.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub part: Option<PartName>,
+}
+
+/// A part that the policy in force delegates to.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub(crate) struct Part {
+    #[serde(flatten)]
+    pub terms: Delegation,
+    /// The group whose children it holds.
+    pub group: String,
+    /// The last version that changed it, if any has.
+    pub version: Option<i64>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -61,6 +76,12 @@ pub struct PlanOptions {
 pub struct Plan {
     /// The version that the plan compares with; send it as `If-Match` to apply exactly this.
     pub base_version: i64,
+    /// Set if later versions than this have changed only other parts. `If-Match` may then name any of them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unchanged_since: Option<i64>,
+    /// Says which sensitive values the policy would uncover. It is also the first of the `warnings`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exposure: Option<String>,
     /// A unified diff of the document; empty if it is the one in force.
     pub diff: String,
     /// All known nodes.

@@ -14,7 +14,7 @@ use super::nodes::classify::{ReportOutcome, small_trusted};
 use super::rollouts::RolloutShare;
 use crate::engine::cause::Signature;
 use crate::engine::content::Data;
-use crate::engine::names::{EnvName, NodeName, Title};
+use crate::engine::names::{EnvName, NodeName, PartName, Title};
 use crate::engine::node::{Assignment, Pin, Tool};
 use crate::engine::overrides::{FrozenAnswer, Overrides};
 use crate::engine::status::Source;
@@ -89,6 +89,10 @@ pub struct Export {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(minimum = 1, maximum = 2)]
     pub policy_edition: Option<i32>,
+    /// The documents of the policy's delegated parts.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schema(nullable)]
+    pub parts: BTreeMap<PartName, String>,
     /// How far each roll-out had come.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     #[schema(nullable)]

@@ -9,8 +9,10 @@ use crate::engine::overrides::{Freeze, ScheduledPin};
 use crate::engine::runs::Run;
 use crate::engine::status::Source;
 use crate::wire::access::Identity;
-use crate::wire::events::kinds::{EventKind as Kind, PinRecord};
+use crate::wire::events::kinds::{Attempt, EventKind as Kind, LeftOut, Login, Named, PinRecord};
 use crate::wire::events::{Event, EventDetail, Pruned};
+use crate::wire::sso::SsoGrant;
+use crate::wire::webhooks::Subscription;
 
 pub fn with_reason(event: &Event) -> String {
     let text = summary(event) + &words::reason(event.detail.reason.as_deref());
@@ -79,9 +81,14 @@ pub fn summary(event: &Event) -> String {
         Some(
             Kind::NodeReleased | Kind::NodeForgotten | Kind::FreezeRemoved | Kind::FreezeExpired,
         ) => {}
-        Some(Kind::PolicyApplied) => parts.push(format!("version {}", event.policy_version)),
+        Some(Kind::PolicyApplied) => {
+            parts.push(format!("version {}", event.policy_version));
+            let part = detail.after.as_ref().and_then(|it| it["part"].as_str());
+            parts.extend(part.map(|part| format!("the part {part}")));
+        }
         Some(
             Kind::TokenCreated
+            | Kind::TokenRotated
             | Kind::TokenRevoked
             | Kind::CertificateGranted
             | Kind::CertificateRevoked,
@@ -90,6 +97,44 @@ pub fn summary(event: &Event) -> String {
             parts.extend(holder.map(|Identity { name, role, scope }| {
                 format!("{name}, with {}", words::rights(role, scope.as_ref()))
             }));
+        }
+        Some(Kind::SsoGranted | Kind::SsoRevoked) => {
+            let grant = typed::<SsoGrant>(&detail.after).or_else(|| typed(&detail.before));
+            parts.extend(grant.map(|it| {
+                let rights = words::rights(it.role, it.scope.as_ref());
+                format!("the {} {}, with {rights}", it.kind.as_str(), it.name)
+            }));
+        }
+        Some(Kind::SignedIn | Kind::SignedOut) => {
+            let login = typed::<Login>(&detail.after).or_else(|| typed(&detail.before));
+            parts.extend(login.map(|it| it.person));
+        }
+        Some(Kind::WriteRefused | Kind::SignInFailed) => {
+            parts.extend(typed::<Attempt>(&detail.after).map(|it| {
+                format!(
+                    "{} {} from {}: {}",
+                    it.method, it.path, it.address, it.refusal
+                )
+            }));
+        }
+        Some(Kind::MoreRefused) => {
+            let more = typed::<LeftOut>(&detail.after);
+            parts.extend(more.map(|it| words::count(it.count, "further refusal")));
+        }
+        Some(Kind::WebhookAdded | Kind::WebhookRemoved) => {
+            let hook = typed::<Subscription>(&detail.after).or_else(|| typed(&detail.before));
+            parts.extend(hook.map(|it| {
+                format!(
+                    "{}, sending {} to {}",
+                    it.name,
+                    words::joined(&it.kinds),
+                    it.origin
+                )
+            }));
+        }
+        Some(Kind::NodeRenamed) => {
+            let names = typed::<Named>(&detail.before).zip(typed::<Named>(&detail.after));
+            parts.extend(names.map(|(old, new)| format!("{} became {}", old.name, new.name)));
         }
         Some(Kind::EventsPruned) => parts.extend(typed(&detail.after).as_ref().map(pruned_extent)),
         _ => {

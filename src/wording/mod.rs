@@ -4,6 +4,7 @@ pub mod cells;
 pub(crate) mod code;
 pub(crate) mod doubts;
 pub mod events;
+pub mod kinds;
 pub mod reasons;
 pub(crate) mod rollouts;
 pub(crate) mod runs;

@@ -183,5 +183,6 @@ pub fn scope(scope: &Scope) -> String {
     let parts = parts
         .into_iter()
         .filter_map(|(kind, patterns)| Some(format!("{kind} {}", joined(patterns.as_ref()?))));
-    parts.collect::<Vec<_>>().join(" and ")
+    let delegated = scope.parts.iter().map(|it| format!("parts {}", joined(it)));
+    parts.chain(delegated).collect::<Vec<_>>().join(" and ")
 }

@@ -170,8 +170,20 @@ fn every_link_leads_somewhere() {
 
 #[test]
 fn every_server_setting_is_described() {
-    let page = Page::read(root().join("docs/production.md"));
-    for setting in holdfast::config::SETTINGS {
-        assert!(page.prose.contains(&format!("`{setting}`")), "{setting}");
+    let prose = String::from_iter(pages().into_iter().map(|page| page.prose));
+    let help = Cli::try_parse_from(["holdfast", "serve", "--help"])
+        .err()
+        .unwrap()
+        .to_string();
+    let listed = help
+        .split("Settings in the file:")
+        .nth(1)
+        .unwrap()
+        .split("Each has")
+        .next()
+        .unwrap();
+    assert!(listed.split(',').count() > holdfast::config::SETTINGS.len());
+    for setting in listed.split(',').map(str::trim) {
+        assert!(prose.contains(&format!("`{setting}`")), "{setting}");
     }
 }

@@ -223,7 +223,7 @@ fn later_words_in_other_tables_hide_nothing_else() {
         server.report(name, json!({"tier": "dev"})).ok();
     }
     let scoped = server.as_role("scoped", "operator").token;
-    let later = r#"UPDATE credentials SET scope = '{"parts": ["web"]}' WHERE name = 'scoped';
+    let later = r#"UPDATE credentials SET scope = '{"later": ["web"]}' WHERE name = 'scoped';
         UPDATE nodes SET served_source = 'later' WHERE name = 'bad';
         UPDATE history SET placement = placement::jsonb || '{"source": "later"}' WHERE node = 'bad';
         INSERT INTO environment_lists VALUES ('salt', '{base,prod/eu}');

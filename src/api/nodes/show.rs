@@ -1,13 +1,20 @@
 //! Reading nodes.
 
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+
 use crate::engine::names::NodeName;
 use crate::engine::node::Assignment;
-use crate::http::extract::{Path, Query};
+use crate::http::extract::{Format, Path, Query};
+use crate::http::preconditions::{ETag, etag};
+use crate::http::reply::Formatted;
 use crate::http::routes::{Route, routes};
 use crate::service::nodes::facts::{self, FactsText};
-use crate::service::nodes::{history, search, show};
+use crate::service::nodes::{history, search, show, tags};
 use crate::service::{Error, Permit, Read, Redacted, Result};
 use crate::wire::Page;
+use crate::wire::inventory::{Discovery, TargetGroup};
+use crate::wire::nodes::changes::Pins;
 use crate::wire::nodes::{
     Counting, Counts, Explanation, Facts, HistoryEntry, HistoryFilter, NodeDetail, NodeSummary,
     Search, ToolChoice,
@@ -15,7 +22,7 @@ use crate::wire::nodes::{
 
 pub fn routes() -> Vec<Route> {
     routes! {
-        Administration: search, count, node, facts, explanation, history, assignment;
+        Administration: search, count, inventory, node, facts, explanation, history, assignment, pins;
     }
 }
 
@@ -32,6 +39,17 @@ async fn search(
 #[utoipa::path(get, path = "/api/v1/counts", tag = "nodes", params(Counting), responses((status = 200, description = "The counts", body = Counts)))]
 async fn count(permit: Permit<Read>, Query(counting): Query<Counting>) -> Result<Redacted<Counts>> {
     search::count(&permit, &counting).await
+}
+
+/// List nodes as targets for Prometheus's HTTP service discovery
+#[utoipa::path(get, path = "/api/v1/inventory", tag = "nodes", params(Discovery), responses((status = 200, description = "Every matching node", body = Vec<TargetGroup>)))]
+async fn inventory(
+    permit: Permit<Read>,
+    Query(wanted): Query<Discovery>,
+) -> Result<Redacted<Formatted>> {
+    let json = search::discover(&permit, &wanted).await?;
+    let head = [(CONTENT_TYPE, Format::Json.content_type())];
+    Ok(json.map(|json| Formatted((head, json).into_response())))
 }
 
 /// Read a node's record
@@ -72,12 +90,31 @@ async fn history(
 
 /// Read a node's assignment
 #[utoipa::path(get, path = "/api/v1/nodes/{name}/assignment", tag = "nodes", params(("name" = NodeName, Path)),
-    responses((status = 200, description = "The assignment", body = Assignment)))]
+    responses((status = 200, description = "The assignment", body = Assignment, headers(("ETag" = String, description = "For a change's `If-Match`")))))]
 async fn assignment(
     permit: Permit<Read>,
     Path(name): Path<String>,
-) -> Result<Redacted<Assignment>> {
+) -> Result<(ETag, Redacted<Assignment>)> {
     let node = show::node(&permit, &name).await?;
     let missing = Error::not_found(format!("`{}` has no assignment", node.summary.name));
-    node.try_map(|node| node.assignment.ok_or(missing))
+    let tag = tags::of_assignment(node.assigned_by.as_ref());
+    Ok((
+        etag(Some(tag)),
+        node.try_map(|node| node.assignment.ok_or(missing))?,
+    ))
+}
+
+/// Read a node's pin, and any that is scheduled
+#[utoipa::path(get, path = "/api/v1/nodes/{name}/pin", tag = "nodes", params(("name" = NodeName, Path)),
+    responses((status = 200, description = "The pins", body = Pins, headers(("ETag" = String, description = "For a change's `If-Match`")))))]
+async fn pins(permit: Permit<Read>, Path(name): Path<String>) -> Result<(ETag, Redacted<Pins>)> {
+    let node = show::node(&permit, &name).await?.map(|node| node.summary);
+    let missing = || Error::not_found(format!("`{}` has no pin", node.name));
+    let tag = tags::of_pin(node.pin.as_ref(), &node.overrides).ok_or_else(missing)?;
+    let pins = node.map(|node| Pins {
+        pin: node.pin,
+        until_deleted: node.overrides.until_deleted,
+        scheduled_pin: node.overrides.scheduled_pin,
+    });
+    Ok((etag(Some(tag)), pins))
 }

@@ -26,7 +26,7 @@ pub struct Options {
     /// Show what would happen, and change nothing
     #[arg(long, short = 'n')]
     dry_run: bool,
-    /// With --query on a terminal, do not ask first
+    /// On a terminal, do not ask before using --query or removing someone else's pin
     #[arg(long, short)]
     yes: bool,
     /// Do not ask, but fail if more than N nodes would change
@@ -92,18 +92,34 @@ pub async fn run(
         replace: waivers.replace,
         allow_unknown: options.allow_unknown.given,
         max_changes: options.max_changes,
+        precondition: None,
     };
 
     let goes_unasked =
         options.dry_run || options.yes || options.json.wanted || options.max_changes.is_some();
-    let asks = change.query.is_some() && !goes_unasked && prompt::is_possible();
-    if asks {
-        change.dry_run = true;
-        let preview = send(client, &change).await?;
+    let mut preview = None;
+    if (change.query.is_some() || action == Action::Unpin) && !goes_unasked && prompt::is_possible()
+    {
+        let dry_run = ChangeRequest {
+            dry_run: true,
+            ..change.clone()
+        };
+        let displaces = |it: &ChangeReport| outcome::displaced(it).next().is_some();
+        preview = Some(send(client, &dry_run).await?)
+            .filter(|it| change.query.is_some() || displaces(it));
+    }
+    let asks = preview.is_some();
+    if let Some(preview) = preview {
         exit::ignore_closed_pipe(outcome::table(&action, &preview))?;
         let changing = preview.items.iter().filter(|item| item.changed).count();
-        if changing > 0 {
-            prompt::confirm(&format!("Change {}?", words::count(changing, "node")))?;
+        let nodes = words::count(changing, "node");
+        match outcome::displaced(&preview).count() {
+            _ if changing == 0 => {}
+            0 => prompt::confirm(&format!("Change {nodes}?"))?,
+            pins => prompt::confirm(&format!(
+                "Change {nodes}, and remove {} of someone else's?",
+                words::count(pins, "pin")
+            ))?,
         }
         // Exactly the nodes that were shown, whatever the rule matches by now.
         let cannot_freeze = |item: &NodeChange| {
@@ -115,7 +131,6 @@ pub async fn run(
             .filter(|item| !cannot_freeze(item));
         change.names = shown.map(|item| item.name).collect();
         change.query = None;
-        change.dry_run = false;
         if change.names.is_empty() {
             output::line(outcome::NO_MATCH)?;
             return Ok(());

@@ -6,6 +6,7 @@ use chrono::{DateTime, Utc};
 
 use crate::cli::exit;
 use crate::cli::output::{DRY_RUN, list, say, time, words};
+use crate::engine::node::Pin;
 use crate::engine::status::Source;
 use crate::wire::code::Unknown;
 use crate::wire::nodes::changes::{Action, ChangeReport, NodeChange};
@@ -54,7 +55,16 @@ fn remarks(item: &NodeChange) -> String {
         (!item.changed).then(|| "unchanged".to_owned()),
         (!item.changes.is_empty()).then(|| words::differences(&item.changes)),
     ];
-    remarks.into_iter().flatten().collect::<Vec<_>>().join("; ")
+    let displaced = item.displaced.iter().map(|pin| {
+        let (owner, reason) = (&pin.owner, words::reason(pin.reason.as_deref()));
+        format!("ends {owner}'s pin to {}{reason}", pin.environment)
+    });
+    Vec::from_iter(displaced.chain(remarks.into_iter().flatten())).join("; ")
+}
+
+/// The pins of other people that the change ends.
+pub fn displaced(report: &ChangeReport) -> impl Iterator<Item = &Pin> {
+    report.items.iter().flat_map(|item| &item.displaced)
 }
 
 pub fn warn_of_unknown(unknown: &[Unknown]) {

@@ -14,7 +14,7 @@ use super::database;
 use super::output::{self, say};
 use crate::config::{Config, Database, Limits, Log, LogFormat};
 use crate::server::{self, token_file};
-use crate::service::access::permit::authenticate;
+use crate::service::access::authenticate::authenticate;
 use crate::service::access::sessions;
 use crate::service::{Presented, Service};
 
@@ -58,6 +58,8 @@ pub fn run(args: Args) -> Result<()> {
         tls: None,
         limits: Limits::default(),
         puppetdb: None,
+        oidc: None,
+        webhooks: Default::default(),
     };
     output::note("Starting a throw-away holdfast with a made-up fleet…");
     server::run_beside(&config, async |service: &Service, url: &str| {

@@ -37,7 +37,7 @@ pub struct ClearArgs {
 }
 
 pub async fn run(command: Command, connection: &client::Options) -> anyhow::Result<()> {
-    let settings = Settings::load(connection)?;
+    let settings = Settings::for_person(connection)?;
     let client = &Client::new(&settings)?;
     match command {
         Command::List(layout) => list(layout, client).await,

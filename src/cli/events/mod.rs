@@ -1,6 +1,5 @@
 //! `holdfast events`: reads, follows and prunes the audit trail.
 
-mod kinds;
 mod prune;
 mod retention;
 
@@ -15,7 +14,7 @@ use super::{arguments, search};
 use crate::client::{self, Client, Method, Request};
 use crate::engine::names::{EnvName, NodeName};
 use crate::wire::events::Event;
-use crate::wording::{cells, events as describe};
+use crate::wording::{cells, events as describe, kinds};
 
 const EXAMPLES: &str = "\
 Events are printed oldest first. Without --since, --limit or --all, a table shows the last 50.
@@ -84,6 +83,7 @@ pub async fn run(mut args: Args, client: &Client) -> anyhow::Result<()> {
         None => {}
     }
     let format = args.layout.format();
+    // A warning, not a refusal, since a newer server may have more kinds.
     let doubts = args.kind.iter().filter_map(|kind| kinds::doubt(kind));
     doubts.for_each(exit::warn);
     let everything = Request::api(Method::GET, &["events"])?;

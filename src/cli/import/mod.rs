@@ -57,7 +57,7 @@ enum Source {
 }
 
 pub async fn run(args: Args, connection: &client::Options) -> anyhow::Result<Exit> {
-    let settings = Settings::load(connection)?;
+    let settings = Settings::for_person(connection)?;
     let (client, terms) = (&Client::new(&settings)?, &args.terms);
     let is_counted = matches!(args.source, Some(Source::Csv(_) | Source::Enc(_)));
     if terms.max_changes.is_some() && !is_counted {

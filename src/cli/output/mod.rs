@@ -79,6 +79,10 @@ pub fn json(value: &impl Serialize) -> anyhow::Result<()> {
     Ok(writeln!(io::stdout(), "{text}")?)
 }
 
+pub fn json_line(value: &impl Serialize) -> serde_json::Result<String> {
+    serde_json::to_string(value).map(|json| escape_json(&json))
+}
+
 /// A path as one word of a command that the reader is told to run.
 pub fn shell_word(path: &Path) -> String {
     let text = path.to_string_lossy();

@@ -10,14 +10,18 @@ use crate::cli::arguments::Reason;
 use crate::cli::exit::{self};
 use crate::cli::output::{self, DRY_RUN, progress, prompt, say, words};
 use crate::client::{Client, Method, Request};
+use crate::engine::names::PartName;
 use crate::wire::policy::{Applied, Plan, PolicyVersion, Rollback};
 
-const APPLY_EXAMPLES: &str = "It fails if someone else changes the policy after the plan is made.
+const APPLY_EXAMPLES: &str =
+    "It fails if someone else changes this document, or the main one, after the plan is made.
 
 Examples:
   holdfast policy apply policy.yaml --reason 'canary at 5%'
   holdfast policy apply policy.yaml --max-changes 50 --reason \"$(git log -1 --format=%s)\"
-  holdfast policy apply policy.yaml --yes --if-version 12";
+  holdfast policy apply policy.yaml --yes --if-version 12
+  holdfast policy apply policy.d/
+  holdfast policy apply --part web web.yaml";
 
 const ROLLBACK_EXAMPLES: &str =
     "The old document becomes a new version, so the history stays whole.
@@ -29,7 +33,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = APPLY_EXAMPLES)]
 pub struct Args {
-    /// The policy, in YAML or JSON; `-` is standard input
+    /// The policy, in YAML or JSON, or a folder of such files; `-` is standard input
     file: PathBuf,
     #[command(flatten)]
     terms: Terms,
@@ -38,7 +42,7 @@ pub struct Args {
 #[derive(clap::Args)]
 #[command(after_help = ROLLBACK_EXAMPLES)]
 pub struct RollbackArgs {
-    /// The version to restore [default: the one before the current]
+    /// The version to restore [default: the one before the last change of the document]
     version: Option<u32>,
     #[command(flatten)]
     terms: Terms,
@@ -54,7 +58,7 @@ struct Terms {
     /// Do not ask, but fail if more than N nodes would move or change
     #[arg(long, value_name = "N")]
     max_changes: Option<u64>,
-    /// Fail unless this version is in force, such as the one that a reviewed plan compared with
+    /// Fail if the document has changed since this version, such as the one that a reviewed plan compared with
     #[arg(long, value_name = "N")]
     if_version: Option<i64>,
     /// Show the plan, and change nothing
@@ -72,7 +76,7 @@ struct Outcome<'a> {
 }
 
 pub async fn run(args: Args, client: &Client) -> anyhow::Result<()> {
-    let (text, _) = super::file::read(&args.file)?;
+    let text = super::file::document(&args.file, &args.terms.view.part, client).await?;
     carry_out(client, Proposal::Document(text), args.terms).await
 }
 
@@ -80,15 +84,30 @@ pub async fn rollback(mut args: RollbackArgs, client: &Client) -> anyhow::Result
     let version = match args.version {
         Some(version) => version.into(),
         None => {
-            let request = Request::api(Method::GET, &["policy", "history"])?.query("limit", 1);
-            let (newest, _) = client.page::<PolicyVersion>(&request, None).await?;
-            let current = newest.first().map_or(0, |newest| newest.version);
-            ensure!(current > 0, "there is no earlier policy to go back to");
+            let (current, last_change) =
+                last_change(client, args.terms.view.part.name.as_ref()).await?;
+            ensure!(last_change > 0, "there is no earlier policy to go back to");
             args.terms.if_version.get_or_insert(current);
-            current - 1
+            last_change - 1
         }
     };
     carry_out(client, Proposal::Version(version), args.terms).await
+}
+
+/// The version in force, and the last that changed the part or the main document.
+async fn last_change(client: &Client, part: Option<&PartName>) -> anyhow::Result<(i64, i64)> {
+    let request = Request::api(Method::GET, &["policy", "history"])?.query("limit", 1);
+    let (mut page, mut next) = client.page::<PolicyVersion>(&request, None).await?;
+    let current = page.first().map_or(0, |it| it.version);
+    if part.is_some() {
+        (page, _) = client
+            .page(&request.clone().optional_query("part", part), None)
+            .await?;
+    }
+    while part.is_none() && page.first().is_some_and(|it| it.part.is_some()) && next.is_some() {
+        (page, next) = client.page(&request, next.as_deref()).await?;
+    }
+    Ok((current, page.first().map_or(0, |it| it.version)))
 }
 
 async fn carry_out(client: &Client, proposal: Proposal, terms: Terms) -> anyhow::Result<()> {
@@ -126,7 +145,7 @@ fn consent(plan: &Plan, proposal: &Proposal, terms: &Terms) -> anyhow::Result<bo
     let (current, affected) = (plan.base_version, plan.moved + plan.changed);
     if let Some(expected) = terms.if_version {
         ensure!(
-            expected == current,
+            (plan.unchanged_since.unwrap_or(current)..=current).contains(&expected),
             "the policy is at version {current}, not {expected}, so nothing was applied; review the plan again"
         );
     }
@@ -174,6 +193,7 @@ async fn send(
             .json(&Rollback { version, reason })?,
     };
     let request = request
+        .optional_query("part", terms.view.part.name.as_ref())
         .optional_query("allow_unknown", terms.view.allow_unknown.parameter())
         .header("if-match", format!("\"{}\"", plan.base_version));
     match progress::during("applying", client.json(request)).await {

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use anyhow::anyhow;
+use anyhow::{anyhow, ensure};
 use serde_json::{Value, json};
 
+use super::file::{self, PartChoice};
 use crate::cli::arguments::Setting;
 use crate::cli::exit::{self};
 use crate::cli::files;
@@ -14,11 +15,13 @@ use crate::cli::why::reasoning::Reasoning;
 use crate::engine::classify::{Rules, Subject};
 use crate::engine::deployed::Deployed;
 use crate::engine::doubts::Doubt;
-use crate::engine::names::NodeName;
+use crate::engine::names::{NodeName, PartName};
 use crate::engine::node::{Node, Reported, Tool};
+use crate::engine::policy::Delegation;
 use crate::engine::rule::Root;
 use crate::engine::values;
-use crate::formats::saved_facts;
+use crate::formats::policy::folder::Within;
+use crate::formats::{document, saved_facts};
 use crate::wording::{doubts, why};
 
 const EXAMPLES: &str = "\
@@ -27,13 +30,19 @@ Pins, assignments, holds and the lists of environments and classes live on the s
 Examples:
   holdfast policy check policy.yaml
   holdfast policy check policy.yaml --facts web1.json --name web1.example.com
-  facter --json | holdfast policy check policy.yaml --facts - --label role=web";
+  facter --json | holdfast policy check policy.yaml --facts - --label role=web
+  holdfast policy check --part web web.yaml --main policy.yaml";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The policy, in YAML or JSON; `-` is standard input
+    /// The policy, in YAML or JSON, or a folder of such files; `-` is standard input
     file: PathBuf,
+    #[command(flatten)]
+    part: PartChoice,
+    /// With --part, the main policy [default: one that delegates every node and environment]
+    #[arg(long, value_name = "FILE", requires = "part")]
+    main: Option<PathBuf>,
     /// Classify a node with these facts: from `facter --json`, `puppet facts`, Puppet Server or `holdfast facts --json`
     #[arg(long, value_name = "FILE")]
     facts: Option<PathBuf>,
@@ -61,9 +70,30 @@ struct Sample {
     reported: Reported,
 }
 
+fn within(part: &PartName, args: &Args) -> anyhow::Result<Within> {
+    let part = part.clone();
+    let Some(path) = &args.main else {
+        let environments = vec!["*".parse()?];
+        return file::under(Delegation { part, environments });
+    };
+    let (text, policy) = file::read(path, None)?;
+    ensure!(
+        policy.delegates(&part),
+        "{} delegates no part named `{part}`",
+        files::name(path)
+    );
+    let main = document::parse(&text)?;
+    Ok(Within { main, part })
+}
+
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let (_, policy) = super::file::read(&args.file)?;
-    let groups = policy.groups().len();
+    let part = args.part.name.as_ref();
+    let (_, policy) = file::read(&args.file, part.map(|it| within(it, &args)).transpose()?)?;
+    let groups = policy
+        .groups()
+        .iter()
+        .filter(|it| it.part() == part)
+        .count();
     if args.facts.is_none() && args.grains.is_none() && args.name.is_none() && args.label.is_empty()
     {
         warn_of(policy.doubts(&policy.sensitive).collect());

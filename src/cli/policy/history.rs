@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 
 use chrono::Utc;
 
+use super::file::PartChoice;
 use crate::cli::output::list::{Cell, Format, Layout, List};
 use crate::cli::output::{self, say, time, words};
 use crate::cli::search;
@@ -23,6 +24,8 @@ const RECENT: usize = 10;
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
+    #[command(flatten)]
+    part: PartChoice,
     /// A line for each version, without its diff
     #[arg(long, short)]
     brief: bool,
@@ -40,7 +43,8 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<()> {
     let headings = ["version", "applied", "author", "added", "removed", "reason"];
     let mut list = List::new(format, headings);
     let mut printed = 0;
-    let request = Request::api(Method::GET, &["policy", "history"])?;
+    let request =
+        Request::api(Method::GET, &["policy", "history"])?.optional_query("part", args.part.name);
     let print = |version: PolicyVersion| {
         if !shows_diffs {
             return list.push(&version, cells(&version));
@@ -52,8 +56,9 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<()> {
         let when = time::both(version.applied_at, Utc::now());
         let reason = words::reason(version.reason.as_deref());
         say!(
-            "Version {}, by {}, {when}{reason}",
+            "Version {}{}, by {}, {when}{reason}",
             version.version,
+            of_part(&version),
             version.author
         )?;
         Ok(output::block("    ", hunks(&version.diff))?)
@@ -74,6 +79,14 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<()> {
         ));
     }
     Ok(())
+}
+
+fn of_part(version: &PolicyVersion) -> String {
+    let part = version
+        .part
+        .iter()
+        .map(|part| format!(", of the part {part}"));
+    part.collect()
 }
 
 /// A unified diff without its file names.

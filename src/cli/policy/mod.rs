@@ -1,14 +1,16 @@
-//! `holdfast policy`: the one document that classifies every node.
+//! `holdfast policy`: the documents that classify every node.
 
 mod apply;
 mod check;
 mod file;
 mod history;
+mod parts;
 mod plan;
 mod schema;
 mod show;
 
 use super::exit::Exit;
+use super::output::list::Layout;
 use crate::client::{self, Client, Settings};
 
 #[derive(clap::Subcommand)]
@@ -25,12 +27,15 @@ pub enum Command {
     History(history::Args),
     /// Show the plan, ask, and put an earlier version back in force
     Rollback(apply::RollbackArgs),
+    /// List the parts that are delegated to teams
+    #[command(after_help = "Examples:\n  holdfast policy parts")]
+    Parts(Layout),
     /// Print the policy's JSON Schema, for editors
     Schema(schema::Args),
 }
 
 pub async fn run(command: Command, connection: &client::Options) -> anyhow::Result<Exit> {
-    let client = || Client::new(&Settings::load(connection)?);
+    let client = || Client::new(&Settings::for_person(connection)?);
     match command {
         Command::Show(args) => show::run(args, &client()?).await,
         Command::Check(args) => check::run(args),
@@ -38,6 +43,7 @@ pub async fn run(command: Command, connection: &client::Options) -> anyhow::Resu
         Command::Apply(args) => apply::run(args, &client()?).await,
         Command::History(args) => history::run(args, &client()?).await,
         Command::Rollback(args) => apply::rollback(args, &client()?).await,
+        Command::Parts(layout) => parts::run(layout, &client()?).await,
         Command::Schema(_) => schema::run(),
     }
     .map(Exit::from)

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
+use super::file::{self, PartChoice};
 use super::history::hunks;
 use crate::cli::arguments::AllowUnknown;
 use crate::cli::exit::{self, Exit, ignore_closed_pipe};
@@ -27,7 +28,7 @@ const ROWS_IN_SUMMARY: usize = 15;
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The policy, in YAML or JSON; `-` is standard input
+    /// The policy, in YAML or JSON, or a folder of such files; `-` is standard input
     file: PathBuf,
     /// Exit with 3 if any node would move or change
     #[arg(long)]
@@ -36,9 +37,11 @@ pub struct Args {
     view: View,
 }
 
-/// How much of a plan to show.
+/// What to plan, and how much of the plan to show.
 #[derive(clap::Args)]
 pub struct View {
+    #[command(flatten)]
+    pub part: PartChoice,
     /// List every affected node, and how many nodes each group has
     #[arg(long, short)]
     list: bool,
@@ -66,7 +69,7 @@ pub fn with_document(request: Request, text: &str) -> Request {
 }
 
 pub async fn run(args: Args, client: &Client) -> anyhow::Result<Exit> {
-    let (text, _) = super::file::read(&args.file)?;
+    let text = file::document(&args.file, &args.view.part, client).await?;
     let plan = fetch(client, &Proposal::Document(text), &args.view).await?;
     match args.view.json.wanted {
         true => ignore_closed_pipe(output::json(&plan))?,
@@ -97,6 +100,7 @@ pub fn require_known(plan: &Plan, view: &View) -> anyhow::Result<()> {
 
 pub async fn fetch(client: &Client, proposal: &Proposal, view: &View) -> anyhow::Result<Plan> {
     let request = Request::api(Method::POST, &["policy", "plan"])?
+        .optional_query("part", view.part.name.as_ref())
         .optional_query("list", view.list.then_some(MAX_LISTED))
         .repeatable();
     let request = match proposal {
@@ -107,6 +111,10 @@ pub async fn fetch(client: &Client, proposal: &Proposal, view: &View) -> anyhow:
 }
 
 pub fn print(plan: &Plan, view: &View) -> io::Result<()> {
+    if let Some(exposure) = &plan.exposure {
+        say!("Warning: {exposure}")?;
+        say!()?;
+    }
     print_headline(plan)?;
     let limit = if view.list {
         usize::MAX
@@ -173,7 +181,11 @@ pub fn print(plan: &Plan, view: &View) -> io::Result<()> {
         say!("The document:")?;
         output::block("  ", hunks(&plan.diff))?;
     }
-    output::warnings(&plan.warnings)
+    output::warnings(
+        plan.warnings
+            .iter()
+            .filter(|it| Some(*it) != plan.exposure.as_ref()),
+    )
 }
 
 fn print_headline(plan: &Plan) -> io::Result<()> {

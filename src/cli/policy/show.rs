@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal};
 
+use super::file::PartChoice;
 use crate::cli::exit::{self};
 use crate::cli::output::{self, Json};
 use crate::client::{Client, Method, Request};
@@ -14,6 +15,8 @@ const EXAMPLES: &str = "Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
+    #[command(flatten)]
+    part: PartChoice,
     /// An earlier version
     #[arg(long, value_name = "N")]
     version: Option<u32>,
@@ -23,6 +26,7 @@ pub struct Args {
 
 pub async fn run(args: Args, client: &Client) -> anyhow::Result<()> {
     let request = Request::api(Method::GET, &["policy"])?
+        .optional_query("part", args.part.name)
         .optional_query("version", args.version)
         .optional_query("format", args.json.wanted.then_some("json"));
     let response = client.send(request).await?;

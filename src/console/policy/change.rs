@@ -187,9 +187,9 @@ pub async fn plan(permit: Permit<Read>, Form(fields, _memory): LargeForm) -> Res
         document: document(&fields),
         restored,
         based_on: fields.text("based_on"),
-        is_overtaken: fields
-            .number("based_on")?
-            .is_some_and(|version: i64| version != plan.base_version),
+        is_overtaken: fields.number("based_on")?.is_some_and(|version: i64| {
+            version < plan.unchanged_since.unwrap_or(plan.base_version)
+        }),
         base_version: plan.base_version,
         figures: [
             ("Would move", Number(plan.moved)),
@@ -198,13 +198,19 @@ pub async fn plan(permit: Permit<Read>, Form(fields, _memory): LargeForm) -> Res
             ("Nodes examined", Number(plan.nodes)),
         ],
         sections: sections(&plan),
-        warnings: (plan.unknown.iter().map(code::unknown))
+        warnings: (plan.exposure.iter().cloned())
+            .chain(plan.unknown.iter().map(code::unknown))
             .chain(
                 plan.rollouts
                     .iter()
                     .map(|it| format!("the roll-out `{}` {}", it.group, rollouts::planned(it))),
             )
-            .chain(plan.warnings.iter().cloned())
+            .chain(
+                plan.warnings
+                    .iter()
+                    .skip(plan.exposure.iter().len())
+                    .cloned(),
+            )
             .chain(unmatched)
             .map(|warning| Sentence::new(&warning))
             .collect(),

@@ -7,6 +7,7 @@ use super::heading::Heading;
 use crate::console::fields::Fields;
 use crate::console::frame::Frame;
 use crate::console::parts::{Diff, Pager, When, printable};
+use crate::engine::names::PartName;
 use crate::service::policy::versions;
 use crate::service::{Deploy, Permit, Read, Result};
 use crate::wire::Paging;
@@ -16,6 +17,7 @@ const PAGE_SIZE: usize = 10;
 
 struct Version {
     number: i64,
+    part: Option<PartName>,
     author: String,
     reason: Option<String>,
     when: When,
@@ -41,6 +43,7 @@ pub async fn history(permit: Permit<Read>, fields: Fields) -> Result<Response> {
     let in_force = versions::version_in_force(&permit).await?;
     let version = |version: PolicyVersion| Version {
         number: version.version,
+        part: version.part,
         author: version.author,
         reason: version.reason.as_deref().map(printable),
         when: When::new(version.applied_at, permit.now()),

@@ -99,6 +99,9 @@ impl Rules {
             .value()
             .filter(|value| !value.is_boolean())?;
         let name: EnvName = scalar_text(value)?.parse().ok()?;
+        if group.within.as_ref().is_some_and(|it| !it.allows(&name)) {
+            return None;
+        }
         let root = self.policy.paths().get(slot)?.root;
         let is_for_salt = root == Root::Grains && subject.node.main_tool() == Tool::Salt;
         if !(name.suits_puppet() || (is_for_salt && self.policy.edition > Edition::First)) {

@@ -59,6 +59,17 @@ impl Rules {
         matters
     }
 
+    /// The groups that the node could match, whatever it reports.
+    pub(in crate::engine) fn possible_groups(&self, subject: &Subject<'_>) -> BTreeSet<usize> {
+        let is_open = |root| Tool::BOTH.iter().any(|tool| subject.awaits(*tool, root));
+        let operands = self.operands(subject, is_open);
+        let mut possible = BTreeSet::new();
+        self.walk(subject, &operands, &mut (), |index, _, _| {
+            possible.extend([index])
+        });
+        possible
+    }
+
     /// The environments that groups name for the node, or may once it has reported.
     pub fn possible_environments(&self, subject: &Subject<'_>) -> BTreeSet<EnvName> {
         let tool = subject.node.main_tool();

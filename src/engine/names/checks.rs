@@ -150,3 +150,18 @@ fn check_line(kind: &str, text: String) -> Result<String, String> {
     }
     Ok(text)
 }
+
+/// A name that is safe as it is in a URL, a metric and a shell.
+pub fn slug(kind: &str, text: String) -> Result<String, String> {
+    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    let is_legal = text.len() < 64
+        && text.starts_with(is_plain)
+        && text.chars().all(|c| is_plain(c) || "_-".contains(c));
+    match is_legal {
+        true => Ok(text),
+        false => Err(format!(
+            "{} cannot name a {kind}; use up to 63 of a-z, 0-9, `_` and `-`, starting with a letter or a digit",
+            quoted(&text)
+        )),
+    }
+}

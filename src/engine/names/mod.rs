@@ -32,7 +32,8 @@ macro_rules! name_type {
             type Error = NameError;
 
             fn try_from(text: String) -> Result<Self, NameError> {
-                $check(text).map(Self).map_err(NameError)
+                let check: fn(String) -> Result<String, String> = $check;
+                check(text).map(Self).map_err(NameError)
             }
         }
 
@@ -98,6 +99,19 @@ name_type!(
     #[schema(min_length = 1)]
     Title,
     checks::title
+);
+
+name_type!(
+    /// The name of a delegated part of the policy.
+    #[schema(pattern = "^[a-z0-9][a-z0-9_-]{0,62}$", example = "web")]
+    PartName,
+    |text| checks::slug("part", text)
+);
+name_type!(
+    /// The name of a webhook.
+    #[schema(pattern = "^[a-z0-9][a-z0-9_-]{0,62}$", example = "on-call")]
+    WebhookName,
+    |text| checks::slug("webhook", text)
 );
 
 impl EnvName {

@@ -4,10 +4,16 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
+use wildmatch::WildMatch;
 
-use super::{Edition, Group, GroupDocument, MAX_GROUP_DEPTH, MAX_GROUPS, Policy, PolicyDocument};
-use crate::engine::names::{EnvName, quoted};
-use crate::engine::redact::{REDACTED, REDACTED_COPY, Sensitive, has_redactions};
+use super::{
+    Delegation, Edition, Group, GroupDocument, MAX_GROUP_DEPTH, MAX_GROUPS, Parts, Policy,
+    PolicyDocument,
+};
+use crate::engine::names::{EnvName, NameError, PartName, quoted};
+use crate::engine::redact::{
+    REDACTED, REDACTED_COPY, Sensitive, has_pasted_redactions, has_redactions,
+};
 use crate::engine::rollouts::terms::Rollout;
 use crate::engine::rule::{Path, Rule, RuleError, Symbols, Usage};
 use crate::engine::{values, weight};
@@ -27,22 +33,69 @@ pub struct PolicyError {
     pub pointer: Option<String>,
 }
 
+/// A [`PolicyError`], with the way to its spot in a document.
+#[derive(Debug)]
+pub(crate) struct Fault {
+    error: PolicyError,
+    pub part: Option<PartName>,
+    /// The group's position in `groups`, at each level.
+    pub trail: Vec<usize>,
+    pub key: &'static str,
+    /// For a rule, which of its lines is broken.
+    pub line_in_rule: Option<usize>,
+}
+
+impl Fault {
+    /// The error, with the group's address added to its place.
+    pub fn into_error(mut self) -> PolicyError {
+        let address = Vec::from_iter(self.trail.iter().map(|it| format!("groups[{it}]")));
+        if !address.is_empty() {
+            self.error.place += &format!(" ({})", address.join("."));
+        }
+        self.error
+    }
+}
+
+/// Where a policy comes from.
+#[derive(Clone, Copy)]
+pub(crate) enum Origin {
+    New(Edition),
+    /// An export's, which has all its secrets, so nothing in it is taken for a redaction without its quotes.
+    Exported(Edition),
+    /// It was accepted once, so later limits do not apply to it.
+    Stored(Edition),
+}
+
 impl Policy {
     pub fn compile(document: PolicyDocument) -> Result<Self, PolicyError> {
-        Self::compile_as(document, Edition::LATEST, false)
+        Self::assemble(document, Parts::new(), Origin::New(Edition::LATEST))
+            .map_err(|it| it.into_error())
     }
 
-    pub(crate) fn compile_as(
+    /// A delegated part that is not among `parts` has no groups.
+    pub(crate) fn assemble(
         document: PolicyDocument,
-        edition: Edition,
-        is_stored: bool,
-    ) -> Result<Self, PolicyError> {
-        let refuse = |place: &str, message: String| PolicyError {
-            place: place.to_owned(),
-            message,
-            pointer: None,
+        parts: Parts<Vec<GroupDocument>>,
+        origin: Origin,
+    ) -> Result<Self, Box<Fault>> {
+        let (Origin::New(edition) | Origin::Exported(edition) | Origin::Stored(edition)) = origin;
+        let is_stored = matches!(origin, Origin::Stored(_));
+        let refuse = |key: &'static str, message: String| {
+            let (place, pointer) = (key.to_owned(), None);
+            Box::new(Fault {
+                error: PolicyError {
+                    place,
+                    message,
+                    pointer,
+                },
+                part: None,
+                trail: Vec::new(),
+                key,
+                line_in_rule: None,
+            })
         };
-        if count(&document.groups) > MAX_GROUPS {
+        if count(&document.groups) + parts.values().map(|it| count(it)).sum::<usize>() > MAX_GROUPS
+        {
             return Err(refuse(
                 "groups",
                 "the policy has more than the limit of 20,000 groups".to_owned(),
@@ -65,9 +118,12 @@ impl Policy {
         }
         let mut compiler = Compiler {
             symbols: Symbols::for_policy(is_stored, edition >= Edition::Second),
+            is_new: matches!(origin, Origin::New(_)),
+            delegated: document.delegated_parts().into_iter().cloned().collect(),
+            parts,
             ..Compiler::default()
         };
-        compiler.add_all(document.groups, None, 0, "")?;
+        compiler.add_all(document.groups, &Place::default())?;
         if edition == Edition::First {
             let groups = compiler.groups.iter_mut();
             groups.for_each(|it| untype_keys(&mut it.written));
@@ -95,6 +151,9 @@ impl Policy {
             default_saltenv: document.default_saltenv.unwrap_or_else(EnvName::base),
             without_facts: document.without_facts.unwrap_or_default(),
             sensitive: Sensitive::new(document.sensitive),
+            protected_labels: (document.protected_labels.iter())
+                .map(|it| WildMatch::new_case_insensitive(it.as_str()))
+                .collect(),
             edition,
             order: document.order.unwrap_or_default(),
             names_order: document.order.is_some(),
@@ -149,32 +208,42 @@ fn untype_keys(group: &mut GroupDocument) {
     all.for_each(|data| values::untype_keys(&mut data.0));
 }
 
-fn is_redacted(group: &GroupDocument) -> bool {
-    group.rule.as_deref() == Some(REDACTED) || values(group).any(has_redactions)
-}
-
 #[derive(Default)]
 struct Compiler {
     groups: Vec<Group>,
     names: HashSet<String>,
     symbols: Symbols,
+    is_new: bool,
+    /// Every part that the main document names.
+    delegated: Vec<PartName>,
+    /// Those that are still to be added.
+    parts: Parts<Vec<GroupDocument>>,
+}
+
+/// Where a list of groups, or one of them, stands.
+#[derive(Clone, Default)]
+struct Place {
+    parent: Option<usize>,
+    depth: usize,
+    within: Option<Arc<Delegation>>,
+    /// See [`Fault::trail`].
+    trail: Vec<usize>,
 }
 
 impl Compiler {
-    fn add_all(
-        &mut self,
-        documents: Vec<GroupDocument>,
-        parent: Option<usize>,
-        depth: usize,
-        prefix: &str,
-    ) -> Result<(), PolicyError> {
-        for (position, mut written) in documents.into_iter().enumerate() {
-            let address = format!("{prefix}groups[{position}]");
-            let children = std::mem::take(&mut written.groups);
-            let index = self.groups.len();
-            let group = self.compile(written, parent, depth, &address)?;
+    fn add_all(&mut self, documents: Vec<GroupDocument>, list: &Place) -> Result<(), Box<Fault>> {
+        for (position, written) in documents.into_iter().enumerate() {
+            let (mut place, index) = (list.clone(), self.groups.len());
+            place.trail.push(position);
+            let mut group = self.compile(written, &place)?;
+            let mut children = std::mem::take(&mut group.written.groups);
+            (place.parent, place.depth) = (Some(index), place.depth + 1);
+            if let Some(terms) = &group.written.delegate {
+                children = self.parts.remove(&terms.part).unwrap_or_default();
+                (place.within, place.trail) = (Some(Arc::new(terms.clone())), Vec::new());
+            }
             self.groups.push(group);
-            self.add_all(children, Some(index), depth + 1, &format!("{address}."))?;
+            self.add_all(children, &place)?;
             let end = self.groups.len();
             if let Some(group) = self.groups.get_mut(index) {
                 group.end = end;
@@ -183,67 +252,139 @@ impl Compiler {
         Ok(())
     }
 
-    fn compile(
-        &mut self,
-        written: GroupDocument,
-        parent: Option<usize>,
-        depth: usize,
-        address: &str,
-    ) -> Result<Group, PolicyError> {
-        let refuse = |message: String, pointer| PolicyError {
-            place: format!("group {} ({address})", quoted(written.name.as_str())),
-            message,
-            pointer,
+    /// The key that is at fault, and what is wrong with it.
+    fn complaint(
+        &self,
+        written: &GroupDocument,
+        place: &Place,
+    ) -> Option<(&'static str, &'static str)> {
+        let is_redacted = if self.is_new {
+            has_pasted_redactions
+        } else {
+            has_redactions
         };
-        let complaint = if depth >= MAX_GROUP_DEPTH {
-            Some("groups are nested deeper than the limit of 32 levels")
-        } else if !self.names.insert(written.name.to_string()) {
-            Some("another group has this name; names must be unique")
+        let name = written.name.as_str();
+        let has_prefix =
+            |part: &PartName| name.split_once('/').is_some_and(|it| it.0 == part.as_str());
+        let is_repeated = |it: &Delegation| {
+            self.delegated
+                .iter()
+                .filter(|part| **part == it.part)
+                .count()
+                > 1
+        };
+        Some(if place.depth >= MAX_GROUP_DEPTH {
+            (
+                "name",
+                "groups are nested deeper than the limit of 32 levels",
+            )
         } else if written
             .percent
             .is_some_and(|percent| !(0.0..=100.0).contains(&percent))
         {
-            Some("`percent` must be from 0 to 100")
+            ("percent", "`percent` must be from 0 to 100")
         } else if written.percent.is_some() && written.rollout.is_some() {
-            Some("give `percent` or `rollout`, not both")
-        } else if written.rollout.is_some() && matches!(written.name.as_str(), "." | "..") {
-            Some("a URL cannot hold this name, so its roll-out could not be steered")
-        } else if is_redacted(&written) {
-            Some(REDACTED_COPY)
+            ("percent", "give `percent` or `rollout`, not both")
+        } else if written.rollout.is_some() && matches!(name, "." | "..") {
+            (
+                "name",
+                "a URL cannot hold this name, so its roll-out could not be steered",
+            )
+        } else if written.rule.as_deref() == Some(REDACTED) || values(written).any(is_redacted) {
+            ("name", REDACTED_COPY)
         } else if written.environment.is_some() && written.environment_from.is_some() {
-            Some("give `environment` or `environment_from`, not both")
+            (
+                "environment_from",
+                "give `environment` or `environment_from`, not both",
+            )
+        } else if place.within.is_none() && self.delegated.iter().any(has_prefix) {
+            (
+                "name",
+                "names that start with a part's name and `/` are kept for that part's groups",
+            )
+        } else if written.delegate.is_some() && place.within.is_some() {
+            ("delegate", "only the main policy can delegate")
+        } else if written.delegate.is_some() && !written.groups.is_empty() {
+            (
+                "delegate",
+                "give `delegate` or `groups`, not both; move the children into the part",
+            )
+        } else if written.delegate.as_ref().is_some_and(is_repeated) {
+            (
+                "delegate",
+                "another group delegates to this part; a part has one parent",
+            )
         } else {
-            None
+            return None;
+        })
+    }
+
+    fn compile(&mut self, mut written: GroupDocument, place: &Place) -> Result<Group, Box<Fault>> {
+        let fault = |key, message: String, broken: Option<RuleError>| {
+            Box::new(Fault {
+                part: place.within.as_ref().map(|it| it.part.clone()),
+                trail: place.trail.clone(),
+                key,
+                line_in_rule: broken.as_ref().map(|it| it.line),
+                error: PolicyError {
+                    place: format!("group {}", quoted(written.name.as_str())),
+                    message,
+                    pointer: broken.map(|it| it.pointer),
+                },
+            })
         };
-        if let Some(complaint) = complaint {
-            return Err(refuse(complaint.to_owned(), None));
+        let refuse = |key, message| fault(key, message, None);
+        if let Some((key, complaint)) = self.complaint(&written, place) {
+            return Err(refuse(key, complaint.to_owned()));
+        }
+        let mut name = written.name.clone();
+        if let Some(terms) = &place.within {
+            // So that no team can take a name from another, nor a roll-out's progress along with it.
+            let qualified = format!("{}/{name}", terms.part).parse();
+            name = qualified.map_err(|NameError(message)| refuse("name", message))?;
+            let of_states = written
+                .content()
+                .named_states()
+                .filter_map(|(it, _)| Some(("states", it?)));
+            let mut named = written
+                .environment
+                .iter()
+                .map(|it| ("environment", it))
+                .chain(of_states);
+            if let Some((key, environment)) = named.find(|(_, it)| !terms.allows(it)) {
+                return Err(refuse(key, terms.refusal(environment)));
+            }
+        }
+        if !self.names.insert(name.to_string()) {
+            return Err(refuse(
+                "name",
+                "another group has this name; names must be unique".to_owned(),
+            ));
         }
         let terms = written.rollout.as_ref().map_or(Ok(()), Rollout::check);
-        terms.map_err(|message| refuse(format!("in `rollout`: {message}"), None))?;
-        let rule = written
-            .rule
-            .as_deref()
+        terms.map_err(|message| refuse("rollout", format!("in `rollout`: {message}")))?;
+        let rule = (written.rule.as_deref())
             .map(|text| Rule::parse(text, Usage::Policy, &mut self.symbols));
-        let rule = rule
-            .transpose()
-            .map_err(|error| refuse(error.to_string(), Some(error.pointer)))?;
-        let path = written
-            .environment_from
-            .as_deref()
-            .map(|text| Path::parse(text, Usage::Policy));
-        let path = path.transpose().map_err(
-            |RuleError {
-                 message, pointer, ..
-             }| refuse(format!("`environment_from`: {message}"), Some(pointer)),
-        )?;
-        let environment_slot = path.map(|path| self.symbols.slot(path));
+        let rule =
+            (rule.transpose()).map_err(|error| fault("rule", error.to_string(), Some(error)))?;
+        let path =
+            (written.environment_from.as_deref()).map(|text| Path::parse(text, Usage::Policy));
+        let path = path.transpose().map_err(|error| {
+            fault(
+                "environment_from",
+                format!("`environment_from`: {}", error.message),
+                Some(error),
+            )
+        })?;
+        written.name = name;
         Ok(Group {
             written,
-            parent,
-            depth,
+            parent: place.parent,
+            depth: place.depth,
             end: 0,
             rule,
-            environment_slot,
+            environment_slot: path.map(|path| self.symbols.slot(path)),
+            within: place.within.clone(),
         })
     }
 }

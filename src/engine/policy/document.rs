@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use utoipa::ToSchema;
 
+use super::delegation::Delegation;
 use crate::engine::content::{
     Classes, HieraData, Parameters, Removal, State, not_null, null_as_default,
 };
 use crate::engine::layer::Content;
-use crate::engine::names::{EnvName, Title};
+use crate::engine::names::{EnvName, PartName, Title};
 use crate::engine::rollouts::terms::Rollout;
 
 /// The groups and defaults that classify every node.
@@ -42,6 +43,14 @@ pub struct PolicyDocument {
     )]
     #[schema(nullable)]
     pub sensitive: Vec<String>,
+    /// Patterns for the labels that only admins set.
+    #[serde(
+        default,
+        deserialize_with = "null_as_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    #[schema(nullable)]
+    pub protected_labels: Vec<Title>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub without_facts: Option<WithoutFacts>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -158,6 +167,13 @@ pub struct GroupDocument {
     pub remove: Removal,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub merge: Option<Merge>,
+    #[serde(
+        default,
+        deserialize_with = "not_null",
+        skip_serializing_if = "Option::is_none"
+    )]
+    #[schema(nullable = false)]
+    pub delegate: Option<Delegation>,
     /// Children match only where this group does, and come right after it.
     #[serde(
         default,
@@ -166,6 +182,18 @@ pub struct GroupDocument {
     )]
     #[schema(no_recursion, nullable)]
     pub groups: Vec<GroupDocument>,
+}
+
+impl PolicyDocument {
+    /// With any repetitions.
+    pub(crate) fn delegated_parts(&self) -> Vec<&PartName> {
+        let (mut parts, mut open) = (Vec::new(), Vec::from_iter(&self.groups));
+        while let Some(group) = open.pop() {
+            parts.extend(group.delegate.iter().map(|it| &it.part));
+            open.extend(&group.groups);
+        }
+        parts
+    }
 }
 
 impl GroupDocument {

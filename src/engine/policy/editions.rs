@@ -13,6 +13,8 @@ impl Policy {
     pub(crate) fn fits_first_format(&self) -> bool {
         let mut groups = self.groups.iter().map(|it| &it.written);
         !self.names_order
+            && self.protected_labels.is_empty()
+            && self.delegations().next().is_none()
             && !self.symbols.compares_versions
             && (self.salt_environments().into_iter()).all(EnvName::suits_puppet)
             && groups.all(|it| {

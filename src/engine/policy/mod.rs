@@ -1,10 +1,13 @@
 //! The policy, checked and compiled.
 
 mod compile;
+mod delegation;
 mod document;
 mod edition;
 mod editions;
 mod shares;
+#[cfg(test)]
+mod tests;
 mod touched;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,13 +15,16 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use compile::PolicyError;
+pub(crate) use compile::{Fault, Origin};
+pub(crate) use delegation::{Delegation, EMPTY_PART, Parts};
 pub(crate) use document::Order;
 pub use document::{GroupDocument, PolicyDocument, WithoutFacts};
 pub(crate) use edition::Edition;
 use sha2::{Digest, Sha256};
 pub use touched::{DEFAULTS, Touched};
+use wildmatch::WildMatch;
 
-use super::names::{EnvName, NodeName};
+use super::names::{EnvName, NodeName, PartName};
 use super::redact::Sensitive;
 use super::rollouts::progress::{Progress, RolloutState};
 use super::rule::{Path, Root, Rule, Symbols};
@@ -34,6 +40,7 @@ pub struct Policy {
     pub default_saltenv: EnvName,
     pub without_facts: WithoutFacts,
     pub sensitive: Sensitive,
+    protected_labels: Vec<WildMatch>,
     pub(crate) edition: Edition,
     pub(crate) order: Order,
     /// Whether the document has the key `order`.
@@ -48,7 +55,7 @@ pub struct Policy {
 
 #[derive(Debug, Clone)]
 pub struct Group {
-    /// The group as written, without its children.
+    /// The group as written, without its children. In a part, its name has `part/` in front.
     pub written: GroupDocument,
     pub parent: Option<usize>,
     pub depth: usize,
@@ -57,11 +64,17 @@ pub struct Group {
     pub(super) rule: Option<Rule>,
     /// The slot of `environment_from`.
     pub(super) environment_slot: Option<usize>,
+    /// The terms of the part that it is in.
+    pub(super) within: Option<Arc<Delegation>>,
 }
 
 impl Group {
     pub fn name(&self) -> &str {
         self.written.name.as_str()
+    }
+
+    pub(crate) fn part(&self) -> Option<&PartName> {
+        self.within.as_ref().map(|it| &it.part)
     }
 
     pub fn sets_environment(&self) -> bool {
@@ -70,8 +83,10 @@ impl Group {
 
     /// The node's fixed place from 0 up to 100 in this group's roll-out. Changing the formula would move nodes.
     pub fn rollout_position(&self, node: &NodeName) -> f64 {
+        // Without the part, so that moving a group into one keeps its nodes.
+        let own_name = &self.name()[self.part().map_or(0, |part| part.as_str().len() + 1)..];
         let hash = Sha256::new()
-            .chain_update(self.name())
+            .chain_update(own_name)
             .chain_update([0])
             .chain_update(node.as_str())
             .finalize();
@@ -98,6 +113,19 @@ impl Policy {
 
     pub fn groups(&self) -> &[Group] {
         &self.groups
+    }
+
+    /// Each delegation, with the name of its group.
+    pub(crate) fn delegations(&self) -> impl Iterator<Item = (&str, &Delegation)> {
+        (self.groups.iter()).filter_map(|it| Some((it.name(), it.written.delegate.as_ref()?)))
+    }
+
+    pub(crate) fn delegates(&self, part: &PartName) -> bool {
+        self.delegations().any(|(_, it)| it.part == *part)
+    }
+
+    pub(crate) fn protects_label(&self, name: &str) -> bool {
+        self.protected_labels.iter().any(|it| it.matches(name))
     }
 
     /// Every path that a rule or an `environment_from` reads, in slot order.
@@ -198,6 +226,7 @@ impl Policy {
             group.name(),
             &group.written.environment,
             &group.written.environment_from,
+            group.environment_slot.and(group.within.as_ref()),
             conditions,
         )
     }

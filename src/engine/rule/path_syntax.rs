@@ -13,7 +13,7 @@ impl Path {
         parse_path(text, usage).map_err(|fault| fault.locate(text))
     }
 
-    /// Reads a comma-separated list, in which a quoted key may itself hold a comma.
+    /// Reads a comma-separated list, in which a quoted key may itself hold a comma, and a tree may be whole.
     pub fn parse_list(text: &str, usage: Usage) -> Result<Vec<Self>, RuleError> {
         parse_paths(text, usage).map_err(|fault| fault.locate(text))
     }
@@ -33,12 +33,27 @@ fn parse_paths(text: &str, usage: Usage) -> Result<Vec<Path>, Fault> {
     let mut cursor = Cursor::new(text);
     let mut paths = Vec::new();
     while !cursor.is_at_end() {
-        paths.push(path(&mut cursor, usage)?);
+        paths.push(match whole_tree(&mut cursor) {
+            Some(whole) => whole,
+            None => path(&mut cursor, usage)?,
+        });
         if !cursor.symbol(",") && !cursor.is_at_end() {
             return Err(cursor.expected("`,`"));
         }
     }
     Ok(paths)
+}
+
+fn whole_tree(cursor: &mut Cursor<'_>) -> Option<Path> {
+    let start = cursor.next_offset();
+    let word = cursor.take_while(is_bare_key_character);
+    let (root, end) = (
+        Root::ALL.into_iter().find(|it| it.word() == word),
+        cursor.offset,
+    );
+    let root = root.filter(|it| it.is_tree() && (cursor.is_at_end() || cursor.symbol(",")));
+    cursor.offset = if root.is_some() { end } else { start };
+    root.map(Path::whole)
 }
 
 /// Whether a path comes next, and not a value or a word that lacks its quotes.

@@ -126,6 +126,18 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// The key and the value of a map's entry.
+    pub(super) fn entry(&self, name: &str) -> Option<&(Self, Self)> {
+        match &self.content {
+            Content::Map(entries) => entries.iter().find(|(key, _)| key.text() == Some(name)),
+            _ => None,
+        }
+    }
+
+    pub(super) fn line(&self) -> usize {
+        self.position.line
+    }
+
     pub fn error(&self, message: impl fmt::Display) -> Error {
         Error::new(message).at(self.position)
     }
@@ -152,7 +164,7 @@ impl<'a> Node<'a> {
         })
     }
 
-    fn one_or_many(&self) -> &[Self] {
+    pub(super) fn one_or_many(&self) -> &[Self] {
         match &self.content {
             Content::List(items) => items,
             _ => std::slice::from_ref(self),

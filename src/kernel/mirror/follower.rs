@@ -170,7 +170,8 @@ impl Follower {
         // A standby that lags would bring back revoked credentials. Of nodes, only newer revisions are taken anyway.
         if self.access_stamp != Some(head.access_stamp) && !(is_standby && self.epoch > 0) {
             let credentials = connection.credentials().await?;
-            let principals = Principals::new(credentials, &self.mirror.principals.read());
+            let rotated = connection.rotated_tokens().await?;
+            let principals = Principals::new(credentials, &rotated, &self.mirror.principals.read());
             *self.mirror.principals.write() = principals;
             self.access_stamp = Some(head.access_stamp);
         }

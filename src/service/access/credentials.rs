@@ -1,4 +1,6 @@
-//! Making, listing and revoking tokens and certificate grants.
+//! Making, listing, rotating and revoking tokens and certificate grants.
+
+use chrono::{Datelike, TimeDelta};
 
 use super::permit::hash_token;
 use crate::engine::cause::Signature;
@@ -6,18 +8,19 @@ use crate::engine::names::{NodeName, Title, quoted};
 use crate::kernel::{Kernel, SYSTEM_ACTOR, Transaction, system_signature, upkeep};
 use crate::service::{Administer, Error, NoSecrets, Permit, Redacted, Result, inputs};
 use crate::store::{self, CredentialKind, Lock};
-use crate::wire::access::{Credential, Grant, Identity, Role};
+use crate::wire::access::{Credential, Grant, Role, Rotated, Rotation, Whoami};
 use crate::wire::events::kinds::{EventData, Rights, replaced};
 use crate::wire::{Page, Paging};
 
 const FIRST_ADMIN: &str = "admin";
 const SHORT_TOKEN: usize = 16;
+const LONGEST_OVERLAP: TimeDelta = TimeDelta::days(30);
 
 fn new_token() -> String {
     format!("hf_{}", hex::encode(rand::random::<[u8; 32]>()))
 }
 
-impl NoSecrets for Identity {}
+impl NoSecrets for Whoami {}
 
 fn rights(credential: &Credential) -> Option<Rights> {
     Some(Rights {
@@ -158,9 +161,7 @@ pub(crate) async fn grant(
 ) -> Result<Redacted<Credential>> {
     let name = credential_name(kind, grant.name.as_str())?;
     check_new_name(&name)?;
-    if grant.scope.is_some() && grant.role != Role::Operator {
-        return Err(Error::invalid("only the role `operator` takes a scope"));
-    }
+    check_scope(&grant)?;
     let expires_at = inputs::expiry(grant.expires_at, grant.expires_in, permit.now())?;
     let by = permit.sign(grant.reason)?;
     let credential = Credential {
@@ -170,9 +171,84 @@ pub(crate) async fn grant(
         ..draft(name, grant.role, &by)
     };
     let mut transaction = Transaction::without_rules(&permit.kernel, Lock::Nothing).await?;
+    if credential.scope.iter().any(|it| it.parts.is_some()) {
+        transaction.require_format(2, "a scope with parts").await?;
+    }
     add(&mut transaction, &credential, &by).await?;
     transaction.commit().await?;
     Ok(permit.reveal(credential))
+}
+
+pub(super) fn check_scope(grant: &Grant) -> Result<()> {
+    let Some(scope) = &grant.scope else {
+        return Ok(());
+    };
+    let narrows_nodes = scope.names.is_some() || scope.environments.is_some();
+    match (grant.role, scope.parts.is_some()) {
+        (Role::Operator, false) => Ok(()),
+        (Role::Deployer, true) if !narrows_nodes => Ok(()),
+        _ => Err(Error::invalid(
+            "only the role `operator` takes a scope of names and environments, and only `deployer` one of parts",
+        )),
+    }
+}
+
+/// The token keeps its name and its rights, so pins and the audit trail go on naming one holder.
+pub(crate) async fn rotate(
+    permit: &Permit<Administer>,
+    name: &str,
+    wanted: Rotation,
+) -> Result<Redacted<Rotated>> {
+    let overlap = (u32::try_from(wanted.overlap).ok()).map(|it| TimeDelta::seconds(it.into()));
+    let overlap = (overlap.filter(|it| *it <= LONGEST_OVERLAP))
+        .ok_or_else(|| Error::invalid("the overlap is longer than the limit of 30 days"))?;
+    let (by, now) = (permit.sign(wanted.reason)?, permit.now());
+    let mut transaction = Transaction::without_rules(&permit.kernel, Lock::Nothing).await?;
+    let missing = || Error::not_found(format!("no token is named {}", quoted(name)));
+    let stored = transaction
+        .connection
+        .lock_token(name)
+        .await?
+        .ok_or_else(missing)?;
+    if !overlap.is_zero() {
+        transaction
+            .require_format(2, "a token's old secret")
+            .await?;
+    }
+    let (old, token) = (stored.credential, new_token());
+    let as_long_again = old
+        .expires_at
+        .and_then(|end| now.checked_add_signed(end - old.created_at));
+    let as_long_again = as_long_again
+        .filter(|end| end.year() <= 9999)
+        .or(old.expires_at);
+    let credential = Credential {
+        scope: old.scope.clone(),
+        expires_at: inputs::expiry(wanted.expires_at, wanted.expires_in, now)?.or(as_long_again),
+        last_used_at: old.last_used_at,
+        token: Some(token.clone()),
+        ..draft(old.name.clone(), old.role, &by)
+    };
+    let ends = [old.expires_at, credential.expires_at]
+        .into_iter()
+        .flatten();
+    let old_secret_ends_at = ends.fold(now + overlap, Ord::min);
+    let new = (&credential, hash_token(&token));
+    (transaction
+        .connection
+        .rotate_token(stored.id, new, old_secret_ends_at))
+    .await?;
+    let before = rights(&Credential {
+        expires_at: Some(old_secret_ends_at),
+        ..old
+    });
+    let event = EventData::TokenRotated(replaced(before, rights(&credential)));
+    transaction.record(&event, &by, None)?;
+    transaction.commit().await?;
+    Ok(permit.reveal(Rotated {
+        credential,
+        old_secret_ends_at,
+    }))
 }
 
 pub(crate) async fn revoke(
@@ -207,7 +283,7 @@ pub(crate) async fn list(
     Ok(permit.reveal(inputs::page_by_name(of_kind, paging, |it| &it.name)?))
 }
 
-fn check_new_name(name: &str) -> Result<()> {
+pub(super) fn check_new_name(name: &str) -> Result<()> {
     let fault = match name {
         SYSTEM_ACTOR => "stands for the service itself in the audit trail",
         "." | ".." => "cannot stand in a URL, so it could not be revoked",

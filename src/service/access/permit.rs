@@ -7,21 +7,13 @@ use chrono::{DateTime, Utc};
 use sha2::{Digest, Sha256};
 
 use crate::engine::cause::Signature;
-use crate::engine::names::quoted;
+use crate::engine::names::{PartName, quoted};
 use crate::kernel::memory::Turn;
 use crate::kernel::{ActiveRules, Kernel, Principal, View};
-use crate::service::{Error, ErrorKind, Result, inputs};
+use crate::service::{Error, Result, inputs};
 use crate::store::{Connection, Pool};
-use crate::wire::access::{Identity, Role};
-
-/// What a caller showed.
-#[derive(Debug, Clone, Copy)]
-pub enum Presented<'a> {
-    Token(&'a str),
-    /// The name in a certificate that TLS has verified.
-    Certificate(&'a str),
-    Nothing,
-}
+use crate::wire::access::{Identity, Role, Scope, Whoami};
+use crate::wording::words;
 
 /// Tokens are long and random, so a fast hash without salt protects them.
 pub(crate) fn hash_token(token: &str) -> [u8; 32] {
@@ -41,17 +33,19 @@ pub trait Permission: Send + Sync + 'static {
     const ROLES: &[Role];
     const DEED: &str;
     const WORKS_IN_OUTAGE: bool = false;
+    /// Whether a deployer of some parts lacks it.
+    const NEEDS_WHOLE_POLICY: bool = false;
 }
 
 macro_rules! permission {
-    ($name:ident, $action:literal, [$($role:ident),*] $(, $in_outage:literal)?) => {
+    ($name:ident, $action:literal, [$($role:ident),*] $(, $trait:ident)?) => {
         #[doc = concat!("The permission to ", $action, ".")]
         pub struct $name;
 
         impl Permission for $name {
             const ROLES: &[Role] = &[$(Role::$role),*];
             const DEED: &str = $action;
-            $(const WORKS_IN_OUTAGE: bool = $in_outage;)?
+            $(const $trait: bool = true;)?
         }
     };
 }
@@ -60,14 +54,30 @@ permission!(
     Identify,
     "ask who it is",
     [Classifier, Viewer, Operator, Deployer],
-    true
+    WORKS_IN_OUTAGE
 );
-permission!(Ask, "ask for classifications", [Classifier], true);
-permission!(Monitor, "read metrics", [Viewer, Operator, Deployer], true);
+permission!(
+    Ask,
+    "ask for classifications",
+    [Classifier],
+    WORKS_IN_OUTAGE
+);
+permission!(
+    Monitor,
+    "read metrics",
+    [Viewer, Operator, Deployer],
+    WORKS_IN_OUTAGE
+);
 permission!(Read, "read the API", [Viewer, Operator, Deployer]);
 permission!(Operate, "change nodes", [Operator]);
 permission!(
     Deploy,
+    "change the policy, roll-outs or the environment lists",
+    [Deployer],
+    NEEDS_WHOLE_POLICY
+);
+permission!(
+    DeployPart,
     "change the policy, roll-outs or the environment lists",
     [Deployer]
 );
@@ -96,10 +106,36 @@ impl Caller {
     }
 
     pub fn may<P: Permission>(&self) -> bool {
-        self.is_admin() || P::ROLES.contains(&self.role())
+        let mut scopes = self.scopes::<P>();
+        scopes.any(|scope| scope.is_none() || !P::NEEDS_WHOLE_POLICY)
+    }
+
+    /// What narrows each of the caller's roles that has the permission.
+    pub(crate) fn scopes<P: Permission>(&self) -> impl Iterator<Item = Option<&Scope>> {
+        let rights = self.principal.rights.iter();
+        let rights = rights.filter(|it| it.role == Role::Admin || P::ROLES.contains(&it.role));
+        rights.map(|it| it.scope.as_ref())
+    }
+
+    /// Without a part, asks about the main document.
+    pub(crate) fn check_part(&self, part: Option<&PartName>) -> Result<()> {
+        let own = self.scopes::<DeployPart>().flatten();
+        let own = Vec::from_iter(own.flat_map(|scope| scope.parts.iter().flatten()));
+        if self.may::<Deploy>() || part.is_some_and(|part| own.contains(&part)) {
+            return Ok(());
+        }
+        let (name, own) = (
+            quoted(self.name()),
+            own.iter().map(|it| quoted(it.as_str())),
+        );
+        let detail = format!("{name} may deploy only the parts [{}]", words::joined(own));
+        Err(Error::forbidden(detail).remedy("name one of them with `--part`, or ask an admin"))
     }
 
     pub fn permit<P: Permission>(self) -> Result<Permit<P>> {
+        if P::NEEDS_WHOLE_POLICY && self.may::<DeployPart>() {
+            self.check_part(None)?;
+        }
         if !self.may::<P>() {
             let roles: Vec<_> = P::ROLES
                 .iter()
@@ -131,7 +167,8 @@ impl Caller {
     }
 
     pub fn role(&self) -> Role {
-        self.principal.role
+        let widest = self.principal.rights.first();
+        widest.map_or(Role::Classifier, |it| it.role)
     }
 
     pub fn is_admin(&self) -> bool {
@@ -147,7 +184,14 @@ impl Caller {
         Identity {
             name: self.name().to_string(),
             role: self.role(),
-            scope: self.principal.scope.clone(),
+            scope: (self.principal.rights.first()).and_then(|it| it.scope.clone()),
+        }
+    }
+
+    pub(crate) fn whoami(&self) -> Whoami {
+        Whoami {
+            identity: self.identity(),
+            also: self.principal.rights.iter().skip(1).cloned().collect(),
         }
     }
 
@@ -181,50 +225,4 @@ impl Caller {
     ) -> Result<T> {
         self.kernel.unless_outage(work).await?
     }
-}
-
-/// By memory alone, and so only good for choosing whose limits a request counts against.
-pub(crate) fn is_known(kernel: &Kernel, presented: Presented<'_>) -> bool {
-    let principals = kernel.mirror.principals.read();
-    match presented {
-        Presented::Token(token) => principals.by_token(&hash_token(token)).is_some(),
-        Presented::Certificate(name) => principals.by_certificate(name).is_some(),
-        Presented::Nothing => false,
-    }
-}
-
-/// Catches up with the database first, so that a revocation takes effect at the next request.
-/// In an outage, the credentials last known decide.
-pub(crate) async fn authenticate(kernel: &Kernel, presented: Presented<'_>) -> Result<Caller> {
-    let refuse = |detail: &str| {
-        Error::new(ErrorKind::Unauthenticated, detail)
-            .remedy("send `Authorization: Bearer TOKEN`; `holdfast token create` makes one")
-    };
-    let view = match presented {
-        Presented::Nothing => {
-            return Err(refuse("the request has no token and no client certificate"));
-        }
-        _ => kernel.mirror.sync().await,
-    };
-    let principals = kernel.mirror.principals.read();
-    let principal = match presented {
-        Presented::Certificate(name) => principals.by_certificate(name).ok_or_else(|| {
-            let detail = format!(
-                "the certificate of {} is valid, but has no role",
-                quoted(name)
-            );
-            Error::forbidden(detail).remedy("an admin can grant one with `holdfast cert grant`")
-        })?,
-        Presented::Token(token) if let Some(found) = principals.by_token(&hash_token(token)) => {
-            found
-        }
-        _ => return Err(refuse("the token is unknown or revoked")),
-    };
-    if let Some(end) = principal.expires_at.filter(|end| *end <= view.now) {
-        return Err(refuse(&format!(
-            "the credential {} expired at {end}",
-            quoted(&principal.name)
-        )));
-    }
-    Caller::new(kernel, principal, view)
 }

@@ -3,9 +3,10 @@
 use chrono::TimeDelta;
 
 use super::permit::hash_token;
+use super::sso;
 use crate::kernel::Kernel;
 use crate::service::{Caller, Error, ErrorKind, Permit, Read, Result};
-use crate::store::SecretKind;
+use crate::store::{LoginKind, SecretKind};
 
 const SESSION_LIFE: TimeDelta = TimeDelta::hours(12);
 const TICKET_LIFE: TimeDelta = TimeDelta::hours(1);
@@ -22,7 +23,11 @@ pub(crate) async fn issue_ticket(permit: &Permit<Read>) -> Result<String> {
 
 async fn issue(caller: &Caller, kind: SecretKind, life: TimeDelta) -> Result<String> {
     let secret = hex::encode(rand::random::<[u8; 32]>());
-    let (hash, id) = (hash_token(&secret), caller.principal.id);
+    let id = caller.principal.id.ok_or_else(|| {
+        Error::forbidden("a token from `holdfast login` cannot open the console")
+            .remedy("use single sign-on here too")
+    })?;
+    let hash = hash_token(&secret);
     let end = caller.now() + life;
     let adding = caller
         .kernel
@@ -37,6 +42,9 @@ pub(crate) async fn redeem_ticket(kernel: &Kernel, secret: &str) -> Result<Calle
 }
 
 pub(crate) async fn resume_session(kernel: &Kernel, secret: &str) -> Result<Caller> {
+    if sso::is_login(secret) {
+        return sso::resume(kernel, LoginKind::Cookie, secret).await;
+    }
     let find = async {
         let mut connection = kernel.read().await?;
         Ok(connection.signed_in_credential(hash_token(secret)).await?)
@@ -64,7 +72,10 @@ async fn caller_behind(
 }
 
 pub(crate) async fn sign_out(kernel: &Kernel, secret: &str) -> Result<()> {
-    take(kernel, SecretKind::Session, secret).await.map(drop)
+    match sso::is_login(secret) {
+        true => sso::sign_out(kernel, secret).await,
+        false => take(kernel, SecretKind::Session, secret).await.map(drop),
+    }
 }
 
 /// Ends a session or a ticket, and returns its credential.

@@ -9,6 +9,7 @@ use crate::store::{EventQuery, Lock};
 use crate::wire::Page;
 use crate::wire::events::kinds::{EventData, replaced};
 use crate::wire::events::{Event, EventFilter, Prune, Pruned, RETENTION_SECONDS, Retention};
+use crate::wording;
 
 /// Those past the weight of a page are fetched in vain.
 const EVENTS_AT_ONCE: usize = 250;
@@ -35,7 +36,7 @@ pub(crate) async fn list(
         node: filter.node.as_ref(),
         actor: filter.actor.as_deref(),
         kinds: kinds
-            .map(|kind| kind.trim().trim_end_matches(['*', '.']))
+            .map(wording::kinds::plain)
             .filter(|kind| !kind.is_empty())
             .collect(),
         environment: filter.environment.as_ref(),
@@ -46,6 +47,10 @@ pub(crate) async fn list(
         count: 0,
     };
     let last = permit.read().await?.last_settled_event().await?;
+    let former = match &filter.node {
+        Some(name) => permit.read().await?.former_names(name).await?,
+        None => Vec::new(),
+    };
     let _turn = permit.kernel.memory.read().await;
     let (mut events, mut room) = (Vec::new(), PAGE_WEIGHT);
     while events.len() <= size && room > 0 {
@@ -53,7 +58,7 @@ pub(crate) async fn list(
         let more = permit
             .read()
             .await?
-            .events_within(&query, last, &mut room)
+            .events_within(&query, (last, &former), &mut room)
             .await?;
         let is_last = more.len() < query.count;
         query.after = more.last().map(|event| event.id);

@@ -8,7 +8,7 @@ use crate::engine::content::Data;
 use crate::engine::holds::Course;
 use crate::engine::layer::Content;
 use crate::engine::node::{Assignment, MAX_ASSIGNMENT_WEIGHT, MAX_LABELS_WEIGHT, Machine, Tool};
-use crate::engine::redact::{REDACTED_COPY, Sensitive, has_redactions};
+use crate::engine::redact::{REDACTED_COPY, Sensitive, has_pasted_redactions, has_redactions};
 use crate::engine::rule::Root;
 use crate::engine::{values, weight};
 use crate::kernel::{NodeEdit, sizes};
@@ -145,6 +145,12 @@ fn assign(
     by: &Signature,
 ) -> Result<()> {
     let old = edit.state.node.assigned_environment();
+    // An export may hold such a list, and an assignment that has one can still be changed.
+    if has_pasted_redactions(&json!(assignment))
+        && !has_pasted_redactions(&json!(edit.state.node.assignment))
+    {
+        return Err(Error::invalid(REDACTED_COPY));
+    }
     overrides::check_expected(edit, assignment.environment.as_ref(), old)?;
     replace_assignment(edit, (assignment, keeps_order), by)
 }

@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::actions::{perform, record_as_set, sets_hidden_label};
-use super::overrides::{can_freeze, reason_bytes};
+use super::overrides::{can_freeze, displaced, reason_bytes};
 use super::search::matching_names;
+use super::tags;
 use crate::engine::answer::{MAX_CHANGES_WEIGHT, abridge, differences};
 use crate::engine::cause::Signature;
 use crate::engine::names::NodeName;
@@ -18,7 +19,7 @@ use crate::service::{Caller, Error, ErrorKind, Operate, Permit, Redacted, Result
 use crate::store::{Connection, Pool};
 use crate::wire::code::WriteOptions;
 use crate::wire::nodes::changes::{
-    Action, ChangeReport, ChangeRequest, MAX_NODES_A_CHANGE, NodeAction, NodeChange,
+    Action, ChangeReport, ChangeRequest, MAX_NODES_A_CHANGE, NodeAction, NodeChange, Precondition,
 };
 use crate::wording::words;
 
@@ -107,14 +108,14 @@ pub(crate) async fn change_node(
         reason,
         allow_unknown: false,
     };
-    change_node_with(permit, name, action, options).await
+    change_node_with(permit, name, action, (options, None)).await
 }
 
 pub(crate) async fn change_node_with(
     permit: &Permit<Operate>,
     name: &str,
     action: Action,
-    options: WriteOptions,
+    (options, precondition): (WriteOptions, Option<Precondition>),
 ) -> Result<Redacted<NodeChange>> {
     let name: NodeName = name.parse()?;
     let request = ChangeRequest {
@@ -124,6 +125,7 @@ pub(crate) async fn change_node_with(
         allow_unknown: options.allow_unknown,
         allow_new: true,
         replace: true,
+        precondition,
         ..ChangeRequest::default()
     };
     let report = change_nodes(permit, request).await?;
@@ -180,7 +182,12 @@ pub(crate) async fn change_fleet(
             .ok_or_else(|| Error::unknown_node(&edit.state.name))?;
         let mut item = change(permit, edit, task, (&by, &request), &mut shortfalls)?;
         let share = MAX_CHANGES_WEIGHT * usize::from(weight < MAX_REPLY_WEIGHT / 4);
-        let reasons = reason_bytes(item.pin.as_ref(), &item.overrides);
+        let displaced = item
+            .displaced
+            .iter()
+            .flat_map(|it| &it.reason)
+            .map(String::len);
+        let reasons = reason_bytes(item.pin.as_ref(), &item.overrides) + displaced.sum::<usize>();
         weight += size_of_val(&item) + reasons + abridge(&mut item.changes, share);
         Ok(Box::new(item))
     };
@@ -352,6 +359,8 @@ fn change(
         let detail = format!("`{}` has not been served an answer to keep", start.name);
         return Err(Error::conflict(detail).remedy("pin it instead"));
     }
+    let precondition = request.precondition.as_ref();
+    precondition.map_or(Ok(()), |it| tags::check(&start, it))?;
     for step in &task.steps {
         perform_checked(caller, edit, &*step.action()?, by, request)?;
     }
@@ -372,6 +381,8 @@ fn change(
     let sources = std::iter::once(after.winner.clone()).chain(after.overridden);
     let mut below = sources.filter(|_| pin.is_some());
     Ok(NodeChange {
+        displaced: displaced(old, new, &by.actor),
+        tag: precondition.and_then(|it| tags::of(new, it.on)),
         name: start.name,
         changed: task.forgets || start.node != edit.state.node,
         known: edit.existed,

@@ -34,15 +34,23 @@ pub(crate) async fn history(
     let at = past_time(permit, filter.at.as_deref()).await?;
     let (_turn, mut room) = (permit.kernel.memory.read().await, PAGE_WEIGHT);
     let mut connection = permit.read().await?;
+    let former = connection.former_names(&name).await?;
     match at {
         None => {
             entries = connection
-                .history_within(&name, cursor, size + 1, &mut room)
+                .history_within((&name, &former), cursor, size + 1, &mut room)
                 .await?
         }
         at => {
-            for tool in Tool::BOTH {
-                entries.extend(connection.history_entry(&name, tool, at).await?);
+            let then = former.iter().rfind(|it| at < Some(it.until));
+            // A host that ran under its new name before the renaming has entries of its own.
+            for name in std::iter::once(&name).chain(then.map(|it| &it.name)) {
+                for tool in Tool::BOTH {
+                    entries.extend(connection.history_entry(name, tool, at).await?);
+                }
+                if !entries.is_empty() {
+                    break;
+                }
             }
             entries.sort_by_key(|entry| std::cmp::Reverse(entry.id));
             entries.retain(|entry| cursor.is_none_or(|cursor| entry.id < cursor));

@@ -8,10 +8,12 @@ pub mod history;
 pub(super) mod overrides;
 pub mod overview;
 mod redaction;
+pub mod rename;
 pub mod salt;
 mod scope;
 pub mod search;
 pub mod show;
+pub mod tags;
 pub mod uploads;
 mod warnings;
 

@@ -133,6 +133,17 @@ pub(super) fn unpin(edit: &mut NodeEdit, by: &Signature) -> Result<()> {
     set_pin(edit, None, false, by)
 }
 
+/// The pins of others than `actor` that `old` has and `new` lacks. A scheduled one is shown as it would have begun.
+pub(super) fn displaced(old: &Node, new: &Node, actor: &str) -> Vec<Pin> {
+    let pins = |node: &Node| {
+        let scheduled = node.overrides.scheduled_pin.iter().map(ScheduledPin::begun);
+        Vec::from_iter(node.pin.iter().cloned().chain(scheduled))
+    };
+    let (mut lost, kept) = (pins(old), pins(new));
+    lost.retain(|pin| pin.owner != actor && !kept.contains(pin));
+    lost
+}
+
 pub(crate) fn set_pin(
     edit: &mut NodeEdit,
     pin: Option<Pin>,

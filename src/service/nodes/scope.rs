@@ -7,10 +7,43 @@ use crate::engine::names::{EnvName, NodeName, Title, quoted};
 use crate::engine::node::Assignment;
 use crate::engine::transitions::NodeState;
 use crate::kernel::{NodeEdit, Snapshot};
-use crate::service::{Caller, Error, Result};
+use crate::service::{Caller, Error, Operate, Result};
+use crate::wire::access::Scope;
 use crate::wire::nodes::changes::Action;
 
+/// A caller under one of their grants. A change must lie wholly within one.
+struct Scoped<'a> {
+    caller: &'a Caller,
+    scope: Option<&'a Scope>,
+}
+
 impl Caller {
+    fn under_any_scope(&self, check: impl Fn(Scoped<'_>) -> Result<()>) -> Result<()> {
+        let outcomes = self.scopes::<Operate>().map(|scope| {
+            check(Scoped {
+                caller: self,
+                scope,
+            })
+        });
+        let best = outcomes.reduce(|first, next| first.or_else(|error| next.map_err(|_| error)));
+        best.unwrap_or_else(|| Err(self.forbidden("change nodes")))
+    }
+
+    /// The checks that need no stored data, so that a refusal reveals none.
+    pub(crate) fn check_action(&self, name: &NodeName, action: &Action) -> Result<()> {
+        self.under_any_scope(|it| it.check_action(name, action))
+    }
+
+    /// The scope must cover both what was replaced and the result.
+    pub(crate) fn check_effect(&self, before: &Snapshot, edit: &NodeEdit) -> Result<()> {
+        match self.is_admin() {
+            true => Ok(()),
+            false => self.under_any_scope(|it| it.check_effect(before, edit)),
+        }
+    }
+}
+
+impl Scoped<'_> {
     fn check_covers(
         &self,
         patterns: Option<&Vec<Title>>,
@@ -30,29 +63,34 @@ impl Caller {
             .collect();
         let detail = format!(
             "the {kind} `{name}` is outside the scope of {}, which is [{}]",
-            quoted(self.name()),
+            quoted(self.caller.name()),
             allowed.join(", ")
         );
         Err(Error::forbidden(detail))
     }
 
     fn check_environment(&self, environment: Option<&EnvName>) -> Result<()> {
-        let scope = self.principal.scope.as_ref();
-        let patterns = scope.and_then(|scope| scope.environments.as_ref());
+        let patterns = self.scope.and_then(|scope| scope.environments.as_ref());
         environment.map_or(Ok(()), |name| {
             self.check_covers(patterns, "environment", name.as_str(), WildMatch::new)
         })
     }
 
-    /// The checks that need no stored data, so that a refusal reveals none.
-    pub(crate) fn check_action(&self, name: &NodeName, action: &Action) -> Result<()> {
-        let scope = self.principal.scope.as_ref();
-        let patterns = scope.and_then(|scope| scope.names.as_ref());
-        let matcher = WildMatch::new_case_insensitive;
-        self.check_covers(patterns, "node", name.as_str(), matcher)?;
+    fn check_name(&self, name: &NodeName) -> Result<()> {
+        let patterns = self.scope.and_then(|scope| scope.names.as_ref());
+        self.check_covers(
+            patterns,
+            "node",
+            name.as_str(),
+            WildMatch::new_case_insensitive,
+        )
+    }
+
+    fn check_action(&self, name: &NodeName, action: &Action) -> Result<()> {
+        self.check_name(name)?;
         let sets_content = match action {
-            _ if self.is_admin() => false,
-            Action::Forget => return Err(self.forbidden("forget nodes")),
+            _ if self.caller.is_admin() => false,
+            Action::Forget => return Err(self.caller.forbidden("forget nodes")),
             Action::Pin(pin) => return self.check_environment(Some(&pin.environment)),
             Action::Prune | Action::Adopt(_) | Action::AdoptMinion(_) => true,
             Action::Assign(assignment) => !assignment.content().is_empty(),
@@ -68,15 +106,38 @@ impl Caller {
     }
 
     fn may_not_touch_content(&self) -> Error {
-        self.forbidden("change an assignment's classes, parameters or states")
+        self.caller
+            .forbidden("change an assignment's classes, parameters or states")
             .remedy("change only `environment` and `labels`, with PATCH, or ask an admin")
     }
 
-    /// The scope must cover both what was replaced and the result.
-    pub(crate) fn check_effect(&self, before: &Snapshot, edit: &NodeEdit) -> Result<()> {
-        if self.is_admin() {
-            return Ok(());
+    fn check_labels(&self, before: &NodeState, edit: &NodeEdit) -> Result<()> {
+        let none = Default::default();
+        let [old, new] = [before, &edit.state]
+            .map(|it| it.node.assignment.as_ref().map_or(&none, |it| &it.labels));
+        let mut changed = old
+            .keys()
+            .chain(new.keys())
+            .filter(|name| old.get(*name) != new.get(*name));
+        if let Some(name) = changed.find(|name| edit.rules.policy.protects_label(name.as_str())) {
+            let deed = format!("change the protected label {}", quoted(name.as_str()));
+            return Err(self.caller.forbidden(&deed).remedy("ask an admin"));
         }
+        let gained = (self.scope.is_some() && old != new)
+            .then(|| edit.rules.secret_gained(before, &edit.state));
+        gained.flatten().map_or(Ok(()), |item| {
+            let detail = format!(
+                "{} has a scope, and so may not change labels in a way that could give `{}` the sensitive {}",
+                quoted(self.caller.name()),
+                before.name,
+                quoted(&item.name)
+            );
+            Err(Error::forbidden(detail).remedy("ask an admin"))
+        })
+    }
+
+    fn check_effect(&self, before: &Snapshot, edit: &NodeEdit) -> Result<()> {
+        self.check_name(&edit.state.name)?;
         let (old, new) = (&before.state.node, &edit.state.node);
         if old.overrides.freeze != new.overrides.freeze {
             let mut frozen = old.frozen.values().chain(new.frozen.values());
@@ -107,6 +168,7 @@ impl Caller {
             [old, new]
                 .iter()
                 .try_for_each(|node| self.check_environment(node.assigned_environment()))?;
+            self.check_labels(&before.state, edit)?;
         }
         // A label can move a node through the policy's rules, now or once it reports, so the scope covers those moves too.
         let possible = |state: &NodeState| edit.rules.possible_environments(&state.subject());

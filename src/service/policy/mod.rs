@@ -3,4 +3,5 @@
 pub mod apply;
 mod diff;
 pub mod plan;
+pub mod proposal;
 pub mod versions;

@@ -10,7 +10,9 @@ use crate::engine::rollouts::terms::Rollout;
 use crate::kernel::rollouts::steps::Grounds;
 use crate::kernel::rollouts::{census, steps};
 use crate::kernel::{ActiveRules, Transaction};
-use crate::service::{Deploy, Error, ErrorKind, NoSecrets, Permit, Read, Redacted, Result, inputs};
+use crate::service::{
+    DeployPart, Error, ErrorKind, NoSecrets, Permit, Read, Redacted, Result, inputs,
+};
 use crate::wire::code::WriteOptions;
 use crate::wire::policy::Tally;
 use crate::wire::rollouts::RolloutSummary;
@@ -91,7 +93,7 @@ pub(crate) async fn status(permit: &Permit<Read>, group: &str) -> Result<Redacte
 }
 
 pub(crate) async fn steer(
-    permit: &Permit<Deploy>,
+    permit: &Permit<DeployPart>,
     (group, command): (&str, RolloutCommand),
     options: WriteOptions,
 ) -> Result<Redacted<RolloutSummary>> {
@@ -110,7 +112,10 @@ pub(crate) async fn steer(
         true => census::check_step(kernel, rules, (group, &next(rules, by)?), permit.now()).await,
         false => Ok(()),
     };
+    // A part's groups keep its name in theirs, so this holds for as long as the group does.
     let judged = permit.rules().await?;
+    let found = judged.policy.groups().iter().find(|it| it.name() == group);
+    permit.check_part(found.and_then(|it| it.part()))?;
     judge(&judged, &by).await?;
     let evidence = match command {
         RolloutCommand::Advance => census::take(kernel, &judged, permit.now())

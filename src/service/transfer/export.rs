@@ -35,8 +35,16 @@ pub(crate) async fn export(
         none if none.is_empty() => String::new(),
         shares => format!(r#""rollouts":{},"#, json!(shares)),
     };
+    let delegated = rules
+        .parts
+        .iter()
+        .filter(|(part, _)| rules.policy.delegates(part));
+    let delegated = match BTreeMap::from_iter(delegated) {
+        none if none.is_empty() => String::new(),
+        documents => format!(r#""parts":{},"#, json!(documents)),
+    };
     let mut text = format!(
-        r#"{{"holdfast_export":{EXPORT_FORMAT},"environments":{lists},"policy":{policy},{rollouts}"nodes":{{"#
+        r#"{{"holdfast_export":{EXPORT_FORMAT},"environments":{lists},"policy":{policy},{delegated}{rollouts}"nodes":{{"#
     );
     let (mut parts, mut size, mut outcome) = (Vec::new(), 0, Ok(()));
     let mut has_content = false;

@@ -11,7 +11,7 @@ use crate::engine::deployed::Deployed;
 use crate::engine::names::{NodeName, quoted};
 use crate::engine::node::{Assignment, Node, Tool};
 use crate::engine::overrides::Overrides;
-use crate::engine::policy::{Edition, Policy};
+use crate::engine::policy::{Edition, Parts, Policy};
 use crate::engine::rollouts::progress::RolloutState;
 use crate::engine::transitions::NodeState;
 use crate::formats::document::deferred::Deferred;
@@ -21,8 +21,9 @@ use crate::kernel::{Kernel, NodeEdit, Transaction, sizes};
 use crate::service::environments::lists::replace_list;
 use crate::service::nodes::changes::all_or_refuse;
 use crate::service::nodes::{overrides, replace_assignment};
-use crate::service::policy::apply::{put_in_force, read_document, successor};
-use crate::service::{Administer, Error, Permit, Redacted, Result, inputs};
+use crate::service::policy::apply::{put_in_force, successor};
+use crate::service::policy::proposal::compile;
+use crate::service::{Administer, Error, Permit, Redacted, Result, compute_in, inputs};
 use crate::wire::events::kinds::{EventData, replaced};
 use crate::wire::rollouts::RolloutShare;
 use crate::wire::transfer::{
@@ -42,7 +43,8 @@ enum CodeTerms {
 /// The state that an import leads to.
 struct Target<F> {
     policy: String,
-    edition: Edition,
+    parts: Arc<Parts<String>>,
+    origin: Origin,
     code: CodeTerms,
     may_replace_policy: bool,
     /// The nodes to visit, besides those that have a pin or an assignment.
@@ -131,7 +133,8 @@ pub(crate) async fn restore_fleet(
     let (nodes, merges) = (export.nodes, options.merge == Some(true));
     let target = Target {
         policy: export.policy,
-        edition,
+        parts: export.parts.into(),
+        origin: Origin::Exported(edition),
         code: CodeTerms::Restored(Deployed { puppet, salt }, export.rollouts),
         may_replace_policy: true,
         names: nodes.keys().chain(deferred.keys()).cloned().collect(),
@@ -173,7 +176,8 @@ pub(crate) async fn import_policy_with(
     let rehearse = relabel.clone();
     let target = Target {
         policy: import.policy,
-        edition: Edition::LATEST,
+        parts: permit.rules().await?.parts.clone(),
+        origin: Origin::New(Edition::LATEST),
         code: CodeTerms::Checked {
             alter: Arc::new(move |state| rehearse(&state.name, &mut state.node.assignment)),
             allow_unknown,
@@ -195,18 +199,13 @@ async fn reach(
     kernel: &Kernel,
     mut target: Target<impl Fn(&NodeName, Choices) -> Result<Choices> + Sync>,
 ) -> Result<Restored> {
-    let document = std::mem::take(&mut target.policy).into();
-    let (file, turn) = read_document(kernel, document, Origin::New(target.edition))
-        .await
-        .map_err(|error| Error {
-            detail: format!("in the policy: {}", error.detail),
-            ..error
-        })?;
-    let _turn = if turn.is_some() {
-        turn
-    } else {
-        kernel.memory.heavy().await
-    };
+    let (document, parts) = (std::mem::take(&mut target.policy), target.parts.clone());
+    let (origin, turn) = (target.origin, kernel.memory.heavy().await);
+    let file = compute_in(&turn, move || compile(document.as_bytes(), &parts, origin)).await?;
+    let file = file.map_err(|error| Error {
+        detail: format!("in the policy: {}", error.detail),
+        ..error
+    })?;
     let mut transaction = Transaction::bulk(kernel, target.dry_run).await?;
     target.by.at = transaction.now;
     let (old, by) = (transaction.rules.clone(), &target.by);
@@ -223,7 +222,7 @@ async fn reach(
             ..
         }
     );
-    let mut rules = successor(&old, file.policy, by, allows_unknown);
+    let mut rules = successor(&old, file.policy.clone(), by, allows_unknown);
     match &target.code {
         CodeTerms::Restored(deployed, shares) => {
             rules.deployed.clone_from(deployed);
@@ -240,7 +239,7 @@ async fn reach(
     }
 
     let deployed = rules.deployed.clone();
-    let applied = put_in_force(&mut transaction, &file.text, rules, by).await?;
+    let applied = put_in_force(&mut transaction, &file, rules, by).await?;
     let mut outcome = Restored {
         dry_run: target.dry_run,
         policy_version: applied.version,

@@ -34,6 +34,12 @@ impl StoredCredential {
     }
 }
 
+pub(crate) struct RotatedToken {
+    pub hash: [u8; 32],
+    pub credential: i64,
+    pub ends_at: DateTime<Utc>,
+}
+
 struct CredentialRow {
     id: i64,
     name: String,
@@ -119,10 +125,55 @@ impl Connection {
         row.map(|row| Ok(decode(row)?.credential)).transpose()
     }
 
+    /// Locks the token until the transaction ends.
+    pub(crate) async fn lock_token(&mut self, name: &str) -> Result<Option<StoredCredential>> {
+        let query = query_as!(
+            CredentialRow,
+            r#"SELECT id, name, token_hash AS "token_hash: _", role, scope, created_by, created_at, expires_at, last_used_at
+            FROM credentials WHERE name = $1 AND revoked_at IS NULL AND token_hash IS NOT NULL FOR NO KEY UPDATE"#,
+            name
+        );
+        let row = query.fetch_optional(self.raw()).await?;
+        row.map(decode).transpose()
+    }
+
+    /// Gives a token a new secret. Every earlier secret, and every session made with one, ends by `old_end`.
+    pub(crate) async fn rotate_token(
+        &mut self,
+        id: i64,
+        (new, hash): (&Credential, [u8; 32]),
+        old_end: DateTime<Utc>,
+    ) -> Result<()> {
+        let query = query!(
+            "WITH earlier AS (UPDATE rotated_tokens SET ends_at = least(ends_at, $3) WHERE credential = $1),
+            signed_in AS (UPDATE sessions SET expires_at = least(expires_at, $3) WHERE credential = $1),
+            last AS (INSERT INTO rotated_tokens SELECT token_hash, id, $3 FROM credentials WHERE id = $1)
+            UPDATE credentials SET token_hash = $2, created_by = $4, created_at = $5, expires_at = $6 WHERE id = $1",
+            id,
+            &hash,
+            old_end,
+            new.created_by,
+            new.created_at,
+            new.expires_at
+        );
+        query.execute(self.raw()).await?;
+        Ok(())
+    }
+
+    /// The earlier secrets of tokens, but for those that ended long ago.
+    pub(crate) async fn rotated_tokens(&mut self) -> Result<Vec<RotatedToken>> {
+        let query = query_as!(
+            RotatedToken,
+            r#"SELECT token_hash AS "hash: _", credential, ends_at FROM rotated_tokens WHERE ends_at > now() - interval '30 days'"#
+        );
+        unless_silent(query.fetch(self.raw())).await
+    }
+
     /// Whether the token was ever registered; without a hash, whether any was.
     pub async fn has_had_token(&mut self, token_hash: Option<[u8; 32]>) -> Result<bool> {
         let query = query_scalar!(
-            r#"SELECT EXISTS (SELECT FROM credentials WHERE token_hash = coalesce($1, token_hash)) AS "found!""#,
+            r#"SELECT EXISTS (SELECT FROM credentials WHERE token_hash = coalesce($1, token_hash))
+                OR EXISTS (SELECT FROM rotated_tokens WHERE token_hash = $1) AS "found!""#,
             token_hash as _
         );
         Ok(query.fetch_one(self.raw()).await?)

@@ -8,7 +8,7 @@ use crate::engine::node::Tool;
 use crate::engine::weight;
 use crate::store::connection::{limit, take_within, word};
 use crate::store::error::readable;
-use crate::store::{Connection, Error, Result};
+use crate::store::{Connection, Error, FormerName, Result};
 use crate::wire::nodes::HistoryEntry;
 
 struct HistoryRow {
@@ -45,10 +45,10 @@ fn decode(row: HistoryRow) -> Result<HistoryEntry> {
 }
 
 impl Connection {
-    /// Newest first, without the answers, until their weight has used up `room`.
+    /// With those of its `former` names. Newest first, without the answers, until their weight has used up `room`.
     pub(crate) async fn history_within(
         &mut self,
-        name: &NodeName,
+        (name, former): (&NodeName, &[FormerName]),
         before_id: Option<i64>,
         count: usize,
         room: &mut usize,
@@ -56,10 +56,16 @@ impl Connection {
         let query = query_as!(
             HistoryRow,
             r#"SELECT id, node, tool, since, policy_version, placement::text AS "placement!", NULL::text AS answer
-            FROM history WHERE node = $1 AND id < $2 ORDER BY id DESC LIMIT $3"#,
+            FROM history WHERE id IN (
+                SELECT id FROM unnest($4::text[] || $1::text, $5::timestamptz[]) AS names (name, until), LATERAL (
+                    SELECT id FROM history WHERE node = name AND id < $2 AND since < coalesce(until, 'infinity') ORDER BY id DESC LIMIT $3
+                ) own
+            ) ORDER BY id DESC LIMIT $3"#,
             name.as_str(),
             before_id.unwrap_or(i64::MAX),
-            limit(count)
+            limit(count),
+            &Vec::from_iter(former.iter().map(|it| it.name.to_string())),
+            &Vec::from_iter(former.iter().map(|it| it.until))
         );
         let rows = take_within(query.fetch(self.raw()), room, weigh).await?;
         rows.into_iter().map(decode).collect()

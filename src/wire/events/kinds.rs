@@ -9,7 +9,7 @@ use super::{EventDetail, Pruned, Retention};
 use crate::engine::answer::Difference;
 use crate::engine::cause::FactChange;
 use crate::engine::holds::Hold;
-use crate::engine::names::{EnvName, NodeName};
+use crate::engine::names::{EnvName, NodeName, PartName};
 use crate::engine::node::{Assignment, Machine, Node, Pin, Tool};
 use crate::engine::overrides::{Freeze, Overrides, ScheduledPin};
 use crate::engine::runs::Run;
@@ -17,6 +17,8 @@ use crate::engine::status::Source;
 use crate::wire::access::{Role, Scope};
 use crate::wire::code::CodeChange;
 use crate::wire::rollouts::{RolloutRecord, RolloutShare};
+use crate::wire::sso::SsoGrant;
+use crate::wire::webhooks::Subscription;
 
 macro_rules! events {
     ($($topic:literal: $($kind:ident($data:ty) = $name:literal),+;)+) => {
@@ -84,9 +86,21 @@ events! {
         CodeSynced(Replaced<CodeChange>) = "environments.code_synced";
     "Access":
         TokenCreated(Replaced<Rights>) = "token.created",
+        TokenRotated(Replaced<Rights>) = "token.rotated",
         TokenRevoked(Replaced<Rights>) = "token.revoked",
         CertificateGranted(Replaced<Rights>) = "certificate.granted",
-        CertificateRevoked(Replaced<Rights>) = "certificate.revoked";
+        CertificateRevoked(Replaced<Rights>) = "certificate.revoked",
+        SsoGranted(Replaced<SsoGrant>) = "sso.granted",
+        SsoRevoked(Replaced<SsoGrant>) = "sso.revoked",
+        SignedIn(Replaced<Login>) = "sso.signed_in",
+        SignedOut(Replaced<Login>) = "sso.signed_out";
+    "Refusals":
+        WriteRefused(Replaced<Attempt>) = "refused.write",
+        SignInFailed(Replaced<Attempt>) = "refused.sign_in",
+        MoreRefused(Replaced<LeftOut>) = "refused.more";
+    "Webhooks":
+        WebhookAdded(Replaced<Subscription>) = "webhook.added",
+        WebhookRemoved(Replaced<Subscription>) = "webhook.removed";
     "Salt":
         SaltCreating(Replaced<Cloud>) = "salt.creating",
         SaltCreated(Replaced<Cloud>) = "salt.created",
@@ -98,6 +112,7 @@ events! {
         SaltKeyDeleted(Replaced<Cloud>) = "salt.key_deleted";
     "Other":
         NodeForgotten(Box<Replaced<Lost>>) = "node.forgotten",
+        NodeRenamed(Replaced<Named>) = "node.renamed",
         NodeReturned(Replaced<Machine>) = "node.returned",
         FactsImported(Replaced<FactBatch>) = "facts.imported",
         EventsPruned(Replaced<Pruned>) = "events.pruned",
@@ -197,6 +212,8 @@ pub(crate) struct RolloutChange {
 #[derive(Serialize)]
 pub(crate) struct Version {
     pub version: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub part: Option<PartName>,
 }
 
 #[derive(Serialize)]
@@ -212,6 +229,31 @@ pub(crate) struct Rights {
     pub role: Role,
     pub scope: Option<Scope>,
     pub expires_at: Option<DateTime<Utc>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Login {
+    pub person: String,
+}
+
+/// A request that was refused.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Attempt {
+    pub method: String,
+    pub path: String,
+    pub address: String,
+    pub refusal: String,
+}
+
+/// Refusals that have no event of their own.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct LeftOut {
+    pub count: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Named {
+    pub name: NodeName,
 }
 
 /// Where salt-cloud made the machine.

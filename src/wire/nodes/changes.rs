@@ -12,7 +12,7 @@ use crate::engine::classify::Candidate;
 use crate::engine::content::{Classes, Data, HieraData, Parameters, Removal, State};
 use crate::engine::names::{EnvName, NodeName, StateName, Title};
 use crate::engine::node::{Assignment, Pin};
-use crate::engine::overrides::Overrides;
+use crate::engine::overrides::{Overrides, ScheduledPin};
 use crate::wire::code::Unknown;
 
 pub const MAX_NODES_A_CHANGE: usize = 100_000;
@@ -167,6 +167,8 @@ pub struct ChangeRequest {
     /// Refuses the change if it alters more nodes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_changes: Option<u64>,
+    #[serde(skip)]
+    pub precondition: Option<Precondition>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -199,4 +201,58 @@ pub struct NodeChange {
     /// As in a `ChangeReport`, in the reply of a route for one node.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unknown: Vec<Unknown>,
+    /// The pins of other people that the change ends, present or scheduled.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub displaced: Vec<Pin>,
+    /// For a request with a precondition, the `ETag` afterwards.
+    #[serde(skip)]
+    pub(crate) tag: Option<String>,
+}
+
+/// What has an `ETag`.
+#[derive(Debug, Clone, Copy)]
+pub enum Tagged {
+    Pin,
+    Assignment,
+}
+
+/// A request's `If-Match` and `If-None-Match`, as lists of tags with their quotes. Either may be absent.
+#[derive(Debug, Clone)]
+pub struct Precondition {
+    pub on: Tagged,
+    pub one_of: Option<Vec<String>>,
+    pub none_of: Vec<String>,
+}
+
+/// A node's pins.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Pins {
+    pub pin: Option<Pin>,
+    pub until_deleted: bool,
+    pub scheduled_pin: Option<ScheduledPin>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Rename {
+    pub to: NodeName,
+    /// Leaves the old name as it is, for a host that will still check in under it.
+    #[serde(default)]
+    pub keep: bool,
+    #[serde(default)]
+    pub dry_run: bool,
+    pub reason: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Renamed {
+    pub dry_run: bool,
+    pub from: NodeName,
+    pub to: NodeName,
+    /// What was carried over: `assignment`, `pin` or `scheduled pin`.
+    pub carried: Vec<String>,
+    /// Where the old name was.
+    pub before: Candidate,
+    /// Where the new name is, by the facts that it has reported itself.
+    pub after: Candidate,
 }

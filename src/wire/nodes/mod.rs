@@ -59,7 +59,7 @@ pub struct NodeSummary {
 pub struct Search {
     /// A rule. Left out, every node matches.
     pub query: Option<String>,
-    /// Paths whose values to return, separated by commas.
+    /// Paths whose values to return, separated by commas. `labels`, `facts`, `grains` and `trusted` may be whole.
     pub columns: Option<String>,
     /// Answers for a past time, from what was served: RFC 3339, a date, or an age such as `2d`.
     /// The rule may then read `name`, `environment`, `source` and `group`.

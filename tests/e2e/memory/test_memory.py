@@ -146,12 +146,25 @@ def test_policies(server):
     )
 
 
+def test_parts_of_the_policy(server):
+    parts = [f"p{n}" for n in range(8)]
+    main = [group(x, rule=f"name = '{x}'", delegate={"part": x}) for x in parts]
+    server.prepare("PUT /api/v1/policy", {"sensitive": ["key"], "groups": main})
+    heavy = {"groups": [group("a", parameters={"p": maps(6_500 // DIVISOR)})]}
+    for part in parts:
+        server.twice("POST /api/v1/policy/plan", heavy, part=part)
+        server.twice("PUT /api/v1/policy", heavy, part=part)
+    server.twice("GET /api/v1/policy/parts")
+    server.twice("GET /api/v1/policy/history", part="p0")
+
+
 def test_assignments(server):
     route = "/api/v1/nodes/n/assignment"
     server.twice(f"PUT {route}", f'{{"parameters":{{"p":{maps_text(8 * MIB)}}}}}', 422)
     server.twice(f"PUT {route}", {"parameters": {"p": maps(20_000 // DIVISOR)}})
     server.twice(f"PATCH {route}", {"parameters": {"p": maps(20_000 // DIVISOR + 1)}})
     server.twice(f"GET {route}")
+    server.twice("POST /api/v1/nodes/n/rename", {"to": "renamed", "dry_run": True})
     look_at(server, "n")
     names = [f"own{n}" for n in range(12)]
     action = {"assign": {"parameters": {"p": maps(20_000 // DIVISOR)}}}
@@ -195,6 +208,9 @@ def test_a_fleet_with_large_facts(server):
     server.twice("GET /console/nodes", columns="facts.packages")
     server.twice("GET /console/nodes.csv", columns="facts.packages")
     server.twice("GET /console")
+    discovery = {"format": "prometheus", "columns": "facts.packages"}
+    server.twice("GET /api/v1/inventory", status=(200, 422), **discovery)
+    server.twice("GET /api/v1/nodes", columns="facts", limit=10_000)
     policy = {"groups": [group("a", rule="facts.packages ~ '^0'", environment="test")]}
     server.twice("POST /api/v1/policy/plan", policy, list=100_000)
 
@@ -259,9 +275,23 @@ def test_the_routes_with_little_input(server):
         "DELETE /api/v1/tokens/n",
         "POST /api/v1/certificates",
         "DELETE /api/v1/certificates/n",
+        "POST /api/v1/tokens/n/rotate",
+        "POST /api/v1/grants/group",
+        "DELETE /api/v1/logins/n",
+        "POST /api/v1/webhooks",
+        "DELETE /api/v1/webhooks/n",
     ]:
         server.twice(route, swelling, status=422)
-    for path in ["tokens", "certificates"]:
+    server.twice("POST /api/v1/login/token", maps_text(200_000), status=413)
+    for route in [
+        "GET /api/v1/nodes/nobody/pin",
+        "POST /api/v1/login/device",
+        "DELETE /api/v1/login",
+        "DELETE /api/v1/grants/group/n",
+        "POST /api/v1/webhooks/n/test",
+    ]:
+        server.twice(route, status=404)
+    for path in ["tokens", "certificates", "grants", "webhooks"]:
         server.twice(f"GET /api/v1/{path}", limit=10_000)
     server.twice("GET /api/v1/events/retention")
     for path in ["healthz", "readyz", "metrics", "openapi.yaml", "whoami"]:

@@ -42,6 +42,7 @@ tests:
       - {series: 'holdfast_stale_answers_total{instance="a"}', values: 0+1x90}
       - {series: 'holdfast_abandoned_requests_total{instance="a", kind="report"}', values: 0+1x90}
       - {series: 'holdfast_rollouts{instance="a", state="halted"}', values: 1x90}
+      - {series: 'holdfast_webhook_failures{instance="a", webhook="chat"}', values: 3x90}
       - {series: 'holdfast_refusals_total{instance="a", reason="internal"}', values: 0+1x90}
       - {series: 'holdfast_refusals_total{instance="a", reason="overloaded"}', values: 0+1x90}
       - {series: 'holdfast_refusals_total{instance="a", reason="too_many_failures"}', values: 0+1x90}
@@ -67,3 +68,4 @@ tests:
           - {labels: '{alertname="HoldfastRolloutStopped"}', value: 1}
           - {labels: '{alertname="HoldfastSlow"}', value: 1}
           - {labels: '{alertname="HoldfastStaleAnswers"}', value: 1}
+          - {labels: '{alertname="HoldfastWebhookFailing"}', value: 1}

@@ -16,6 +16,8 @@ def test_promtool_accepts_the_rules_and_each_fires_when_it_should():
 def test_every_series_that_a_rule_reads_is_exported(url):
     call("GET", f"{url}/node/mill1")
     call("POST", f"{url}/node/mill1", {"facts": {"tier": "web"}})
+    webhook = {"name": "chat", "url": "http://127.0.0.1:1/", "kinds": ["pin"]}
+    call("POST", f"{url}/api/v1/webhooks", webhook)
     exported = call("GET", f"{url}/metrics").splitlines()
     selectors = re.findall(r'(holdfast_\w+)(?:\{(\w+)=~?"(.*?)"\})?', RULES.read_text())
     assert selectors

@@ -35,9 +35,9 @@ values = ["web1", "mill1"]
 [parameters]
 "path.name" = { dictionary = "nodes", probability = 0.5 }
 
-# Or it would find its own token in the list, and revoke it.
+# Or it would find its own token in the list, and revoke or rotate it.
 [[operations]]
-include-path = "/api/v1/tokens/{name}"
+include-path-regex = "^/api/v1/tokens/"
 parameters = { name = "spare" }
 
 # An import succeeds, and lists the reports that it skipped.

@@ -123,6 +123,12 @@ NEW_WRITES = [
     ),
     ("/api/v1/nodes/dev/pin", {"environment": "test", "until_deleted": True}),
     ("/api/v1/policy", {"groups": [ROLLOUT]}),
+    ("/api/v1/policy", {"protected_labels": ["role"]}),
+    ("/api/v1/policy", {"groups": [{"name": "web", "delegate": {"part": "web"}}]}),
+]
+NEW_CREDENTIALS = [
+    ("/api/v1/tokens", {"name": "ci", "role": "deployer", "scope": {"parts": ["web"]}}),
+    ("/api/v1/tokens/web-team/rotate", {"overlap": 3600}),
 ]
 
 
@@ -137,6 +143,15 @@ def test_what_the_old_build_would_ignore_waits_until_it_is_gone(
                 for path, document in NEW_WRITES:
                     with pytest.raises(HTTPError, match="409"):
                         new.call("PUT", path, document)
+                for path, document in NEW_CREDENTIALS:
+                    with pytest.raises(HTTPError, match="409"):
+                        new.call("POST", path, document)
+                # The old build knows no people, and a rename writes what it can read.
+                new.cli("sso", "grant", "--group", "ops", "--role", "viewer")
+                new.cli("pin", "spare", "test")
+                new.cli("rename", "spare", "renamed")
+                assert old.environment("renamed") == "test"
+                assert "sso.granted" in old.cli("events", "--all")
                 # Class lists shape no answer, so they need not wait.
                 classes = {"classes": {}, "complete": False}
                 new.call("PUT", "/api/v1/environments/puppet/test/classes", classes)
@@ -146,6 +161,8 @@ def test_what_the_old_build_would_ignore_waits_until_it_is_gone(
             served = new.get("/node/web1?format=json")
             for path, document in NEW_WRITES:
                 new.call("PUT", path, document)
+            for path, document in NEW_CREDENTIALS:
+                new.call("POST", path, document)
             assert new.get("/node/web1?format=json") == served
             assert '"environment"' in new.cli(
                 "enc", "web1", binary=previous_release.binary

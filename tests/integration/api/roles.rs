@@ -2,15 +2,25 @@ use serde_json::{Value, json};
 
 use crate::harness::Server;
 
-const ROLES: [&str; 5] = ["classifier", "viewer", "operator", "deployer", "admin"];
-const READERS: &[&str] = &["viewer", "operator", "deployer", "admin"];
+/// Tokens by their role. `team` is a deployer of one part, and `person` has signed in and has the role `operator`.
+const CALLERS: [&str; 7] = [
+    "classifier",
+    "viewer",
+    "operator",
+    "deployer",
+    "admin",
+    "team",
+    "person",
+];
+const READERS: &[&str] = &["viewer", "operator", "deployer", "admin", "team", "person"];
 
 /// Who may call a route, or nothing if it is open to all. A route that is not named here is for admins alone.
 fn allowed(method: &str, path: &str) -> Option<&'static [&'static str]> {
     let segments: Vec<&str> = path.split('/').skip(1).collect();
     Some(match (method, segments.as_slice()) {
         ("GET", ["healthz" | "readyz" | "openapi.yaml"]) => return None,
-        ("GET", ["whoami"]) => &ROLES,
+        (_, ["api", "v1", "login", ..]) => return None,
+        ("GET", ["whoami"]) => &CALLERS,
         (
             _,
             ["node" | "minion", ..]
@@ -24,7 +34,8 @@ fn allowed(method: &str, path: &str) -> Option<&'static [&'static str]> {
             | [
                 "api",
                 "v1",
-                "nodes" | "counts" | "policy" | "events" | "environments" | "rollouts",
+                "nodes" | "counts" | "inventory" | "policy" | "events" | "environments"
+                | "rollouts",
                 ..,
             ],
         ) => READERS,
@@ -39,7 +50,7 @@ fn allowed(method: &str, path: &str) -> Option<&'static [&'static str]> {
                 "pin" | "freeze" | "assignment" | "hold",
             ]
             | ["api", "v1", "changes"],
-        ) => &["operator", "admin"],
+        ) => &["operator", "admin", "person"],
         (_, ["api", "v1", "policy" | "environments" | "rollouts", ..]) => &["deployer", "admin"],
         _ => &["admin"],
     })
@@ -48,7 +59,26 @@ fn allowed(method: &str, path: &str) -> Option<&'static [&'static str]> {
 #[test]
 fn every_route_admits_exactly_its_roles() {
     let server = Server::start();
-    let callers = ROLES.map(|role| (role, server.as_role(&format!("the-{role}"), role)));
+    let callers = CALLERS.map(|role| match role {
+        "team" => (
+            role,
+            server.as_grant(json!({"name": role, "role": "deployer", "scope": {"parts": ["web"]}})),
+        ),
+        "person" => {
+            server
+                .json(
+                    "POST",
+                    "/api/v1/grants/group",
+                    &json!({"name": "ops", "role": "operator"}),
+                )
+                .ok();
+            let login =
+                "INSERT INTO logins VALUES (sha256('hfp_1'), true, 'alice', '{ops}', 'infinity')";
+            server.database.sql(login).unwrap();
+            (role, server.with_token(Some("hfp_1")))
+        }
+        _ => (role, server.as_role(&format!("the-{role}"), role)),
+    });
     let specification: Value =
         holdfast::formats::document::parse(include_str!("../../../openapi.yaml")).unwrap();
     let mut walked = 0;
@@ -58,6 +88,7 @@ fn every_route_admits_exactly_its_roles() {
             .replace("{id}", "n")
             .replace("{group}", "g")
             .replace("{command}", "pause")
+            .replace("{kind}", "group")
             .replace("{tool}", "puppet");
         for method in methods
             .as_object()
@@ -67,13 +98,27 @@ fn every_route_admits_exactly_its_roles() {
         {
             let allowed = allowed(&method, template);
             let anonymous = server.with_token(None).send(&method, &path, &[], "").status;
-            assert_eq!(
-                anonymous,
-                if allowed.is_some() { 401 } else { 200 },
-                "{method} {template} without a token"
+            let wanted: &[u16] = match allowed {
+                Some(_) => &[401],
+                // This server has no provider.
+                None if template.contains("login") => &[400, 404, 422],
+                None => &[200],
+            };
+            assert!(
+                wanted.contains(&anonymous),
+                "{method} {template} without a token: {anonymous}"
             );
+            if template == "/api/v1/login" {
+                // It would sign the person out.
+                continue;
+            }
+            let body = if template.ends_with("rollback") {
+                "version: 0"
+            } else {
+                ""
+            };
             for (role, caller) in &callers {
-                let status = caller.send(&method, &path, &[], "").status;
+                let status = caller.send(&method, &path, &[], body).status;
                 assert!(
                     status < 500 && ![401, 405].contains(&status),
                     "{method} {template} as {role}: {status}"
@@ -87,7 +132,7 @@ fn every_route_admits_exactly_its_roles() {
             walked += 1;
         }
     }
-    assert!(walked >= 40, "{walked}");
+    assert!(walked >= 70, "{walked}");
 }
 
 #[test]

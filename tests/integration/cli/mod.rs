@@ -3,19 +3,26 @@
 mod access;
 mod changes;
 mod code;
+mod delegation;
 mod doubts;
 mod environments;
 mod events;
+mod exposure;
+mod folders;
 mod freezes;
+mod inventory;
 mod jobs;
 mod merging;
 mod order;
 mod output;
 mod policy;
+mod rename;
+mod rotation;
 mod runs;
 mod schedules;
 mod searching;
 mod terminal;
+mod webhooks;
 mod why;
 
 use std::process::Command;

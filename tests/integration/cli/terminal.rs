@@ -129,3 +129,25 @@ fn a_policy_is_shown_as_written_except_for_controls() {
             .contains(r"# back\u{202e}wards")
     );
 }
+
+#[test]
+fn unpin_names_the_owner_and_asks_about_someone_elses_pin() {
+    let server = small_fleet(0);
+    let alice = server.as_role("alice", "operator");
+    alice.pin("web1", "trial").ok();
+    alice.pin("web2", "trial").ok();
+    server.pin("web3", "trial").ok();
+    for (answer, code) in [("n", 1), ("y", 0)] {
+        let mut terminal = Terminal::open(&server, "unpin web1");
+        let screen = terminal.wait_for("remove 1 pin of someone else's? [y/N]");
+        assert!(
+            screen.contains("ends alice's pin to trial: \"a test\""),
+            "{screen}"
+        );
+        assert_eq!(terminal.answer(answer), code);
+        assert_eq!(server.node("web1")["pin"].is_null(), code == 0);
+    }
+    assert_eq!(Terminal::open(&server, "unpin web3").exit_code(), 0);
+    // A script is told, but not asked.
+    assert!(server.sh("unpin web2").ok().contains("ends alice's pin"));
+}

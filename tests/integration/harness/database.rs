@@ -130,7 +130,7 @@ impl Database {
     }
 
     /// A database without data in the shared Postgres, which may have been migrated.
-    pub(super) fn blank() -> Self {
+    pub fn blank() -> Self {
         let spare = SPARE.lock().pop();
         let database = spare.map_or_else(Self::new, |name| Self::named(SHARED.clone(), name));
         database.0.is_reusable.store(true, Ordering::Relaxed);

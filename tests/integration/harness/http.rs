@@ -239,14 +239,18 @@ impl Api {
         self.get(&format!("/api/v1/nodes/{name}")).ok()
     }
 
-    /// The events that pass a filter such as `node=web1&kind=pin`, oldest first.
+    /// The events that pass a filter such as `node=web1&kind=pin`, oldest first. Refusals are written a moment
+    /// after their reply, so they are left out unless the filter names them.
     #[track_caller]
     pub fn events(&self, filter: &str) -> Vec<Value> {
-        self.get(&format!("/api/v1/events?order=oldest&limit=10000&{filter}"))
-            .ok()["items"]
-            .as_array()
-            .unwrap()
-            .clone()
+        let page = self
+            .get(&format!("/api/v1/events?order=oldest&limit=10000&{filter}"))
+            .ok();
+        let mut events = page["items"].as_array().unwrap().clone();
+        events.retain(|it| {
+            filter.contains("refused") || !it["kind"].as_str().unwrap().starts_with("refused.")
+        });
+        events
     }
 
     #[track_caller]

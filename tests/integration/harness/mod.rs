@@ -5,6 +5,7 @@ mod database;
 mod http;
 mod proxy;
 mod server;
+pub mod stub;
 
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};

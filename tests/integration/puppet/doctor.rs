@@ -5,8 +5,8 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
-use super::stub::closed_port;
 use super::{Compiler, NODE, POLICY};
+use crate::harness::stub::closed_port;
 use crate::harness::{ADMIN_TOKEN, Output, Server};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_holdfast");

@@ -3,7 +3,6 @@
 mod doctor;
 mod enc;
 mod outages;
-mod stub;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};

@@ -5,8 +5,8 @@ use std::os::unix::fs::MetadataExt;
 use holdfast::client::{Client, Error, Method, Options, Request, Settings};
 use serde_json::json;
 
-use super::stub::{Reply, Stub, closed_port};
 use super::{Compiler, NODE, set_age};
+use crate::harness::stub::{Reply, Stub, closed_port};
 
 fn compiler_of(stubs: &[&Stub]) -> Compiler {
     Compiler::new(

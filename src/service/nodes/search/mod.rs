@@ -1,9 +1,11 @@
 //! Searching and counting the fleet, now or at a past time.
 
 mod count;
+mod discovery;
 mod list;
 mod past;
 mod query;
 
 pub(crate) use count::count;
+pub(crate) use discovery::discover;
 pub(crate) use list::{matching_names, search};

@@ -180,6 +180,7 @@ impl Query {
             }
             Some(Cow::Owned(match path.root {
                 Root::Name => state.name.as_str().into(),
+                Root::Labels if path.steps.is_empty() => json!(node.assignment.as_ref()?.labels),
                 Root::Labels | Root::Trusted | Root::Facts | Root::Grains => {
                     if self.is_column_only(slot) && oversized::covers(&state.reported, path) {
                         return Some(Cow::Owned(TOO_LARGE.into()));

@@ -6,15 +6,16 @@ mod doubts;
 mod planner;
 mod rollouts;
 
-use std::collections::HashSet;
-
 use comparison::{Comparison, Secrecy};
 use planner::Planner;
 
-use super::apply::{is_in_force, read_proposal, successor};
+use super::apply::{is_in_force, successor};
 use super::diff::diff;
-use crate::engine::names::quoted;
-use crate::engine::policy::{Edition, Group, Policy};
+use super::proposal::{Draft, check_probing};
+use super::versions::label;
+use crate::engine::names::{PartName, quoted};
+use crate::engine::policy::{Edition, Policy};
+use crate::engine::redact::Sensitive;
 use crate::formats::policy::is_large;
 use crate::kernel::ActiveRules;
 use crate::kernel::code::effect::Effect;
@@ -26,47 +27,45 @@ use crate::wording::words;
 
 const MAX_LISTED: usize = 100_000;
 
-/// A plan shows which nodes a rule matches, so a new rule on a sensitive path would give its values away.
-/// A deployer must be able to plan such rules, but not `environment_from`, which shows a value outright.
-fn check_probing(caller: &Caller, rules: &ActiveRules, proposed: &Policy) -> Result<()> {
-    let conditions = |group: &Group| {
-        (
-            group.written.rule.clone(),
-            group.written.environment_from.clone(),
-        )
-    };
-    let known: HashSet<_> = rules.policy.groups().iter().map(conditions).collect();
-    let reveals =
-        |group: &&Group| !caller.may::<Deploy>() || group.written.environment_from.is_some();
-    let new_groups = proposed
-        .groups()
-        .iter()
-        .filter(|group| !known.contains(&conditions(group)))
-        .filter(reveals);
-    match new_groups
-        .flat_map(|group| proposed.paths_of(group))
-        .find(|path| caller.hidden(rules).covers(path))
-    {
-        Some(path) => Err(caller.forbidden(&format!(
-            "plan a new rule on the sensitive {}",
-            quoted(&path.to_string())
-        ))),
-        None => Ok(()),
-    }
-}
-
-fn document_diff(rules: &ActiveRules, proposed: &str, secrecy: &Secrecy) -> Result<String> {
-    let stored = &rules.stored;
-    if secrecy.counts_new_values && stored.document == proposed {
+fn document_diff(
+    rules: &ActiveRules,
+    part: Option<&PartName>,
+    proposed: &str,
+    secrecy: &Secrecy,
+    may_apply: bool,
+) -> Result<String> {
+    let current = rules.text_of(part);
+    if may_apply && current == proposed {
         return Ok(String::new());
     }
-    let label = format!("version {}", stored.version);
-    diff(
-        &stored.document,
-        proposed,
-        [&label, "proposed"],
-        &secrecy.hidden,
-    )
+    let label = label(part, rules.stored.version);
+    diff(current, proposed, [&label, "proposed"], &secrecy.hidden)
+}
+
+/// Values are compared only for a caller whose plan would confirm a guess at a secret anyway.
+fn exposure(
+    current: &Policy,
+    proposed: &Policy,
+    ever_hidden: &Sensitive,
+    by_value: bool,
+) -> Option<String> {
+    let listed = |names: Vec<&String>| {
+        words::first_few(names.iter().map(|it| quoted(it)), 10, names.len() as u64)
+    };
+    let patterns = proposed.patterns_dropped_from(current);
+    let items = proposed.items_uncovered(current, ever_hidden, by_value);
+    let causes = [
+        (!patterns.is_empty()).then(|| {
+            format!(
+                "whatever {} hid in facts, assignments and the policy",
+                listed(patterns)
+            )
+        }),
+        (!items.is_empty()).then(|| format!("the policy's {}", listed(items.iter().collect()))),
+    ];
+    let causes = Vec::from_iter(causes.into_iter().flatten()).join(", and ");
+    (!causes.is_empty())
+        .then(|| format!("this uncovers sensitive values, so that every viewer can read {causes}"))
 }
 
 async fn relapse_warning(caller: &Caller, version: i64) -> Result<Option<String>> {
@@ -82,23 +81,44 @@ pub(crate) async fn plan(
     proposal: Proposal,
     list: Option<usize>,
 ) -> Result<Redacted<Plan>> {
+    plan_in(permit, (None, proposal), list).await
+}
+
+/// As [`plan`], for a part's document or the main one.
+pub(crate) async fn plan_in(
+    permit: &Permit<Read>,
+    (part, proposal): (Option<PartName>, Proposal),
+    list: Option<usize>,
+) -> Result<Redacted<Plan>> {
     let list = list.unwrap_or(0);
     if list > MAX_LISTED {
         return Err(Error::malformed(format!(
             "`list` must be at most {MAX_LISTED}"
         )));
     }
-    let mut patterns = match proposal {
-        Proposal::Version(_) => permit.hidden_in_records().await?.patterns().to_vec(),
-        Proposal::Document(_) => Vec::new(),
-    };
     let is_stored = matches!(proposal, Proposal::Version(_));
-    let relapse = match proposal {
-        Proposal::Version(version) => relapse_warning(permit, version).await?,
-        Proposal::Document(_) => None,
+    let ever_hidden = Sensitive::new(permit.read().await?.sensitive_patterns().await?);
+    let mut patterns = if is_stored {
+        ever_hidden.patterns().to_vec()
+    } else {
+        Vec::new()
     };
-    let (mut file, turn) = read_proposal(&permit.kernel, proposal).await?;
-    let rules = permit.rules().await?;
+    let relapse = match proposal {
+        Proposal::Version(version) if part.is_none() => relapse_warning(permit, version).await?,
+        _ => None,
+    };
+    let (rules, may_apply) = (
+        permit.rules().await?,
+        permit.check_part(part.as_ref()).is_ok(),
+    );
+    let draft = Draft::read(&permit.kernel, part.clone(), proposal).await?;
+    let (mut file, turn) = draft.compile(&permit.kernel, &rules).await?;
+    let version = rules.stored.version;
+    let since = permit
+        .read()
+        .await?
+        .last_change(part.as_ref(), version)
+        .await?;
     let turn = match turn {
         None => {
             permit
@@ -109,19 +129,20 @@ pub(crate) async fn plan(
         }
         held => held,
     };
-    if !permit.may::<Deploy>() && !is_stored {
+    if !may_apply && !is_stored {
         file.policy
             .keep_hidden_rules(&rules.policy)
             .map_err(Error::invalid)?;
     }
-    let is_unchanged = is_in_force(&rules, &file.text, &file.policy);
+    let is_unchanged = is_in_force(&rules, &file);
     if is_unchanged && file.policy.edition != rules.policy.edition {
         file.policy = rules.policy.clone();
     }
     let stays_sorted = !is_stored && !is_unchanged && file.policy.edition < Edition::LATEST;
     let stays_sorted = stays_sorted.then(|| "a replica of the first release is connected, so this version sorts classes and maps, as that release does; apply it again after the upgrade".to_owned());
-    check_probing(permit, &rules, &file.policy)?;
+    check_probing(permit, &rules, (part.as_ref(), &file.policy))?;
     patterns.extend_from_slice(file.policy.sensitive.patterns());
+    let text = file.text_of(part.as_ref()).to_owned();
     let proposed = successor(&rules, file.policy, &permit.sign(None)?, false);
     let lifted = rules.policy.stops_lifted_by(&proposed.policy);
     let lifted = Vec::from_iter(lifted.map(|(group, state)| {
@@ -139,21 +160,38 @@ pub(crate) async fn plan(
         now: permit.now(),
     };
     let (active, counts_new_values) = (rules.clone(), permit.may::<Deploy>());
+    let prefix = part
+        .as_ref()
+        .map(|part| format!("{part}/"))
+        .unwrap_or_default();
     let work = async |hidden| {
         let preparing = compute_in(&turn, move || {
             let secrecy = Secrecy {
                 hidden,
                 counts_new_values,
             };
-            let mut diff = document_diff(&active, &file.text, &secrecy)?;
+            let mut diff = document_diff(&active, part.as_ref(), &text, &secrecy, may_apply)?;
             if diff.is_empty() && !is_unchanged {
                 diff = "(the same document, in another edition of the language)\n".to_owned();
             }
+            let exposure = exposure(
+                &active.policy,
+                &proposed.policy,
+                &ever_hidden,
+                counts_new_values,
+            );
             let comparison = Comparison::new(active, proposed, secrecy);
-            Ok::<_, Error>(Planner::new(comparison, effect, diff, list))
+            Ok::<_, Error>((Planner::new(comparison, effect, diff, list), exposure))
         });
-        let planning = scan.run(&permit.kernel, preparing.await??, Planner::visit);
-        let mut plan = planning.await?.finish()?;
+        let (planner, exposure) = preparing.await??;
+        let mut plan = scan
+            .run(&permit.kernel, planner, Planner::visit)
+            .await?
+            .finish()?;
+        plan.unmatched_groups
+            .retain(|name| name.starts_with(&prefix));
+        plan.warnings.splice(..0, exposure.clone());
+        (plan.exposure, plan.unchanged_since) = (exposure, (since < version).then_some(since));
         plan.warnings
             .extend(relapse.into_iter().chain(stays_sorted).chain(lifted));
         Ok(plan)

@@ -1,4 +1,4 @@
-//! A stand-in for a replica or a proxy that misbehaves in ways that the real server cannot be made to.
+//! A stand-in for a webhook's receiver, or for a replica or a proxy that misbehaves in ways that the real server cannot be made to.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -27,6 +27,7 @@ pub enum Reply {
 pub struct Received {
     /// Such as `GET /node/a`.
     pub route: String,
+    pub headers: Vec<String>,
     pub body: Value,
 }
 
@@ -121,6 +122,7 @@ fn receive(stream: &TcpStream) -> Option<Received> {
     reader.read_exact(&mut body).ok()?;
     Some(Received {
         route: head.first()?.trim_end_matches(" HTTP/1.1").to_owned(),
+        headers: head[1..].to_vec(),
         body: serde_json::from_slice(&body).unwrap_or_default(),
     })
 }

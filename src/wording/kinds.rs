@@ -1,12 +1,16 @@
-//! Warns of a misspelt `--kind`, which would otherwise look as if nothing had happened.
+//! Names a misspelt kind of event, which would otherwise look as if nothing had happened.
 
+use super::words;
 use crate::engine::names::{closest, quoted};
 use crate::wire::events::kinds::EventKind;
-use crate::wording::words;
 
-/// A warning, not a refusal, since a newer server may have more kinds.
+/// A family may be written as `pin`, `pin.` or `pin.*`.
+pub fn plain(typed: &str) -> &str {
+    typed.trim().trim_end_matches(['*', '.'])
+}
+
 pub fn doubt(typed: &str) -> Option<String> {
-    let typed = typed.trim().trim_end_matches(['*', '.']);
+    let typed = plain(typed);
     let kinds = || EventKind::all().map(EventKind::as_str);
     let known = || kinds().chain(EventKind::all().map(EventKind::family));
     if known().any(|kind| kind == typed) {

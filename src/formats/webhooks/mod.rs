@@ -1,0 +1,4 @@
+//! The bodies of webhooks.
+
+pub mod slack;
+pub mod standard;

@@ -1,0 +1,4 @@
+//! Telling other systems of events.
+
+pub mod delivery;
+pub mod manage;
