@@ -308,6 +308,19 @@ components:
           default: false
           description: Replaces a pin or a freeze that someone else owns.
           type: boolean
+        states:
+          additionalProperties:
+            type: string
+          default: {}
+          description: Fails with 412 if one of these nodes no longer has the `state` that a dry run gave for it.
+          propertyNames:
+            description: A certname or minion id, folded to lower case.
+            example: web01.example.com
+            pattern: "^[A-Za-z0-9_][A-Za-z0-9._-]{0,252}$"
+            type: string
+          type:
+            - object
+            - "null"
       type: object
     Checks:
       description: What `holdfast doctor` needs to know of a node.
@@ -1727,6 +1740,11 @@ components:
               oneOf:
                 - "$ref": "#/components/schemas/Pin"
                 - type: "null"
+            state:
+              description: In a dry run, stands for the pin, freeze, hold or assignment that the action would change.
+              type:
+                - string
+                - "null"
             unknown:
               description: As in a `ChangeReport`, in the reply of a route for one node.
               items:
@@ -2945,6 +2963,9 @@ components:
     Rename:
       additionalProperties: false
       properties:
+        allow_new:
+          description: Accepts a new name that looks like the short form of a known node.
+          type: boolean
         dry_run:
           type: boolean
         keep:
@@ -2976,12 +2997,16 @@ components:
           type: boolean
         from:
           "$ref": "#/components/schemas/NodeName"
+        known:
+          description: Whether holdfast had a record of the new name before.
+          type: boolean
         to:
           "$ref": "#/components/schemas/NodeName"
       required:
         - dry_run
         - from
         - to
+        - known
         - carried
         - before
         - after

@@ -1,7 +1,7 @@
 //! `holdfast rename`.
 
 use super::arguments::Reason;
-use super::output::{self, DRY_RUN, Json, say, words};
+use super::output::{self, DRY_RUN, Json, prompt, say, words};
 use crate::client::{Client, Method, Request};
 use crate::engine::names::NodeName;
 use crate::wire::nodes::changes::{Rename, Renamed};
@@ -22,6 +22,12 @@ pub struct Args {
     /// Leave the old name as it is, for a host that will still check in under it
     #[arg(long)]
     keep: bool,
+    /// Accept a new name that looks like the short form of a known node
+    #[arg(long)]
+    allow_new: bool,
+    /// On a terminal, do not ask if holdfast knows the new name already
+    #[arg(long, short)]
+    yes: bool,
     /// Show what would happen, and change nothing
     #[arg(long, short = 'n')]
     dry_run: bool,
@@ -36,9 +42,24 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<()> {
         to: args.new,
         keep: args.keep,
         dry_run: args.dry_run,
+        allow_new: args.allow_new,
         reason: args.reason.text,
     };
     let request = Request::api(Method::POST, &["nodes", args.old.as_str(), "rename"])?;
+    if !(args.yes || args.dry_run || args.json.wanted) && prompt::is_possible() {
+        let dry_run = Rename {
+            dry_run: true,
+            ..wanted.clone()
+        };
+        let Renamed {
+            from, to, known, ..
+        } = client.json(request.clone().json(&dry_run)?).await?;
+        if known {
+            prompt::confirm(&format!(
+                "{to} is a known node already. Is it the same machine as {from}?"
+            ))?;
+        }
+    }
     let done: Renamed = client.json(request.json(&wanted)?).await?;
     if args.json.wanted {
         return output::json(&done);
@@ -58,6 +79,9 @@ pub async fn run(args: Args, client: &Client) -> anyhow::Result<()> {
     }
     let [before, after] = [&done.before, &done.after].map(words::candidate);
     say!("Under the old name: {before}. Under the new one: {after}.")?;
+    if done.known {
+        say!("{to} was a known node already, and keeps its own facts.")?;
+    }
     match (done.dry_run, args.keep) {
         (true, _) => say!("{DRY_RUN}")?,
         (false, true) => say!("When {from} is no longer used, run `holdfast forget {from}`.")?,

@@ -27,7 +27,7 @@ Examples:
         after_help = "The token keeps its name and its rights. Without --for or --until, it lasts as long as it did before.
 
 Examples:
-  (umask 077; holdfast token rotate compiler1 --overlap 1h > compiler1.token)
+  (umask 077; holdfast token rotate compiler1 --overlap 1h > new.token) && mv new.token compiler1.token
   holdfast token rotate alice --overlap 0s --reason 'it was in a log'"
     )]
     Rotate(RotateArgs),

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde_json::{Value, json};
 
-use super::answer::{Item, differences, items_in_order};
+use super::answer::{Item, ItemKind, differences, items_in_order};
 use super::classify::Rules;
 use super::node::Tool;
 use super::policy::{Group, Policy};
@@ -70,19 +70,47 @@ impl Rules {
                 }
             }
         }
-        let [was, is] = subjects
+        let [(was, was_sure), (is, is_sure)] = subjects
             .each_ref()
             .map(|it| self.possible_groups(&it.after_rollouts()));
+        let left = Vec::from_iter(was.difference(&is).chain(was_sure.difference(&is_sure)));
+        let groups = self.policy.groups();
         let mut gained = None;
-        for group in is
-            .difference(&was)
-            .filter_map(|index| self.policy.groups().get(*index))
-        {
-            each_value(group, hidden, |item, [secrets, _]| {
-                gained = gained.take().or((!secrets.is_empty()).then_some(item));
+        for index in &is {
+            // A later group that the node leaves may be what keeps the secret from it.
+            let shields = || {
+                left.iter()
+                    .filter(|it| **it > index)
+                    .filter_map(|it| groups.get(**it))
+            };
+            if was.contains(index) && shields().next().is_none() {
+                continue;
+            }
+            each_value(groups.get(*index)?, hidden, |item, [secrets, _]| {
+                let is_new = || !was.contains(index) || shields().any(|it| touches(it, &item));
+                if gained.is_none() && !secrets.is_empty() && is_new() {
+                    gained = Some(item);
+                }
             });
         }
         gained
+    }
+}
+
+/// Whether the group replaces or removes the item.
+fn touches(group: &Group, item: &Item) -> bool {
+    let (written, name) = (&group.written, item.name.as_str());
+    let (class, parameter) = name.rsplit_once("::").unwrap_or_default();
+    match item.kind {
+        ItemKind::Parameter => (written.parameters.keys().chain(&written.remove.parameters))
+            .any(|it| it.as_str() == name),
+        ItemKind::Data => {
+            (written.data.keys().chain(&written.remove.data)).any(|it| it.as_str() == name)
+        }
+        _ => {
+            written.remove.classes.iter().any(|it| it.as_str() == class)
+                || (written.classes.0.get(class)).is_some_and(|it| it.contains_key(parameter))
+        }
     }
 }
 

@@ -92,6 +92,7 @@ pub async fn run(
         replace: waivers.replace,
         allow_unknown: options.allow_unknown.given,
         max_changes: options.max_changes,
+        states: Default::default(),
         precondition: None,
     };
 
@@ -121,7 +122,7 @@ pub async fn run(
                 words::count(pins, "pin")
             ))?,
         }
-        // Exactly the nodes that were shown, whatever the rule matches by now.
+        // Exactly the nodes that were shown, and as they were shown, whatever the rule matches by now.
         let cannot_freeze = |item: &NodeChange| {
             matches!(action, Action::Freeze(_)) && item.overrides.freeze.is_none()
         };
@@ -129,7 +130,11 @@ pub async fn run(
             .items
             .into_iter()
             .filter(|item| !cannot_freeze(item));
-        change.names = shown.map(|item| item.name).collect();
+        change.names.clear();
+        for NodeChange { name, state, .. } in shown {
+            change.states.extend(state.map(|it| (name.clone(), it)));
+            change.names.push(name);
+        }
         change.query = None;
         if change.names.is_empty() {
             output::line(outcome::NO_MATCH)?;

@@ -73,6 +73,7 @@ struct Sample {
 fn within(part: &PartName, args: &Args) -> anyhow::Result<Within> {
     let part = part.clone();
     let Some(path) = &args.main else {
+        output::note("Without --main, any environment counts as allowed.");
         let environments = vec!["*".parse()?];
         return file::under(Delegation { part, environments });
     };

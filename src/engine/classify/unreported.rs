@@ -59,15 +59,19 @@ impl Rules {
         matters
     }
 
-    /// The groups that the node could match, whatever it reports.
-    pub(in crate::engine) fn possible_groups(&self, subject: &Subject<'_>) -> BTreeSet<usize> {
+    /// The groups that the node could match, and those that it surely does, whatever it reports.
+    pub(in crate::engine) fn possible_groups(
+        &self,
+        subject: &Subject<'_>,
+    ) -> (BTreeSet<usize>, BTreeSet<usize>) {
         let is_open = |root| Tool::BOTH.iter().any(|tool| subject.awaits(*tool, root));
         let operands = self.operands(subject, is_open);
-        let mut possible = BTreeSet::new();
-        self.walk(subject, &operands, &mut (), |index, _, _| {
-            possible.extend([index])
+        let (mut possible, mut certain) = (BTreeSet::new(), BTreeSet::new());
+        self.walk(subject, &operands, &mut (), |index, _, is_certain| {
+            possible.insert(index);
+            certain.extend(is_certain.then_some(index));
         });
-        possible
+        (possible, certain)
     }
 
     /// The environments that groups name for the node, or may once it has reported.

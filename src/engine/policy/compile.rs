@@ -1,6 +1,6 @@
 //! Checks a policy document and flattens its groups.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -161,36 +161,6 @@ impl Policy {
             groups: compiler.groups.into(),
             symbols: compiler.symbols.into(),
         })
-    }
-}
-
-impl Policy {
-    /// Gives each group whose rule reads a sensitive path the rule that it has in `current`, if that one does too.
-    /// What follows from this policy then says nothing of whether a guess at a hidden rule was right.
-    pub(crate) fn keep_hidden_rules(&mut self, current: &Self) -> Result<(), RuleError> {
-        let is_hidden = |symbols: &Symbols, group: &Group| {
-            let mut slots = group.rule.iter().flat_map(Rule::slots);
-            slots.any(|slot| {
-                (symbols.paths().get(*slot)).is_some_and(|it| current.sensitive.covers(it))
-            })
-        };
-        let hidden = current
-            .groups
-            .iter()
-            .filter(|it| is_hidden(&current.symbols, it));
-        let hidden = HashMap::<_, _>::from_iter(hidden.map(|it| (it.name(), &it.written.rule)));
-        let symbols = Arc::make_mut(&mut self.symbols);
-        for group in Arc::make_mut(&mut self.groups) {
-            if is_hidden(symbols, group) {
-                let text = hidden.get(group.name()).copied().and_then(Option::as_deref);
-                // A text that no rule has, so that the group counts as one with a new rule on a sensitive path.
-                group.written.rule = Some(text.unwrap_or(REDACTED).to_owned());
-                if let Some(text) = text {
-                    group.rule = Some(Rule::parse(text, Usage::Policy, symbols)?);
-                }
-            }
-        }
-        Ok(())
     }
 }
 

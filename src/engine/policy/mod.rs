@@ -5,6 +5,7 @@ mod delegation;
 mod document;
 mod edition;
 mod editions;
+mod guesses;
 mod shares;
 #[cfg(test)]
 mod tests;
@@ -122,6 +123,11 @@ impl Policy {
 
     pub(crate) fn delegates(&self, part: &PartName) -> bool {
         self.delegations().any(|(_, it)| it.part == *part)
+    }
+
+    /// The patterns of `protected_labels`.
+    pub(crate) fn label_guards(&self) -> impl Iterator<Item = String> {
+        self.protected_labels.iter().map(ToString::to_string)
     }
 
     pub(crate) fn protects_label(&self, name: &str) -> bool {

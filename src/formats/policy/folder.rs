@@ -34,7 +34,14 @@ pub(crate) fn read(files: &[File], within: Option<Within>) -> Result<(String, Po
                 text::decode(&file.bytes)?,
                 MAX_POLICY_WEIGHT.saturating_sub(weight),
             );
+            let mut lines = text
+                .lines()
+                .map(str::trim)
+                .filter(|it| !matches!(*it, "" | "---"));
+            // A file without even a comment may have been cut short, and is refused.
+            let is_commented_out = text.contains('#') && lines.all(|it| it.starts_with('#'));
             let (own, more) = match within {
+                _ if is_commented_out && files.len() > 1 => (Vec::new(), 0),
                 Some(_) => read_part(&text, room)?,
                 None => {
                     let (mut document, more) =

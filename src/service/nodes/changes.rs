@@ -20,6 +20,7 @@ use crate::store::{Connection, Pool};
 use crate::wire::code::WriteOptions;
 use crate::wire::nodes::changes::{
     Action, ChangeReport, ChangeRequest, MAX_NODES_A_CHANGE, NodeAction, NodeChange, Precondition,
+    Tagged,
 };
 use crate::wording::words;
 
@@ -33,6 +34,8 @@ const MANY_NODES: usize = 1000;
 #[derive(Default)]
 struct Task<'a> {
     steps: Vec<Step<'a>>,
+    /// What the last action changes.
+    concerns: Tagged,
     /// Whether the first action makes the node if it is unknown.
     creates: bool,
     assigns: bool,
@@ -185,6 +188,7 @@ pub(crate) async fn change_fleet(
         let displaced = item
             .displaced
             .iter()
+            .chain(&item.former_pin)
             .flat_map(|it| &it.reason)
             .map(String::len);
         let reasons = reason_bytes(item.pin.as_ref(), &item.overrides) + displaced.sum::<usize>();
@@ -259,6 +263,7 @@ async fn tasks_of<'a>(
         task.forgets |= *action == Action::Forget;
         task.freezes |= matches!(action, Action::Freeze(_));
         task.is_named |= is_named;
+        task.concerns = action.concerns();
         task.steps.push(step);
         if let Err(refusal) = caller.check_action(name, action) {
             refusals
@@ -290,7 +295,7 @@ async fn tasks_of<'a>(
     all_or_refuse(refusals).map(|_| tasks)
 }
 
-async fn refusal_of_unknown(
+pub(super) async fn refusal_of_unknown(
     connection: &mut Connection,
     name: &NodeName,
     creates: bool,
@@ -361,6 +366,14 @@ fn change(
     }
     let precondition = request.precondition.as_ref();
     precondition.map_or(Ok(()), |it| tags::check(&start, it))?;
+    let state = tags::state(tags::of(&start.node, task.concerns));
+    if request
+        .states
+        .get(&start.name)
+        .is_some_and(|seen| *seen != state)
+    {
+        return Err(tags::changed(&start, task.concerns));
+    }
     for step in &task.steps {
         perform_checked(caller, edit, &*step.action()?, by, request)?;
     }
@@ -382,6 +395,8 @@ fn change(
     let mut below = sources.filter(|_| pin.is_some());
     Ok(NodeChange {
         displaced: displaced(old, new, &by.actor),
+        state: request.dry_run.then_some(state),
+        former_pin: old.pin.clone().filter(|_| old.pin != new.pin),
         tag: precondition.and_then(|it| tags::of(new, it.on)),
         name: start.name,
         changed: task.forgets || start.node != edit.state.node,

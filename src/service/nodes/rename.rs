@@ -1,6 +1,7 @@
 //! Gives a node a new name.
 
 use super::actions::replace_assignment;
+use super::changes::refusal_of_unknown;
 use super::overrides;
 use crate::engine::names::NodeName;
 use crate::engine::node::Node;
@@ -72,10 +73,16 @@ pub(crate) async fn rename(
         overrides::schedule(edit, old.overrides.scheduled_pin.clone(), &by)?;
         let assignment = old.assignment.clone().unwrap_or_default();
         replace_assignment(edit, (assignment, old.keeps_order), &by)?;
-        Ok(placement(edit))
+        Ok((edit.existed, placement(edit)))
     };
     // The new name's event comes first, since its history takes in only what the old name had before that.
-    let after = edit_one(&mut transaction, &to, carry).await?;
+    let (known, after) = edit_one(&mut transaction, &to, carry).await?;
+    if !known
+        && let Some(refusal) =
+            refusal_of_unknown(&mut transaction.connection, &to, true, wanted.allow_new).await?
+    {
+        return Err(refusal);
+    }
     let leave = |edit: &mut NodeEdit| {
         edit.record(&event, &by)?;
         if wanted.keep {
@@ -88,6 +95,7 @@ pub(crate) async fn rename(
     transaction.commit().await?;
     Ok(permit.reveal(Renamed {
         dry_run: wanted.dry_run,
+        known,
         carried: choices(&old),
         from,
         to,

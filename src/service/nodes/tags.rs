@@ -1,4 +1,4 @@
-//! The `ETag` of a node's pin and of its assignment, so that one change cannot overwrite another unseen.
+//! Tags for a node's pin, assignment, freeze and hold, so that one change cannot overwrite another unseen.
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -6,10 +6,11 @@ use sha2::{Digest, Sha256};
 use crate::engine::cause::Signature;
 use crate::engine::names::quoted;
 use crate::engine::node::{Node, Pin};
-use crate::engine::overrides::Overrides;
+use crate::engine::overrides::{Overrides, ScheduledPin};
 use crate::engine::transitions::NodeState;
 use crate::service::{Error, ErrorKind, Result};
 use crate::wire::nodes::changes::{Precondition, Tagged};
+use crate::wording::words;
 
 fn tag(of: &Value) -> String {
     format!("\"{}\"", hex::encode(&Sha256::digest(of.to_string())[..12]))
@@ -36,7 +37,14 @@ pub(super) fn of(node: &Node, what: Tagged) -> Option<String> {
         Tagged::Assignment => {
             (node.assignment.as_ref()).map(|_| of_assignment(node.assigned_by.as_ref()))
         }
+        Tagged::Freeze => node.overrides.freeze.as_ref().map(|it| tag(&json!(it))),
+        Tagged::Hold => node.hold().map(|it| tag(&json!(it.since))),
     }
+}
+
+/// A tag without its quotes, which there is even for nothing.
+pub(crate) fn state(tag: Option<String>) -> String {
+    tag.map_or("none".to_owned(), |it| it.replace('"', ""))
 }
 
 pub(super) fn check(state: &NodeState, wanted: &Precondition) -> Result<()> {
@@ -44,23 +52,51 @@ pub(super) fn check(state: &NodeState, wanted: &Precondition) -> Result<()> {
     let is_in = |tags: &Vec<String>| {
         (present.iter()).any(|tag| tags.iter().any(|it| it == "*" || it == tag))
     };
-    if wanted.one_of.as_ref().is_none_or(is_in) && !is_in(&wanted.none_of) {
-        return Ok(());
+    match wanted.one_of.as_ref().is_none_or(is_in) && !is_in(&wanted.none_of) {
+        true => Ok(()),
+        false => Err(changed(state, wanted.on).remedy("read it again, and send its `ETag`")),
     }
-    let (name, node) = (&state.name, &state.node);
-    let (noun, author) = match wanted.on {
-        Tagged::Pin => ("pin", node.pin.as_ref().map(|it| &it.owner)),
-        Tagged::Assignment => ("assignment", node.assigned_by.as_ref().map(|it| &it.actor)),
+}
+
+/// Says what is there now.
+pub(super) fn changed(NodeState { name, node, .. }: &NodeState, what: Tagged) -> Error {
+    let by = |owner: &str, reason: &Option<String>| {
+        format!("by {}{}", quoted(owner), words::reason(reason.as_deref()))
     };
-    let detail = match (present, author) {
-        (None, _) => format!("`{name}` has no {noun} now, so nothing was changed"),
-        (_, None) => {
-            format!("the {noun} of `{name}` is not the expected one, so nothing was changed")
-        }
-        (_, Some(author)) => format!(
-            "the {noun} of `{name}` is not the expected one, but one by {}, so nothing was changed",
-            quoted(author)
+    let scheduled = node
+        .overrides
+        .scheduled_pin
+        .as_ref()
+        .map(ScheduledPin::begun);
+    let (noun, present) = match what {
+        Tagged::Pin => (
+            "pin",
+            (node.pin.iter().chain(&scheduled).next())
+                .map(|it| format!("to `{}` {}", it.environment, by(&it.owner, &it.reason))),
+        ),
+        Tagged::Assignment => (
+            "assignment",
+            node.assigned_by
+                .as_ref()
+                .map(|it| by(&it.actor, &it.reason)),
+        ),
+        Tagged::Freeze => (
+            "freeze",
+            node.overrides
+                .freeze
+                .as_ref()
+                .map(|it| by(&it.owner, &it.reason)),
+        ),
+        Tagged::Hold => (
+            "hold",
+            node.hold().map(|it| format!("in `{}`", it.environment)),
         ),
     };
-    Err(Error::new(ErrorKind::PolicyChanged, detail).remedy("read it again, and send its `ETag`"))
+    let detail = match present {
+        None => format!("`{name}` has no {noun} now"),
+        Some(present) => {
+            format!("the {noun} of `{name}` is not the expected one, but one {present}")
+        }
+    };
+    Error::new(ErrorKind::PolicyChanged, detail).remedy("nothing was changed; look again")
 }

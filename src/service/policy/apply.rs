@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::proposal::{Draft, Proposal, check_probing};
+use super::proposal::{Draft, Proposal, check_crowding, check_probing};
 use crate::engine::cause::Signature;
 use crate::engine::classify::Rules;
 use crate::engine::names::{PartName, quoted};
@@ -95,10 +95,11 @@ pub(crate) async fn apply_with(
         successor(old, new.clone(), by, options.allow_unknown)
     };
     let judge = async |old: &Arc<ActiveRules>, new: &Policy| {
-        if !permit.may::<Deploy>() {
-            check_probing(permit, old, (part, new))?;
-        }
         let new = under(old, new, &by);
+        if let Some(part) = part.filter(|_| !permit.may::<Deploy>()) {
+            check_probing(permit, old, (Some(part), &new.policy))?;
+            check_crowding(permit, old, (part, &new)).await?;
+        }
         let effect = Effect::of_fleet(&permit.kernel, (old, &new), permit.now(), |_| {});
         effect.await?.judge(options.allow_unknown).map(drop)
     };

@@ -6,13 +6,18 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::versions::{stored_text, unknown_part};
+use crate::engine::classify::Rules;
 use crate::engine::names::{PartName, quoted};
+use crate::engine::oversized;
 use crate::engine::policy::{Edition, Group, Origin, Parts, Policy};
+use crate::engine::rule::{Path, Root};
 use crate::formats::policy::Compiled;
 use crate::formats::{self, text};
 use crate::kernel::memory::{LIGHT_WEIGHT, Turn};
+use crate::kernel::scan::{Scan, Scanned};
 use crate::kernel::{ActiveRules, Kernel, sizes};
 use crate::service::{Caller, Deploy, Error, Result, compute_in};
+use crate::store::Projection;
 
 /// One team must not use up what all may have together.
 const MAX_PART_BYTES: usize = 1 << 20;
@@ -147,4 +152,60 @@ pub(super) fn check_probing(
         ))),
         None => Ok(()),
     }
+}
+
+/// All rules share one limit on the facts that are loaded for a node, so a part could push out what others read.
+pub(super) async fn check_crowding(
+    caller: &Caller,
+    old: &Arc<ActiveRules>,
+    (part, new): (&PartName, &Rules),
+) -> Result<()> {
+    let known = HashSet::<_>::from_iter(old.policy.paths());
+    let added = new
+        .policy
+        .paths()
+        .iter()
+        .filter(|it| matches!(it.root, Root::Facts | Root::Grains) && !known.contains(it));
+    let added = Vec::from_iter(added.cloned());
+    if added.is_empty() {
+        return Ok(());
+    }
+    let scan = Scan {
+        rules: old,
+        projection: Projection::of(new.policy.paths()),
+        after: "",
+        now: caller.now(),
+    };
+    let (new, part) = (new.clone(), part.clone());
+    let check = move |(): &mut (), node: Scanned| {
+        let Some(state) = node
+            .as_ref()
+            .ok()
+            .map(|it| &it.state)
+            .filter(|it| new.oversized(&it.reported).is_some())
+        else {
+            return Ok(true);
+        };
+        let subject = state.subject();
+        let is_parent = |group: &Group| {
+            group
+                .written
+                .delegate
+                .as_ref()
+                .is_some_and(|it| it.part == part)
+        };
+        let adds = |path: &&Path| {
+            subject.value(path).is_some() || oversized::covers(&state.reported, path)
+        };
+        match added.iter().find(adds) {
+            Some(path) if !new.matched_groups(&new.select(&subject)).any(is_parent) => Err(Error::invalid(format!(
+                "with {}, rules would read more facts of `{}` than can be loaded, and that node is outside the part",
+                quoted(&path.to_string()),
+                state.name
+            ))
+            .remedy("read a smaller fact, or ask an admin")),
+            _ => Ok(true),
+        }
+    };
+    scan.run(&caller.kernel, (), check).await
 }

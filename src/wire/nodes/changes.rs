@@ -167,6 +167,10 @@ pub struct ChangeRequest {
     /// Refuses the change if it alters more nodes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_changes: Option<u64>,
+    /// Fails with 412 if one of these nodes no longer has the `state` that a dry run gave for it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[schema(nullable)]
+    pub states: BTreeMap<NodeName, String>,
     #[serde(skip)]
     pub precondition: Option<Precondition>,
 }
@@ -204,16 +208,36 @@ pub struct NodeChange {
     /// The pins of other people that the change ends, present or scheduled.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub displaced: Vec<Pin>,
+    /// In a dry run, stands for the pin, freeze, hold or assignment that the action would change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub state: Option<String>,
+    /// The pin that the change replaces or removes, whoever owns it.
+    #[serde(skip)]
+    pub(crate) former_pin: Option<Pin>,
     /// For a request with a precondition, the `ETag` afterwards.
     #[serde(skip)]
     pub(crate) tag: Option<String>,
 }
 
-/// What has an `ETag`.
-#[derive(Debug, Clone, Copy)]
+/// What has a tag of its own.
+#[derive(Debug, Clone, Copy, Default)]
 pub enum Tagged {
+    #[default]
     Pin,
     Assignment,
+    Freeze,
+    Hold,
+}
+
+impl Action {
+    pub(crate) fn concerns(&self) -> Tagged {
+        match self {
+            Self::Pin(_) | Self::Unpin => Tagged::Pin,
+            Self::Freeze(_) | Self::Thaw => Tagged::Freeze,
+            Self::Release => Tagged::Hold,
+            _ => Tagged::Assignment,
+        }
+    }
 }
 
 /// A request's `If-Match` and `If-None-Match`, as lists of tags with their quotes. Either may be absent.
@@ -241,6 +265,9 @@ pub struct Rename {
     pub keep: bool,
     #[serde(default)]
     pub dry_run: bool,
+    /// Accepts a new name that looks like the short form of a known node.
+    #[serde(default)]
+    pub allow_new: bool,
     pub reason: Option<String>,
 }
 
@@ -249,6 +276,8 @@ pub struct Renamed {
     pub dry_run: bool,
     pub from: NodeName,
     pub to: NodeName,
+    /// Whether holdfast had a record of the new name before.
+    pub known: bool,
     /// What was carried over: `assignment`, `pin` or `scheduled pin`.
     pub carried: Vec<String>,
     /// Where the old name was.

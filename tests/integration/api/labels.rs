@@ -14,6 +14,8 @@ groups:
   - {name: rolling, rule: labels.role = 'queue', rollout: {steps: [0.001, 100]}, parameters: {mq: {password: c}}}
   - {name: mail, rule: name ~ '^web', parameters: {mail_password: d}}
   - {name: dmz, rule: labels.zone = 'dmz', remove: {parameters: [mail_password]}}
+  - {name: vault, rule: facts.tier = 'vault', parameters: {vault_password: e}}
+  - {name: locked, rule: labels.locked = 'yes', remove: {parameters: [vault_password]}}
   - {name: static, rule: labels.role = 'static', classes: [nginx]}
 ";
 
@@ -39,6 +41,8 @@ fn a_scoped_operator_cannot_hand_a_node_a_secret_now_or_later() {
         label(&alice, "role", Some(role)).refused(403, &format!("the sensitive `{secret}`"));
     }
     label(&alice, "role", Some("static")).ok();
+    label(&alice, "locked", Some("yes")).ok();
+    label(&alice, "locked", None).refused(403, "`vault_password`");
     label(&alice, "zone", Some("dmz")).ok();
     label(&alice, "zone", None).refused(403, "`mail_password`");
     alice

@@ -107,6 +107,7 @@ fn a_team_works_on_its_part_with_every_command() {
 fn a_team_can_reach_nothing_beyond_its_part() {
     let server = company();
     server.send("PUT", "/api/v1/policy?part=db", &[], "groups: [{name: a, rollout: {steps: [1, 100]}, parameters: {db_password: the-db-secret}}]").ok();
+    server.sh("rollout pause db/a").ok();
     let web = server.with_token(Some(&team(&server, "web").token));
     let put = |document: &str| web.send("PUT", "/api/v1/policy?part=web", &[], document);
     web.put_policy(MAIN).refused(403, "only the parts [`web`]");
@@ -171,6 +172,12 @@ fn a_team_can_reach_nothing_beyond_its_part() {
         let document = format!("groups: [{{name: b, parameters: {{root_password: {guess}}}}}]");
         web.send("POST", "/api/v1/policy/plan?part=web&list=9", &[], document)
             .ok()
+    });
+    assert_eq!(guesses[0], guesses[1]);
+    // A new value would count as an edit of the roll-out.
+    let guesses = ["the-db-secret", "a-wrong-guess"].map(|guess| {
+        let document = format!("groups: [{{name: a, rollout: {{steps: [1, 100]}}, parameters: {{db_password: {guess}}}}}]");
+        web.send("POST", "/api/v1/policy/plan?part=db&list=9", &[], document).ok()
     });
     assert_eq!(guesses[0], guesses[1]);
 }
@@ -242,4 +249,25 @@ fn the_main_document_cannot_contradict_its_parts() {
     server
         .sh("token create x --role operator --parts web")
         .fails(1, "only `deployer`");
+}
+
+#[test]
+fn a_part_cannot_crowd_out_the_facts_that_others_read() {
+    let server = company();
+    let large = json!(vec![json!({"k": 1}); 9000]);
+    server
+        .report("db1", json!({"a": large, "b": large, "c": large}))
+        .ok();
+    let web = server.with_token(Some(&team(&server, "web").token));
+    let put = |rule| {
+        web.send(
+            "PUT",
+            "/api/v1/policy?part=web",
+            &[],
+            format!("groups: [{{name: a, rule: {rule}}}]"),
+        )
+    };
+    put("facts.a = 1 or facts.b = 1 or facts.c = 1")
+        .refused(422, "more facts of `db1` than can be loaded");
+    put("facts.a = 1").ok();
 }

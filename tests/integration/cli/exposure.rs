@@ -54,6 +54,13 @@ fn the_plan_opens_with_what_would_be_uncovered() {
     let viewer = Person::new(&server, "vera", "viewer");
     assert!(viewer.sh_json("policy plan renamed")["exposure"].is_null());
 
+    server.apply("{protected_labels: [role], groups: [{name: a, delegate: {part: web}}]}");
+    let plan = deployer.sh("policy plan wider").ok();
+    assert!(
+        plan.contains("could then set the labels `role`") && plan.contains("`web` would no longer"),
+        "{plan}"
+    );
+
     server.apply("groups: []");
     let line = first_line("policy rollback 1 --dry-run");
     assert!(

@@ -10,6 +10,7 @@ fn a_folder_means_what_its_files_would_in_one() {
     let server = Server::start();
     server.write("p/20-web.YML", "\u{feff}sensitive: [b]\r\nsaltenvs: {test: qa}\r\ngroups:\r\n- {name: web, parameters: {z: 0755, ports: {80: a, '81': 1.10}}}\r\n");
     server.write("p/10-base.json", r#"{"sensitive": ["a"], "saltenvs": {"production": "base"}, "groups": [{"name": "base", "parameters": {"z": 1, "a": null}}]}"#);
+    server.write("p/25-off.yaml", "---\n# groups: [{name: off}]\n");
     server.write("p/30-top.yaml", "default_environment: stable");
     for ignored in ["README.md", ".#20-web.yml", "20-web.yml~", "parts/web.yaml"] {
         server.write(&format!("p/{ignored}"), "]");

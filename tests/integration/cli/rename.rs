@@ -54,6 +54,14 @@ fn nothing_is_lost_to_a_rename() {
     let server = Server::start();
     server.sh("pin a b canary").ok();
     server.sh("rename a b").fails(1, "`b` has its own pin");
+    server.ask("web1.example.test").ok();
+    server
+        .sh("rename a web1")
+        .fails(1, "did you mean `web1.example.test`");
+    assert_says(
+        &server.sh("rename a web1.example.test -n").ok(),
+        &["a known node already"],
+    );
     server.sh("rename a A").fails(1, "already");
     server.sh("rename x y").fails(1, "no node is named `x`");
     server.ask("a").ok();

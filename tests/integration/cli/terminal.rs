@@ -147,6 +147,11 @@ fn unpin_names_the_owner_and_asks_about_someone_elses_pin() {
         assert_eq!(terminal.answer(answer), code);
         assert_eq!(server.node("web1")["pin"].is_null(), code == 0);
     }
+    let mut terminal = Terminal::open(&server, "unpin web2");
+    terminal.wait_for("[y/N]");
+    alice.pin("web2", "incident").ok();
+    assert_eq!(terminal.answer("y"), 1);
+    terminal.wait_for("but one to `incident` by `alice`");
     assert_eq!(Terminal::open(&server, "unpin web3").exit_code(), 0);
     // A script is told, but not asked.
     assert!(server.sh("unpin web2").ok().contains("ends alice's pin"));

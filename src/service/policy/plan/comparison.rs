@@ -23,6 +23,8 @@ pub struct Secrecy {
     pub hidden: Sensitive,
     /// Whether a secret's new value counts as a change. Only for deployers, since it would confirm a guess at the secret.
     pub counts_new_values: bool,
+    /// False for a part that holds none.
+    pub concerns_secrets: bool,
 }
 
 /// The fields of a [`crate::wire::policy::PlannedMove`] that its nodes share.

@@ -10,7 +10,7 @@ use comparison::{Comparison, Secrecy};
 use planner::Planner;
 
 use super::apply::{is_in_force, successor};
-use super::diff::diff;
+use super::diff::{diff, without_secrets};
 use super::proposal::{Draft, check_probing};
 use super::versions::label;
 use crate::engine::names::{PartName, quoted};
@@ -66,6 +66,19 @@ fn exposure(
     let causes = Vec::from_iter(causes.into_iter().flatten()).join(", and ");
     (!causes.is_empty())
         .then(|| format!("this uncovers sensitive values, so that every viewer can read {causes}"))
+}
+
+/// What the proposal gives up, although no answer may show it.
+fn dropped_terms(current: &Policy, proposed: &Policy) -> Vec<String> {
+    let labels = current
+        .label_guards()
+        .filter(|it| !proposed.protects_label(it));
+    let labels = labels.map(|it| format!("operators could then set the labels {}", quoted(&it)));
+    let parts = current
+        .delegations()
+        .filter(|(_, it)| !proposed.delegates(&it.part));
+    let parts = parts.map(|(_, it)| format!("the part `{}` would no longer be in force", it.part));
+    labels.chain(parts).collect()
 }
 
 async fn relapse_warning(caller: &Caller, version: i64) -> Result<Option<String>> {
@@ -142,6 +155,11 @@ pub(crate) async fn plan_in(
     let stays_sorted = stays_sorted.then(|| "a replica of the first release is connected, so this version sorts classes and maps, as that release does; apply it again after the upgrade".to_owned());
     check_probing(permit, &rules, (part.as_ref(), &file.policy))?;
     patterns.extend_from_slice(file.policy.sensitive.patterns());
+    let hidden = rules.policy.sensitive.with(&patterns);
+    if !permit.may::<Deploy>() {
+        file.policy.keep_hidden_values(&rules.policy, &hidden);
+    }
+    let dropped = dropped_terms(&rules.policy, &file.policy);
     let text = file.text_of(part.as_ref()).to_owned();
     let proposed = successor(&rules, file.policy, &permit.sign(None)?, false);
     let lifted = rules.policy.stops_lifted_by(&proposed.policy);
@@ -166,7 +184,11 @@ pub(crate) async fn plan_in(
         .unwrap_or_default();
     let work = async |hidden| {
         let preparing = compute_in(&turn, move || {
+            let has_secrets = |text| without_secrets(text, &hidden).map(|it| it.is_some());
             let secrecy = Secrecy {
+                concerns_secrets: part.is_none()
+                    || has_secrets(&text)?
+                    || has_secrets(active.text_of(part.as_ref()))?,
                 hidden,
                 counts_new_values,
             };
@@ -192,11 +214,14 @@ pub(crate) async fn plan_in(
             .retain(|name| name.starts_with(&prefix));
         plan.warnings.splice(..0, exposure.clone());
         (plan.exposure, plan.unchanged_since) = (exposure, (since < version).then_some(since));
-        plan.warnings
-            .extend(relapse.into_iter().chain(stays_sorted).chain(lifted));
+        plan.warnings.extend(
+            relapse
+                .into_iter()
+                .chain(stays_sorted)
+                .chain(lifted)
+                .chain(dropped),
+        );
         Ok(plan)
     };
-    permit
-        .redact_while(rules.policy.sensitive.with(&patterns), work)
-        .await
+    permit.redact_while(hidden, work).await
 }

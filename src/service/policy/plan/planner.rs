@@ -202,7 +202,7 @@ impl Planner {
     fn warnings(&self) -> Vec<String> {
         let (secrecy, tallies) = (&self.comparison.secrecy, &self.tallies);
         let mut warnings = Vec::new();
-        if !secrecy.counts_new_values && !secrecy.hidden.is_empty() {
+        if !secrecy.counts_new_values && secrecy.concerns_secrets && !secrecy.hidden.is_empty() {
             let warning = "new values of sensitive parameters are not counted, nor are changes to rules that read sensitive paths; a deployer's plan counts them, unless it is limited to parts";
             warnings.push(warning.to_owned());
         }
