@@ -43,5 +43,5 @@ async fn steer_rollout(
     Path((group, command)): Path<(String, RolloutCommand)>,
     Query(options): Query<WriteOptions>,
 ) -> Result<Redacted<RolloutSummary>> {
-    rollouts::steer(&permit, (&group, command), options).await
+    rollouts::steer(&permit, (&group, command), options, None).await
 }

@@ -67,7 +67,15 @@ impl Connection {
 
     pub async fn events(&mut self, query: &EventQuery<'_>) -> Result<Vec<Event>> {
         let last = self.last_settled_event().await?;
-        self.events_within(query, (last, &[]), &mut { ALL }).await
+        self.events_within(
+            query,
+            crate::store::Bounds {
+                last,
+                ..Default::default()
+            },
+            &mut { ALL },
+        )
+        .await
     }
 
     pub async fn history(

@@ -4,21 +4,37 @@ use std::collections::BTreeSet;
 
 use askama::Template;
 use axum::response::Response;
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, NaiveDate, Utc};
 use serde_json::Value;
 
 use super::fields::{Fields, link};
 use super::frame::Frame;
-use super::parts::{Change, Changes, Env, Notice, Pager, When, printable, printable_value};
+use super::parts::{Change, Changes, Env, Notice, Number, Pager, When, printable};
 use crate::engine::names::NodeName;
-use crate::service;
-use crate::service::{Permit, Read, Redacted, Result};
+use crate::engine::rule::parse_time;
+use crate::service::events::{self as trail, Direction, Reading};
+use crate::service::{Permit, Read, Result};
 use crate::wire::events::kinds::EventKind;
 use crate::wire::events::{Event, EventDetail, EventFilter};
-use crate::wording::{events, words};
+use crate::wording::{events, time, words};
 
 const PAGE_SIZE: usize = 50;
-const FILTERS: [&str; 6] = ["node", "actor", "kind", "environment", "since", "until"];
+const FILTERS: [&str; 8] = [
+    "node",
+    "actor",
+    "kind",
+    "environment",
+    "direction",
+    "since",
+    "until",
+    "count",
+];
+const DIRECTIONS: [(&str, &str, Option<Direction>); 4] = [
+    ("", "Any event", None),
+    ("any", "In or out", Some(Direction::Any)),
+    ("in", "Into it", Some(Direction::In)),
+    ("out", "Out of it", Some(Direction::Out)),
+];
 
 pub struct Entry {
     pub id: i64,
@@ -42,12 +58,8 @@ fn record_changes(detail: &EventDetail) -> Vec<Change> {
         let is_empty = |value: &Value| {
             value.is_null() || *value == serde_json::json!({}) || *value == serde_json::json!([])
         };
-        let [before, after] = sides.map(|side| side.filter(|value| !is_empty(value)));
-        (before != after).then(|| Change {
-            what: what.replace('_', " "),
-            before: before.map(printable_value),
-            after: after.map(printable_value),
-        })
+        let sides = sides.map(|side| side.filter(|value| !is_empty(value)));
+        (sides[0] != sides[1]).then(|| Change::of_values(what.replace('_', " "), sides))
     };
     let keys: BTreeSet<&String> = sides
         .into_iter()
@@ -114,6 +126,9 @@ struct Page<'a> {
     /// Each with its label, and whether it is chosen.
     kinds: Vec<(String, &'a str, bool)>,
     is_filtered: bool,
+    period: Option<String>,
+    total: Option<Number>,
+    count_href: String,
     notice: Option<Notice>,
     entries: Vec<Entry>,
     csv_href: String,
@@ -139,21 +154,62 @@ pub fn filter(fields: &Fields) -> Result<EventFilter> {
     Ok(EventFilter {
         node: fields.parsed("node")?,
         actor: fields.given("actor"),
-        kind: fields.given("kind"),
+        kind: fields.given("kind").map(|it| it.to_lowercase()),
         environment: fields.parsed("environment")?,
         since: fields.given("since"),
-        until: fields.given("until"),
+        // A date includes its day.
+        until: fields
+            .given("until")
+            .map(|text| match text.parse::<NaiveDate>() {
+                Ok(day) => format!("{day} 23:59:59.999999"),
+                Err(_) => text,
+            }),
         order: None,
         limit: Some(PAGE_SIZE),
         cursor: fields.given("cursor"),
     })
 }
 
+pub fn reading(fields: &Fields) -> Reading {
+    let chosen = DIRECTIONS
+        .iter()
+        .find(|it| it.0 == fields.text("direction"));
+    Reading {
+        ignores_case: true,
+        direction: chosen.and_then(|it| it.2),
+    }
+}
+
+/// The times that the filter's words stand for.
+fn period(filter: &EventFilter, now: DateTime<Utc>) -> Option<String> {
+    let [since, until] = [&filter.since, &filter.until]
+        .map(|it| parse_time(it.as_ref()?, now).ok().map(time::exact));
+    match (since, until) {
+        (None, None) => None,
+        (None, Some(until)) => Some(format!("Up to and including {until}")),
+        (Some(since), until) => Some(format!(
+            "From {since} to {}",
+            until.as_deref().unwrap_or("now")
+        )),
+    }
+}
+
 pub async fn list(permit: Permit<Read>, fields: Fields) -> Result<Response> {
-    let reading = async { service::events::list(&permit, &filter(&fields)?).await };
-    let (events, next, error) = match reading.await.map(Redacted::into_inner) {
-        Ok(page) => (page.items, page.next, None),
-        Err(error) => (Vec::new(), None, Some(error)),
+    let listing = async {
+        let (filter, reading) = (filter(&fields)?, reading(&fields));
+        let page = trail::list_with(&permit, &filter, reading)
+            .await?
+            .into_inner();
+        let total = match (&page.next, &filter.cursor) {
+            (None, None) => Some(page.items.len() as u64),
+            _ if fields.has("count") => Some(trail::count(&permit, &filter, reading).await?),
+            _ => None,
+        };
+        Ok((page.items, page.next, total, period(&filter, permit.now())))
+    };
+    let ((events, next, total, period), error) = match listing.await {
+        Ok(found) => (found, None),
+        Err(error) => (Default::default(), Some(error)),
     };
     let kept = FILTERS.map(|name| (name, fields.text(name)));
     let kind = fields.text("kind");
@@ -168,6 +224,9 @@ pub async fn list(permit: Permit<Read>, fields: Fields) -> Result<Response> {
         fields: &fields,
         kinds,
         is_filtered: FILTERS.iter().any(|name| fields.has(name)),
+        period,
+        total: total.map(Number),
+        count_href: link("/console/audit", &[&kept[..], &[("count", "1")]].concat()),
         notice: error.as_ref().map(Notice::of),
         entries: events
             .iter()

@@ -7,7 +7,8 @@ use askama::Template;
 use askama::filters::HtmlSafe;
 use chrono::TimeDelta;
 
-use super::parts::{Env, Number};
+use super::fields::link;
+use super::parts::{Env, Figure, Number};
 use crate::engine::names::EnvName;
 use crate::service::Moves;
 
@@ -58,14 +59,14 @@ struct Block {
 #[derive(Template)]
 #[template(path = "moves_chart.html", config = "src/console/askama.toml")]
 pub struct MovesChart {
-    pub total: Number,
+    pub total: Figure,
     width: String,
     blocks: Vec<Block>,
     /// The height of each line, and its value.
     levels: Vec<(f64, Number)>,
     /// The place of each label, and its text.
     times: Vec<(String, String)>,
-    legend: Vec<(Env, Number)>,
+    legend: Vec<(Env, Figure)>,
 }
 
 impl HtmlSafe for MovesChart {}
@@ -81,6 +82,8 @@ fn ceiling(most: u64) -> u64 {
 /// One colour of the chart, with its moves in each interval.
 struct Series {
     env: Env,
+    /// Absent for several environments, or none.
+    name: Option<EnvName>,
     counts: Vec<u64>,
 }
 
@@ -97,7 +100,10 @@ fn series(moves: &Moves) -> Vec<Series> {
             members.iter().filter_map(|to| interval.get(*to)).sum()
         };
         let counts = moves.counts.iter().map(count).collect();
-        Series { env, counts }
+        let name = <&[_; 1]>::try_from(members)
+            .ok()
+            .and_then(|[only]| (*only).clone());
+        Series { env, name, counts }
     };
     let (named, rest) = destinations.split_at(destinations.len().min(MOST_SERIES));
     let others = (!rest.is_empty()).then(|| gather(Env::grey("other environments"), rest));
@@ -129,7 +135,7 @@ impl MovesChart {
         for index in 0..moves.counts.len() {
             let time = start.format(time_pattern(moves.step)).to_string();
             let (left, mut y) = (index as f64 * slot, PLOT_HEIGHT);
-            for Series { env, counts } in &all {
+            for Series { env, counts, .. } in &all {
                 let Some(&count) = counts.get(index).filter(|count| **count > 0) else {
                     continue;
                 };
@@ -148,9 +154,24 @@ impl MovesChart {
             }
             start += moves.step;
         }
-        let with_total = |series: Series| (series.env, Number(series.counts.iter().sum()));
+        let since = moves.since.format("%Y-%m-%d %H:%M:%S").to_string();
+        let figure = |into: &str, count| {
+            let filter = [
+                ("kind", "node.moved"),
+                ("direction", "in"),
+                ("environment", into),
+                ("since", &since),
+                ("count", "1"),
+            ];
+            Figure {
+                count: Number(count),
+                href: link("/console/audit", &filter),
+            }
+        };
+        let with_total =
+            |it: Series| Some((it.env, figure(it.name?.as_str(), it.counts.iter().sum())));
         Self {
-            total: Number(heights.sum()),
+            total: figure("", heights.sum()),
             width: percent(slot * BAR_SHARE),
             blocks,
             levels: vec![
@@ -159,7 +180,7 @@ impl MovesChart {
                 (PLOT_HEIGHT, Number(0)),
             ],
             times,
-            legend: all.into_iter().map(with_total).collect(),
+            legend: all.into_iter().filter_map(with_total).collect(),
         }
     }
 }

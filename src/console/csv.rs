@@ -7,8 +7,8 @@ use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 
+use super::audit;
 use super::fields::Fields;
-use super::{audit, nodes};
 use crate::service::nodes::search;
 use crate::service::{Error, Permit, Read, Redacted, Result, events};
 use crate::wire::Page;
@@ -17,6 +17,8 @@ use crate::wording::cells;
 use crate::wording::cells::Cell;
 
 const ROWS_AT_ONCE: usize = 1000;
+/// Without it, spreadsheets read the file in a legacy encoding.
+const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 fn lines<const N: usize>(rows: impl IntoIterator<Item = [Cell; N]>) -> Result<Vec<u8>> {
     let lines: std::io::Result<Vec<_>> = rows.into_iter().map(cells::csv_line).collect();
@@ -51,12 +53,12 @@ where
         (CONTENT_TYPE, "text/csv; charset=utf-8"),
         (CONTENT_DISPOSITION, &name),
     ];
-    let body = Body::from_stream(stream::iter([Ok(start)]).chain(rest));
+    let body = Body::from_stream(stream::iter([Ok(BYTE_ORDER_MARK.into()), Ok(start)]).chain(rest));
     Ok((headers, body).into_response())
 }
 
 pub async fn nodes(permit: Permit<Read>, fields: Fields) -> Result<Response> {
-    let (permit, query) = (Arc::new(permit), nodes::rule(&fields));
+    let (permit, query) = (Arc::new(permit), super::search::rule(&fields));
     let fetch = move |cursor| {
         let (permit, mut search) = (permit.clone(), Search::default());
         (search.query, search.cursor, search.limit) = (query.clone(), cursor, Some(ROWS_AT_ONCE));
@@ -67,10 +69,15 @@ pub async fn nodes(permit: Permit<Read>, fields: Fields) -> Result<Response> {
 
 pub async fn events(permit: Permit<Read>, fields: Fields) -> Result<Response> {
     let (permit, filter) = (Arc::new(permit), audit::filter(&fields)?);
+    let reading = audit::reading(&fields);
     let fetch = move |cursor| {
         let (permit, mut filter) = (permit.clone(), filter.clone());
         (filter.cursor, filter.limit) = (cursor, Some(ROWS_AT_ONCE));
-        async move { permit.unless_outage(events::list(&permit, &filter)).await }
+        async move {
+            permit
+                .unless_outage(events::list_with(&permit, &filter, reading))
+                .await
+        }
     };
     download("events.csv", cells::EVENT_HEADINGS, cells::of_event, fetch).await
 }

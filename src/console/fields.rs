@@ -3,9 +3,14 @@
 use std::convert::Infallible;
 use std::fmt::Display;
 use std::str::FromStr;
+use std::sync::Arc;
 
-use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::extract::{FromRequestParts, Request};
+use axum::http::HeaderMap;
+use axum::http::header::COOKIE;
 use axum::http::request::Parts;
+use chrono::{DateTime, Utc};
+use cookie::Cookie;
 
 use super::state::{BodyMemory, BodySize, Console};
 use crate::engine::names::{NodeName, quoted};
@@ -17,6 +22,7 @@ const SMALL_FLEET: usize = 2000;
 const MAX_FIELDS: usize = 200_000;
 
 /// As an extractor, the query.
+#[derive(Clone, Default)]
 pub struct Fields(Vec<(String, String)>);
 
 impl Fields {
@@ -24,8 +30,30 @@ impl Fields {
         Self(form_urlencoded::parse(bytes).into_owned().collect())
     }
 
-    pub fn one(name: &str, value: String) -> Self {
-        Self(vec![(name.to_owned(), value)])
+    /// The same fields, with this one replaced.
+    pub fn with(mut self, name: &str, value: impl Into<String>) -> Self {
+        self.0.retain(|(key, _)| key != name);
+        self.0.push((name.to_owned(), value.into()));
+        self
+    }
+
+    pub fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// A text area's content, with the plain line ends that browsers replace.
+    pub fn document(&self, name: &str) -> String {
+        self.all(name)
+            .next()
+            .unwrap_or_default()
+            .replace("\r\n", "\n")
+    }
+
+    /// A time as this console writes it into a hidden field.
+    pub fn instant(&self, name: &str) -> Result<Option<DateTime<Utc>>> {
+        Ok(self.number(name)?.and_then(DateTime::from_timestamp_micros))
     }
 
     /// Counting reads every node, so on a large fleet it waits to be asked for.
@@ -78,20 +106,13 @@ impl<S: Send + Sync> FromRequestParts<S> for Fields {
 }
 
 /// A posted form. It holds its share of the memory budget until the request is answered.
-pub struct Form<const IS_LARGE: bool = false>(pub Fields, pub BodyMemory);
+pub struct Posted(
+    pub Fields,
+    #[expect(dead_code, reason = "it is only held")] BodyMemory,
+);
 
-/// A form with a whole policy, or the names of a whole fleet.
-pub type LargeForm = Form<true>;
-
-impl<const IS_LARGE: bool> FromRequest<Console> for Form<IS_LARGE> {
-    type Rejection = Error;
-
-    async fn from_request(request: Request, console: &Console) -> Result<Self> {
-        let size = if IS_LARGE {
-            BodySize::Large
-        } else {
-            BodySize::Small
-        };
+impl Posted {
+    pub async fn read(request: Request, console: &Console, size: BodySize) -> Result<Self> {
         let (bytes, memory) = console.guards.read_body(request, size).await?;
         if bytes.iter().filter(|byte| **byte == b'&').count() > MAX_FIELDS {
             return Err(Error::too_large(
@@ -99,6 +120,27 @@ impl<const IS_LARGE: bool> FromRequest<Console> for Form<IS_LARGE> {
             ));
         }
         Ok(Self(compute(move || Fields::decode(&bytes)).await?, memory))
+    }
+}
+
+/// The form that the session layer has read, and keeps so that it can hand it back.
+#[derive(Clone)]
+pub struct Form(pub Arc<Posted>);
+
+impl std::ops::Deref for Form {
+    type Target = Fields;
+
+    fn deref(&self) -> &Fields {
+        &self.0.0
+    }
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for Form {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        let missing = || Error::internal("a form lacks the session layer");
+        parts.extensions.get().cloned().ok_or_else(missing)
     }
 }
 
@@ -131,7 +173,20 @@ pub fn search_link(rule: &str) -> String {
     link("/console/nodes", &[("query", rule)])
 }
 
-/// The search for nodes whose `path` is this text.
+/// The rule for nodes whose `path` is this text.
+pub fn equals(path: &str, text: &str) -> String {
+    format!("{path} = {}", serde_json::Value::from(text))
+}
+
 pub fn search_for(path: &str, text: &str) -> String {
-    search_link(&format!("{path} = {}", serde_json::Value::from(text)))
+    search_link(&equals(path, text))
+}
+
+pub fn cookie_named(headers: &HeaderMap, name: &str) -> Option<String> {
+    // Other programs on the same host can set cookies that are not text.
+    let lines = headers.get_all(COOKIE).into_iter();
+    lines
+        .flat_map(|line| Cookie::split_parse(String::from_utf8_lossy(line.as_bytes())).flatten())
+        .find(|cookie| cookie.name() == name)
+        .map(|cookie| cookie.value().to_owned())
 }

@@ -6,14 +6,17 @@ use askama::Template;
 use axum::body::Body;
 use axum::extract::Request;
 use axum::http::header::{
-    CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY, X_FRAME_OPTIONS,
+    CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY, SET_COOKIE,
+    X_FRAME_OPTIONS,
 };
-use axum::http::{HeaderValue, StatusCode};
+use axum::http::{HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
-use axum::response::{Html, IntoResponse, Response};
+use axum::response::{AppendHeaders, IntoResponse, Response};
 use sha2::{Digest, Sha256};
 
+use super::flash::{self, Flash};
 use super::parts::Notice;
+use super::state::SIGN_IN;
 use crate::service::{Caller, Error, ErrorKind, Result};
 
 const POLICY: &str = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
@@ -21,22 +24,27 @@ const HTML: &str = "text/html; charset=utf-8";
 const STYLE: &str = concat!(
     include_str!("assets/base.css"),
     include_str!("assets/parts.css"),
-    include_str!("assets/pages.css")
+    include_str!("assets/pages.css"),
+    include_str!("assets/charts.css")
 );
 /// In the style sheet's address, so that browsers can keep it until it changes.
 static STYLE_STAMP: LazyLock<String> = LazyLock::new(|| hex::encode(&Sha256::digest(STYLE)[..6]));
 
-const SECTIONS: [(&str, &str); 4] = [
+const SECTIONS: [(&str, &str); 7] = [
     ("Overview", "/console"),
     ("Nodes", "/console/nodes"),
+    ("Environments", "/console/environments"),
+    ("Roll-outs", "/console/rollouts"),
     ("Policy", "/console/policy"),
     ("Audit", "/console/audit"),
+    ("Admin", "/console/admin/tokens"),
 ];
 
 pub struct Frame<'a> {
     title: &'a str,
     section: &'a str,
     visitor: Option<&'a Caller>,
+    done: Option<String>,
 }
 
 #[derive(Template)]
@@ -44,7 +52,7 @@ pub struct Frame<'a> {
 struct Framed<'a> {
     frame: Frame<'a>,
     /// Each with its address, and whether the page is in it.
-    sections: [(&'static str, &'static str, bool); 4],
+    sections: Vec<(&'static str, &'static str, bool)>,
     style_stamp: &'static str,
     content: String,
 }
@@ -55,6 +63,7 @@ impl<'a> Frame<'a> {
             title,
             section,
             visitor: Some(caller),
+            done: None,
         }
     }
 
@@ -63,24 +72,41 @@ impl<'a> Frame<'a> {
             title,
             section: "",
             visitor: None,
+            done: None,
         }
+    }
+
+    pub fn of(self, visitor: Option<&'a Caller>) -> Self {
+        Self { visitor, ..self }
+    }
+
+    pub fn after(self, Flash(done): Flash) -> Self {
+        Self { done, ..self }
     }
 
     pub fn around(self, content: &impl Template) -> Result<Response> {
-        Ok(Html(self.html(content)?).into_response())
+        self.refusing(content, None)
     }
 
-    /// For a page that shows an error in place. It gets the status and the log line of that error.
+    /// For a page that may show an error in place. It gets the status and the log line of that error.
     pub fn refusing(self, content: &impl Template, error: Option<Error>) -> Result<Response> {
-        match error {
-            Some(error) => Ok(with_html(error.into_response(), self.html(content)?.into())),
-            None => self.around(content),
-        }
+        let shown = AppendHeaders(self.done.as_ref().map(|_| (SET_COOKIE, flash::removal())));
+        let response = with_html(
+            error.map_or_else(Response::default, IntoResponse::into_response),
+            self.html(content)?.into(),
+        );
+        Ok((shown, response).into_response())
     }
 
     fn html(self, content: &impl Template) -> Result<String> {
+        let is_admin = self.visitor.is_some_and(Caller::is_admin);
+        let sections = SECTIONS
+            .into_iter()
+            .filter(|(name, _)| is_admin || *name != "Admin");
         let framed = Framed {
-            sections: SECTIONS.map(|(name, address)| (name, address, name == self.section)),
+            sections: sections
+                .map(|(name, address)| (name, address, name == self.section))
+                .collect(),
             frame: self,
             style_stamp: STYLE_STAMP.as_str(),
             content: content.render().map_err(Error::internal)?,
@@ -104,13 +130,18 @@ struct Refusal {
     notice: Notice,
 }
 
+/// The response's error, unless a page has shown it.
+pub fn unshown_error(response: &Response) -> Option<&Error> {
+    let kind = response.headers().get(CONTENT_TYPE);
+    response
+        .extensions()
+        .get()
+        .filter(|_| kind.is_none_or(|kind| kind != HTML))
+}
+
 /// Turns an error that no page has shown into a page of its own.
 pub fn explain_refusal(response: Response, caller: Option<&Caller>) -> Response {
-    let is_page = response
-        .headers()
-        .get(CONTENT_TYPE)
-        .is_some_and(|kind| kind == HTML);
-    let Some(error) = response.extensions().get::<Error>().filter(|_| !is_page) else {
+    let Some(error) = unshown_error(&response) else {
         return response;
     };
     let heading = match error.kind {
@@ -125,16 +156,20 @@ pub fn explain_refusal(response: Response, caller: Option<&Caller>) -> Response 
         status: response.status().as_u16(),
         notice: Notice::of(error),
     };
-    let mut frame = Frame::bare(heading);
-    frame.visitor = caller;
-    match frame.html(&refusal) {
+    match Frame::bare(heading).of(caller).html(&refusal) {
         Ok(html) => with_html(response, html.into()),
         Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
     }
 }
 
 pub async fn finish(request: Request, next: Next) -> Response {
+    let is_form = request.method() == Method::POST && request.uri().path() != SIGN_IN;
     let mut response = explain_refusal(next.run(request).await, None);
+    if is_form {
+        // With `no-store`, Back could not return to a plan or a review.
+        let kept = HeaderValue::from_static("private, no-cache");
+        response.headers_mut().entry(CACHE_CONTROL).or_insert(kept);
+    }
     // With `no-referrer`, browsers would hide the `Origin` that the CSRF check needs.
     for (name, value) in [
         (CONTENT_SECURITY_POLICY, POLICY),

@@ -1,13 +1,17 @@
 //! Searching the fleet.
 
+use std::collections::BTreeSet;
+
 use askama::Template;
-use axum::response::Response;
+use axum::response::{IntoResponse, Redirect, Response};
 use chrono::{DateTime, Utc};
 
-use super::fields::{Fields, link, search_link};
+use super::change::Deed;
+use super::fields::{Fields, Form, link, search_link};
+use super::flash::Flash;
 use super::frame::Frame;
-use super::parts::{Env, Notice, Number, Pager, When, printable};
-use super::pin::PinFields;
+use super::parts::{Env, Notice, Number, Pager, Sentence, When, printable};
+use super::search::{guess, rule};
 use crate::engine::names::NodeName;
 use crate::engine::status::Source;
 use crate::service::nodes::search;
@@ -15,10 +19,12 @@ use crate::service::{Permit, Read, Redacted, Result};
 use crate::wire::nodes::{Counting, NodeSummary, Search};
 use crate::wording::time;
 
+/// A longer selection stays in the form, since servers and proxies limit an address.
+const LONGEST_ADDRESS: usize = 6000;
 const PAGE_SIZE: usize = 50;
 const EXAMPLES: [&str; 5] = [
     r#"environment = "canary""#,
-    r#"source = "pin""#,
+    r#"pin.since < "7d""#,
     r#"facts.os.family = "Debian" and facts.os.release.major >= 12"#,
     r#"name ~ '^web\d+'"#,
     "warning is not null",
@@ -35,12 +41,15 @@ struct Row {
     last_seen: Option<When>,
     /// Each with its whole message.
     warnings: Vec<(String, String)>,
+    is_selectable: bool,
+    is_selected: bool,
 }
 
 impl Row {
     fn new(node: NodeSummary, now: DateTime<Utc>) -> Self {
         let leaving = Env::left_by(&node);
         let because = match &node.pin {
+            _ if let Some(freeze) = &node.overrides.freeze => format!("by {}", freeze.owner),
             Some(pin) => {
                 let end = pin
                     .expires_at
@@ -66,6 +75,8 @@ impl Row {
             status: node.status.as_str(),
             last_seen: node.last_seen.map(|at| When::new(at, now)),
             warnings: warnings.collect(),
+            is_selectable: false,
+            is_selected: false,
         }
     }
 }
@@ -74,44 +85,49 @@ impl Row {
 #[template(path = "nodes.html", config = "src/console/askama.toml")]
 struct Page<'a> {
     typed: &'a str,
-    /// What a bulk pin covers.
+    /// What "every match" covers.
     rule: String,
     examples: [(&'static str, String); 5],
-    done: Option<String>,
     notice: Option<Notice>,
+    /// Says what was searched for in place of the typed word.
+    guessed: Option<Sentence>,
     rows: Vec<Row>,
     total: Option<Number>,
     count_href: String,
     csv_href: String,
     pager: Pager,
-    pin: Option<PinFields>,
+    may_change: bool,
+    /// Absent unless the visitor's scope covers every node in view. Else, whether it is ticked.
+    every_match: Option<bool>,
+    /// The nodes that were ticked on other pages.
+    elsewhere: Vec<&'a str>,
 }
 
-/// A single word cannot be a rule, so it is searched for as part of a name.
-pub fn rule(fields: &Fields) -> Option<String> {
-    let typed = fields.given("query")?;
-    let is_word = typed
-        .chars()
-        .all(|character| character.is_ascii_alphanumeric() || "._-".contains(character));
-    let is_path = ["facts.", "grains.", "labels.", "trusted."]
-        .iter()
-        .any(|root| typed.starts_with(root));
-    Some(if is_word && !is_path {
-        format!("name ~ '{}'", regex::escape(&typed.to_lowercase()))
-    } else {
-        typed
-    })
+async fn total(
+    permit: &Permit<Read>,
+    fields: &Fields,
+    query: Option<String>,
+) -> Result<Option<u64>> {
+    if !fields.may_count(permit).await? {
+        return Ok(None);
+    }
+    let counting = Counting {
+        query,
+        ..Counting::default()
+    };
+    Ok(Some(search::count(permit, &counting).await?.total))
 }
 
-pub async fn list(permit: Permit<Read>, fields: Fields) -> Result<Response> {
-    let (typed, query) = (fields.text("query"), rule(&fields));
+async fn show(permit: &Permit<Read>, fields: &Fields, flash: Flash) -> Result<Response> {
+    let (meant, guessed) = guess(permit, fields).await?.unzip();
+    let (typed, query) = (fields.text("query"), meant.or_else(|| rule(fields)));
     let search = Search {
         query: query.clone(),
         cursor: fields.given("cursor"),
         limit: Some(PAGE_SIZE),
         ..Search::default()
     };
-    let (items, next, error) = match search::search(&permit, &search)
+    let (items, next, error) = match search::search(permit, &search)
         .await
         .map(Redacted::into_inner)
     {
@@ -119,34 +135,61 @@ pub async fn list(permit: Permit<Read>, fields: Fields) -> Result<Response> {
         Err(error) => (Vec::new(), None, Some(error)),
     };
     let total = match (&next, &search.cursor) {
+        _ if error.is_some() => None,
         (None, None) => Some(items.len() as u64),
-        _ if error.is_none() && fields.may_count(&permit).await? => {
-            let counting = Counting {
-                query: query.clone(),
-                ..Counting::default()
-            };
-            Some(search::count(&permit, &counting).await?.total)
-        }
-        _ => None,
+        _ => total(permit, fields, query.clone()).await?,
     };
-    let kept = [("query", typed)];
+    let mut selected = BTreeSet::from_iter(fields.all("name").flat_map(str::split_whitespace));
+    let rows = Vec::from_iter(items.into_iter().map(|node| Row {
+        is_selectable: permit.may_change(Some(&node.name), None),
+        is_selected: selected.remove(node.name.as_str()),
+        ..Row::new(node, permit.now())
+    }));
+    let may_change = !selected.is_empty() || rows.iter().any(|it| it.is_selectable);
+    let pager = Pager::new(
+        "/console/nodes",
+        &[("query", typed), ("count", fields.text("count"))],
+        search.cursor.is_some(),
+        next,
+    );
     let page = Page {
         typed,
-        rule: query.unwrap_or_else(|| "name ~ '.'".to_owned()),
         examples: EXAMPLES.map(|rule| (rule, search_link(rule))),
-        done: fields
-            .number("pinned")?
-            .map(|count| Number(count).of("node")),
         notice: error.as_ref().map(Notice::of),
-        rows: items
-            .into_iter()
-            .map(|node| Row::new(node, permit.now()))
-            .collect(),
+        guessed: guessed.as_deref().map(Sentence::new),
         total: total.map(Number),
         count_href: link("/console/nodes", &[("query", typed), ("count", "1")]),
-        csv_href: link("/console/nodes.csv", &kept),
-        pager: Pager::new("/console/nodes", &kept, search.cursor.is_some(), next),
-        pin: PinFields::offered(&permit).await?,
+        csv_href: link(
+            "/console/nodes.csv",
+            &[("query", query.as_deref().unwrap_or_default())],
+        ),
+        rule: query.unwrap_or_else(|| "name ~ '.'".to_owned()),
+        pager: pager.submitting(may_change.then_some("selection")),
+        may_change,
+        every_match: rows
+            .iter()
+            .all(|it| it.is_selectable)
+            .then(|| fields.text("scope") == "all"),
+        elsewhere: selected.into_iter().collect(),
+        rows,
     };
-    Frame::new(&permit, "Nodes", "Nodes").refusing(&page, error)
+    Frame::new(permit, "Nodes", "Nodes")
+        .after(flash)
+        .refusing(&page, error)
+}
+
+pub async fn list(permit: Permit<Read>, fields: Fields, flash: Flash) -> Result<Response> {
+    show(&permit, &fields, flash).await
+}
+
+/// Goes to another page of the list, and takes the selection along.
+pub async fn turn_page(permit: Permit<Read>, wanted: Fields, form: Form) -> Result<Response> {
+    let names = Vec::from_iter(form.all("name")).join(" ");
+    let fields = wanted
+        .with("name", names.trim())
+        .with("scope", form.text("scope"));
+    match link("/console/nodes", &Vec::from_iter(fields.pairs())) {
+        address if address.len() <= LONGEST_ADDRESS => Ok(Redirect::to(&address).into_response()),
+        _ => show(&permit, &fields, Flash(None)).await,
+    }
 }

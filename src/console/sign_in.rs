@@ -1,15 +1,15 @@
 //! Exchanges a token for a session.
 
 use askama::Template;
-use axum::extract::{FromRequest, Request, State};
+use axum::extract::{Request, State};
 use axum::http::header::{ORIGIN, SET_COOKIE};
-use axum::http::{Extensions, HeaderMap};
+use axum::http::{Extensions, HeaderMap, HeaderName};
 use axum::response::{IntoResponse, Redirect, Response};
 
-use super::fields::{Fields, Form, link};
+use super::fields::{Fields, Posted, link};
 use super::frame::Frame;
 use super::parts::Notice;
-use super::state::{BEGIN_SSO, Console, HOME, SIGN_IN};
+use super::state::{BEGIN_SSO, BodySize, Console, HOME, SIGN_IN};
 use super::visitor;
 use crate::http::body::from_stranger;
 use crate::service::access::authenticate::authenticate;
@@ -21,6 +21,8 @@ use crate::service::{Caller, Error, ErrorKind, Presented, Read, Result};
 struct SignIn<'a> {
     next: &'a str,
     has_ended: bool,
+    /// The visitor signed out while the database was down.
+    is_untold: bool,
     notice: Option<Notice>,
     /// Where single sign-on begins.
     sso: Option<String>,
@@ -33,6 +35,7 @@ pub(super) fn page(console: &Console, fields: &Fields, error: Option<Error>) -> 
         sso: sso.map(|origin| origin + &link(BEGIN_SSO, &[("next", destination(fields))])),
         next: destination(fields),
         has_ended: fields.has("ended"),
+        is_untold: fields.has("untold"),
         notice: error.as_ref().map(Notice::of),
     };
     Frame::bare("Sign in").refusing(&form, error)
@@ -117,7 +120,7 @@ pub async fn show(
 pub async fn submit(State(console): State<Console>, request: Request) -> Result<Response> {
     let request = from_stranger(request)?;
     let (headers, extensions) = (request.headers().clone(), request.extensions().clone());
-    let Form::<false>(fields, _memory) = Form::from_request(request, &console).await?;
+    let fields = Posted::read(request, &console, BodySize::Small).await?.0;
     let token = fields.text("token").trim_start_matches('\u{feff}');
     let caller = authenticate(&console.service, Presented::Token(token)).await;
     admit(&console, caller, &fields, (&headers, &extensions)).await
@@ -128,10 +131,24 @@ pub async fn sign_out(
     headers: HeaderMap,
     extensions: Extensions,
 ) -> Result<Response> {
+    let mut target = SIGN_IN.to_owned();
     if let Some(secret) = visitor::session_secret(&headers) {
         let ending = sessions::sign_out(&console.service, &secret);
-        console.service.unless_outage(ending).await??;
+        if console
+            .service
+            .unless_outage(ending)
+            .await
+            .flatten()
+            .is_err()
+        {
+            target = link(SIGN_IN, &[("untold", "1")]);
+        }
     }
     let cookie = visitor::cookie(None, is_secure(&console, &headers, &extensions));
-    Ok(([(SET_COOKIE, cookie)], Redirect::to(SIGN_IN)).into_response())
+    // The browser has kept plans and reviews for its Back button.
+    let headers = [
+        (SET_COOKIE, cookie.as_str()),
+        (HeaderName::from_static("clear-site-data"), "\"cache\""),
+    ];
+    Ok((headers, Redirect::to(&target)).into_response())
 }

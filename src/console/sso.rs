@@ -7,7 +7,7 @@ use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
 use cookie::time::Duration;
 use cookie::{Cookie, CookieBuilder, SameSite};
 
-use super::fields::Fields;
+use super::fields::{Fields, cookie_named};
 use super::state::{Console, SIGN_IN};
 use super::{sign_in, visitor};
 use crate::engine::names::quoted;
@@ -50,7 +50,7 @@ async fn finish(
     headers: &HeaderMap,
 ) -> Result<(String, Fields)> {
     let refuse = |detail| Error::new(ErrorKind::Unauthenticated, detail).remedy("sign in again");
-    let state = visitor::cookie_named(headers, COOKIE_NAME).and_then(|it| hex::decode(it).ok());
+    let state = cookie_named(headers, COOKIE_NAME).and_then(|it| hex::decode(it).ok());
     let state =
         state.and_then(|it| serde_json::from_slice::<(Challenge, Option<String>)>(&it).ok());
     let Some((asked, next)) = state.filter(|it| it.0.state == reply.text("state")) else {
@@ -67,7 +67,10 @@ async fn finish(
     }
     let ending = sso::end_in_browser(&console.service, reply.text("code"), asked);
     let secret = console.service.unless_outage(ending).await??;
-    Ok((secret, Fields::one("next", next.unwrap_or_default())))
+    Ok((
+        secret,
+        Fields::default().with("next", next.unwrap_or_default()),
+    ))
 }
 
 pub async fn callback(

@@ -1,17 +1,18 @@
 //! The session cookie, and whom it stands for. The API never reads it.
 
+use axum::body::Body;
 use axum::extract::{FromRequestParts, Request, State};
-use axum::http::header::COOKIE;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use cookie::{Cookie, SameSite};
 
-use super::fields::link;
-use super::frame;
-use super::state::{Console, HOME, SIGN_IN};
+use super::fields::{Form, Posted, cookie_named, link};
+use super::state::{BodySize, Console, HOME, SIGN_IN};
+use super::{frame, unsent};
 use crate::http::CallerName;
+use crate::http::body::from_stranger;
 use crate::service::access::sessions;
 use crate::service::{Caller, Error, ErrorKind, Permission, Permit, Result};
 
@@ -29,15 +30,6 @@ impl<P: Permission> FromRequestParts<Console> for Permit<P> {
 
 pub fn session_secret(headers: &HeaderMap) -> Option<String> {
     cookie_named(headers, COOKIE_NAME)
-}
-
-pub fn cookie_named(headers: &HeaderMap, name: &str) -> Option<String> {
-    // Other programs on the same host can set cookies that are not text.
-    let lines = headers.get_all(COOKIE).into_iter();
-    lines
-        .flat_map(|line| Cookie::split_parse(String::from_utf8_lossy(line.as_bytes())).flatten())
-        .find(|cookie| cookie.name() == name)
-        .map(|cookie| cookie.value().to_owned())
 }
 
 /// Without a secret, the cookie that removes it. `Lax` lets a link in an alert open a page, and pages change nothing.
@@ -66,27 +58,68 @@ pub async fn caller_of(console: &Console, headers: &HeaderMap) -> Result<Option<
     }
 }
 
-/// Redirects a visitor without a session to the sign-in page, and back afterwards.
+fn to_sign_in(request: &Parts) -> Response {
+    let wanted = request.uri.path_and_query().map(|target| target.as_str());
+    let ended = session_secret(&request.headers).map_or("", |_| "1");
+    let fields = [
+        ("next", wanted.filter(|it| *it != HOME).unwrap_or_default()),
+        ("ended", ended),
+    ];
+    Redirect::to(&link(SIGN_IN, &fields)).into_response()
+}
+
+/// Sends a visitor without a session to the sign-in page, and back afterwards. A form that cannot be taken is handed back.
 pub async fn recognise(
     State(console): State<Console>,
-    mut request: Request,
+    request: Request,
     next: Next,
 ) -> Result<Response> {
-    let Some(caller) = caller_of(&console, request.headers()).await? else {
-        let wanted = request.uri().path_and_query().map(|target| target.as_str());
-        let wanted = wanted.filter(|target| request.method() == Method::GET && *target != HOME);
-        let ended = session_secret(request.headers()).map_or("", |_| "1");
-        let target = link(
-            SIGN_IN,
-            &[("next", wanted.unwrap_or_default()), ("ended", ended)],
-        );
-        return Ok(Redirect::to(&target).into_response());
+    let found = caller_of(&console, request.headers()).await;
+    let (mut parts, body) = request.into_parts();
+    let (address, is_form) = (parts.uri.to_string(), parts.method == Method::POST);
+    let caller = match found {
+        Ok(Some(caller)) => caller,
+        found if is_form => {
+            let ended = Error::new(ErrorKind::Unauthenticated, "your session has ended");
+            let reading = async {
+                Posted::read(
+                    from_stranger(Request::from_parts(parts, body))?,
+                    &console,
+                    BodySize::Small,
+                )
+                .await
+            };
+            let posted = reading.await.ok();
+            return unsent::hand_back(
+                None,
+                &address,
+                posted.as_ref().map(|it| &it.0),
+                found.err().unwrap_or(ended),
+            );
+        }
+        found => return found.map(|_| to_sign_in(&parts)),
     };
-    CallerName::tell(request.extensions(), caller.name());
-    request.extensions_mut().insert(caller.clone());
-    let response = console.service.unless_outage(next.run(request)).await;
-    Ok(frame::explain_refusal(
-        response.into_response(),
-        Some(&caller),
-    ))
+    CallerName::tell(&parts.extensions, caller.name());
+    parts.extensions.insert(caller.clone());
+    if is_form {
+        let posted = Posted::read(
+            Request::from_parts(parts.clone(), body),
+            &console,
+            BodySize::Large,
+        );
+        parts.extensions.insert(Form(posted.await?.into()));
+    }
+    let form = parts.extensions.get::<Form>().cloned();
+    let response = next.run(Request::from_parts(parts, Body::empty()));
+    let response = console
+        .service
+        .unless_outage(response)
+        .await
+        .into_response();
+    match (form, frame::unshown_error(&response)) {
+        (Some(form), Some(error)) => {
+            unsent::hand_back(Some(&caller), &address, Some(&form), error.clone())
+        }
+        _ => Ok(frame::explain_refusal(response, Some(&caller))),
+    }
 }

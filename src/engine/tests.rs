@@ -387,7 +387,15 @@ fn a_silent_node_is_left_out_of_a_quorum_only_if_it_never_got_the_change() {
         .policy
         .succeed(&self::rules(json!({})).policy, &by, false);
     let mut state = node("n", Some(json!({})));
-    let standing = |state: &NodeState| rules.standings(&state.subject(), &[], false)[0].1;
+    let standing = |state: &NodeState| {
+        rules.standings(
+            &state.subject(),
+            &[],
+            false,
+            super::rollouts::decision::Steps::Present,
+        )[0]
+        .1
+    };
     assert_eq!(standing(&state), Standing::Excused);
     let decision = rules.decide(&state.subject(), Tool::Puppet);
     let admissions = rules.admissions_after(&state.node, &decision, by.at);

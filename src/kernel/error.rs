@@ -83,6 +83,13 @@ impl Error {
         }
     }
 
+    /// Whether the remedy names this flag of the command line.
+    pub(crate) fn advises(&self, flag: &str) -> bool {
+        self.remedy
+            .as_deref()
+            .is_some_and(|remedy| remedy.contains(flag))
+    }
+
     /// The cause and the remedy, as far as a caller may know them.
     pub(crate) fn for_caller(&self) -> (&str, Option<&str>) {
         match (self.kind, self.remedy.as_deref()) {

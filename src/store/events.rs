@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use sqlx::postgres::PgRow;
-use sqlx::{QueryBuilder, Row, query_scalar};
+use sqlx::{Postgres, QueryBuilder, Row, query_scalar};
 
 use super::connection::{limit, take_within};
 use super::{Connection, Error, Result};
@@ -38,6 +38,26 @@ pub(crate) struct FormerName {
     pub until: DateTime<Utc>,
 }
 
+/// The events that take a node from one environment to another. A first answer does not.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Direction {
+    Any,
+    /// Into the query's environment.
+    In,
+    Out,
+}
+
+/// What narrows an [`EventQuery`] further.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Bounds<'a> {
+    /// The highest id.
+    pub last: i64,
+    /// The query's node had these names, whose events count as its own.
+    pub former: &'a [FormerName],
+    pub ignores_case: bool,
+    pub direction: Option<Direction>,
+}
+
 /// Leaves out the fields that hold a word from a later release, so that they hide no event.
 fn detail(text: &str) -> serde_json::Result<EventDetail> {
     serde_json::from_str(text).or_else(|_| {
@@ -60,6 +80,53 @@ fn decode(row: &PgRow) -> Result<Event> {
         policy_version: row.try_get(5)?,
         detail: detail(row.try_get(6)?)?,
     })
+}
+
+fn select(columns: &str, query: &EventQuery<'_>, bounds: Bounds<'_>) -> QueryBuilder<Postgres> {
+    let mut sql = QueryBuilder::new(format!("SELECT {columns} FROM events WHERE id <= "));
+    sql.push_bind(bounds.last);
+    let fold = if bounds.ignores_case { "lower" } else { "" };
+    if let Some(node) = query.node {
+        sql.push(" AND (node = ").push_bind(node.as_str());
+        for FormerName { name, event, .. } in bounds.former {
+            sql.push(" OR node = ").push_bind(name.as_str());
+            sql.push(" AND id < ").push_bind(event);
+        }
+        sql.push(")");
+    }
+    if let Some(actor) = query.actor {
+        sql.push(format!(" AND {fold}(actor) = {fold}("))
+            .push_bind(actor)
+            .push(")");
+    }
+    if query.kinds.iter().any(|kind| !kind.contains('.')) {
+        sql.push(" AND ARRAY[kind, split_part(kind, '.', 1)] && ")
+            .push_bind(&query.kinds);
+    } else if !query.kinds.is_empty() {
+        sql.push(" AND kind = ANY(")
+            .push_bind(&query.kinds)
+            .push(")");
+    }
+    if bounds.direction.is_some() {
+        sql.push(" AND from_environment IS NOT NULL AND (kind = 'node.moved' OR from_environment <> to_environment)");
+    }
+    if let Some(environment) = query.environment {
+        let sides = match bounds.direction {
+            Some(Direction::In) => format!("{fold}(to_environment)"),
+            Some(Direction::Out) => format!("{fold}(from_environment)"),
+            _ => format!("{fold}(from_environment), {fold}(to_environment)"),
+        };
+        sql.push(format!(" AND {fold}("))
+            .push_bind(environment.as_str())
+            .push(format!(") IN ({sides})"));
+    }
+    if let Some(since) = query.since {
+        sql.push(" AND at >= ").push_bind(since);
+    }
+    if let Some(until) = query.until {
+        sql.push(" AND at <= ").push_bind(until);
+    }
+    sql
 }
 
 impl Connection {
@@ -112,48 +179,31 @@ impl Connection {
         .collect()
     }
 
-    /// The events up to the id `last`, until their weight has used up `room`. Those of the query's node include
-    /// those of its `former` names.
+    pub(crate) async fn count_events(
+        &mut self,
+        query: &EventQuery<'_>,
+        bounds: Bounds<'_>,
+    ) -> Result<u64> {
+        let mut sql = select("count(*)", query, bounds);
+        Ok(sql
+            .build_query_scalar::<i64>()
+            .fetch_one(self.raw())
+            .await?
+            .unsigned_abs())
+    }
+
+    /// The events that match, until their weight has used up `room`.
     pub(crate) async fn events_within(
         &mut self,
         query: &EventQuery<'_>,
-        (last, former): (i64, &[FormerName]),
+        bounds: Bounds<'_>,
         room: &mut usize,
     ) -> Result<Vec<Event>> {
-        let mut sql = QueryBuilder::new(
-            "SELECT id, at, kind, actor, node, policy_version, detail::text FROM events WHERE id <= ",
+        let mut sql = select(
+            "id, at, kind, actor, node, policy_version, detail::text",
+            query,
+            bounds,
         );
-        sql.push_bind(last);
-        if let Some(node) = query.node {
-            sql.push(" AND (node = ").push_bind(node.as_str());
-            for FormerName { name, event, .. } in former {
-                sql.push(" OR node = ").push_bind(name.as_str());
-                sql.push(" AND id < ").push_bind(event);
-            }
-            sql.push(")");
-        }
-        if let Some(actor) = query.actor {
-            sql.push(" AND actor = ").push_bind(actor);
-        }
-        if query.kinds.iter().any(|kind| !kind.contains('.')) {
-            sql.push(" AND ARRAY[kind, split_part(kind, '.', 1)] && ")
-                .push_bind(&query.kinds);
-        } else if !query.kinds.is_empty() {
-            sql.push(" AND kind = ANY(")
-                .push_bind(&query.kinds)
-                .push(")");
-        }
-        if let Some(environment) = query.environment {
-            sql.push(" AND ")
-                .push_bind(environment.as_str())
-                .push(" IN (from_environment, to_environment)");
-        }
-        if let Some(since) = query.since {
-            sql.push(" AND at >= ").push_bind(since);
-        }
-        if let Some(until) = query.until {
-            sql.push(" AND at <= ").push_bind(until);
-        }
         let (beyond, ordering) = match query.order {
             Order::Newest => (" AND id < ", " ORDER BY id DESC LIMIT "),
             Order::Oldest => (" AND id > ", " ORDER BY id LIMIT "),

@@ -32,7 +32,7 @@ pub(crate) use connection::Connection;
 pub use connection::Lock;
 pub use error::{Error, Result};
 pub use events::EventQuery;
-pub(crate) use events::FormerName;
+pub(crate) use events::{Bounds, Direction, FormerName};
 pub(crate) use feed::FeedState;
 pub use feed::{ChangedNode, FeedCursor, Head};
 pub use nodes::{CheckIn, Cohort, MoveCount, NodeRow, Projection, StoredNode, Trouble};

@@ -101,6 +101,15 @@ impl Connection {
         Ok(query.fetch_all(self.raw()).await?.into_iter().collect())
     }
 
+    /// By node, the roll-outs that it has failed in.
+    pub(crate) async fn failed_rollouts(&mut self) -> Result<BTreeMap<String, Vec<String>>> {
+        let query = query!(
+            r#"SELECT node, array_agg(rollout ORDER BY rollout) AS "rollouts!" FROM rollout_failures GROUP BY node"#
+        );
+        let query = query.map(|row| (row.node, row.rollouts));
+        Ok(query.fetch_all(self.raw()).await?.into_iter().collect())
+    }
+
     pub(crate) async fn clear_rollout_failures(&mut self, name: &str) -> Result<()> {
         let query = query!("DELETE FROM rollout_failures WHERE rollout = $1", name);
         query.execute(self.raw()).await?;

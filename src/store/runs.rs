@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use sqlx::{query, query_scalar};
 
-use super::connection::{column, legal};
+use super::connection::column;
 use super::{Connection, Error, Result};
 use crate::engine::answer_id::AnswerId;
 use crate::engine::names::NodeName;
@@ -27,8 +27,6 @@ pub(crate) struct RunContext {
 pub(crate) struct WarnedNodes {
     pub warning: String,
     pub count: u64,
-    /// The first and the last by name.
-    pub examples: Vec<NodeName>,
 }
 
 impl Connection {
@@ -124,15 +122,13 @@ impl Connection {
     /// Leaves out destroyed machines.
     pub(crate) async fn run_warnings(&mut self) -> Result<Vec<WarnedNodes>> {
         let query = query!(
-            r#"SELECT warning AS "warning!", count(DISTINCT node) AS "count!",
-                array_remove(ARRAY[min(node), nullif(max(node), min(node))], NULL) AS "examples!"
+            r#"SELECT warning AS "warning!", count(DISTINCT node) AS "count!"
             FROM runs JOIN nodes ON name = node, unnest(warnings) warning
             WHERE warnings <> '{}' AND NOT destroyed AND at > coalesce(forgotten_at, '-infinity') GROUP BY warning"#
         );
         let query = query.map(|row| WarnedNodes {
             warning: row.warning,
             count: row.count.unsigned_abs(),
-            examples: legal(row.examples),
         });
         Ok(query.fetch_all(self.raw()).await?)
     }

@@ -17,6 +17,11 @@ pub(crate) fn standing(state: RolloutState, percent: f64) -> String {
     }
 }
 
+/// The value of `rollout.step` in a search.
+pub(crate) fn step_name(group: &str, percent: f64) -> String {
+    format!("{group} at {percent}%")
+}
+
 /// Each thing that it lacks, to follow "waiting for".
 pub(crate) fn waiting_for(
     rollout: &RolloutSummary,

@@ -70,8 +70,8 @@ def console(rig: Rig) -> None:
                 raise RuntimeError(f"{path}: {page.status}")
 
         overview, nodes = medians(
-            lambda: seconds(lambda: load("/console")),
+            lambda: seconds(lambda: load("/console?count=1")),
             lambda: seconds(lambda: load("/console/nodes")),
         )
-    row(f"console overview, {rig.size}", overview * 1000, "ms")
+    row(f"console overview, counted anew, {rig.size}", overview * 1000, "ms")
     row(f"console node list, {rig.size}", nodes * 1000, "ms")

@@ -7,13 +7,19 @@ use crate::client::{Client, Method, Request};
 
 /// Its rules loop.
 pub const LOOPING: &str = "mail01.demo.test";
-const ROLES: [(&str, usize); 7] = [
+/// Its agent starts each run in another environment than it is served.
+pub const FLIPPING: &str = "print01.demo.test";
+/// No machine runs well there.
+const BROKEN: &str = "feature_redis8";
+const ROLES: [(&str, usize); 9] = [
     ("web", 64),
     ("app", 36),
     ("db", 12),
     ("stage", 18),
     ("lab", 14),
+    ("cache", 12),
     ("mail", 1),
+    ("print", 1),
     ("edge", 15),
 ];
 /// An agent gives up after this many requests for a catalog.
@@ -94,8 +100,14 @@ impl Machine {
             client
                 .send(Request::new(Method::POST, &["minion", &self.name])?.json(&grains)?)
                 .await?;
-            return Ok(());
+            return self
+                .send_result(client, "minion", json!({"outcome": "ok"}))
+                .await;
         }
+        if self.name == FLIPPING {
+            self.environment = "development".to_owned();
+        }
+        let mut path = vec![self.environment.clone()];
         // An agent that gets another environment restarts, and gathers its facts there.
         for _ in 0..ATTEMPTS {
             let report = json!({"facts": self.facts(), "collected_in": self.environment, "run": self.runs.to_string()});
@@ -106,7 +118,22 @@ impl Machine {
                 Some(next) if next != self.environment => self.environment = next.to_owned(),
                 _ => break,
             }
+            path.push(self.environment.clone());
         }
+        let mut result = match self.environment.as_str() {
+            BROKEN => {
+                json!({"outcome": "failed", "failures": 1, "error": "Package[redis]: version 8.0 was not found"})
+            }
+            _ => json!({"outcome": "ok", "changes": path.len() - 1}),
+        };
+        (result["environment"], result["path"]) = (json!(self.environment), json!(path));
+        self.send_result(client, "node", result).await
+    }
+
+    async fn send_result(&self, client: &Client, route: &str, mut result: Value) -> Result<()> {
+        result["run"] = json!(self.runs.to_string());
+        let request = Request::new(Method::POST, &[route, &self.name, "runs"])?;
+        client.send(request.json(&result)?).await?;
         Ok(())
     }
 }

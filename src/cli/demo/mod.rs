@@ -86,7 +86,11 @@ fn welcome(url: &str, ticket: &str, token_path: &Path) -> std::io::Result<()> {
         "Each made-up node runs every {} seconds. Look for:",
         story::RUN_INTERVAL.as_secs()
     )?;
-    say!("  web servers joining a roll-out to canary,")?;
+    say!("  a roll-out of web servers that advances, and one of caches that halts,")?;
+    say!(
+        "  {}, which flips between two environments,",
+        fleet::FLIPPING
+    )?;
     say!("  {}, which is pinned to a branch, and", story::PINNED)?;
     say!(
         "  {}, which is held because its rules loop.",

@@ -1,4 +1,4 @@
-# A made-up policy for a made-up fleet. Try raising `percent`.
+# A made-up policy for a made-up fleet.
 default_environment: production
 sensitive: ["*password*"]
 groups:
@@ -12,9 +12,14 @@ groups:
       - name: web canaries
         description: The new web tier, on Debian 12 and later
         rule: facts.os.family = "Debian" and facts.os.release.major >= 12
-        percent: 0
+        rollout: {steps: [10, 25, 50, 75, 100], soak: 20s}
         environment: canary
         classes: {role::web: {workers: 16}}
+  - name: redis 8
+    description: An upgrade whose package is missing
+    rule: name ~ '^cache'
+    rollout: {steps: [25, 100], soak: 1m}
+    environment: feature_redis8
   - name: databases
     rule: name ~ '^db'
     classes: [role::database]

@@ -12,7 +12,7 @@ use crate::wire::access::Credential;
 
 pub const PINNED: &str = "web07.demo.test";
 const POLICY: &str = include_str!("policy.yaml");
-pub const RUN_INTERVAL: Duration = Duration::from_secs(45);
+pub const RUN_INTERVAL: Duration = Duration::from_secs(30);
 
 pub struct Story {
     pub machines: Vec<Machine>,
@@ -35,8 +35,16 @@ async fn put(client: &Client, route: &[&str], body: Value) -> Result<()> {
     Ok(())
 }
 
-async fn roll_out(client: &Client, percent: u8, reason: &str) -> Result<()> {
-    let document = POLICY.replace("percent: 0", &format!("percent: {percent}"));
+/// Applies the policy, in which the roll-outs that have not begun yet take no node.
+async fn apply(client: &Client, begun: usize, reason: &str) -> Result<()> {
+    let mut document = POLICY.to_owned();
+    for terms in POLICY
+        .lines()
+        .filter(|it| it.contains("rollout:"))
+        .skip(begun)
+    {
+        document = document.replace(terms.trim(), "percent: 0");
+    }
     let request = Request::api(Method::PUT, &["policy"])?.query("reason", reason);
     client
         .send(request.body("application/yaml", document))
@@ -53,6 +61,7 @@ async fn deploy(client: &Client, branches: &[&str], reason: &str) -> Result<()> 
             "development",
             "feature_ntp",
             "feature_tls",
+            "feature_redis8",
         ],
         branches,
     ]
@@ -82,12 +91,16 @@ impl Story {
         };
 
         deploy(&ci, &["feature_old"], "first deployment").await?;
-        roll_out(&ci, 0, "first policy").await?;
+        apply(&ci, 0, "first policy").await?;
         story.run("").await?;
         let factless = Request::new(Method::GET, &["node", "new01.demo.test"])?;
         story.compiler.send(factless).await?;
 
-        roll_out(&ci, 10, "start the web roll-out at 10%").await?;
+        for _ in 0..4 {
+            story.run(fleet::FLIPPING).await?;
+        }
+
+        apply(&ci, 1, "start the web roll-out").await?;
         story.run("web").await?;
         let assignment = json!({"environment": "feature_old", "labels": {"team": "reports"}, "reason": "needs the old report module"});
         put(
@@ -101,8 +114,8 @@ impl Story {
         let pin = json!({"environment": "feature_tls", "reason": "try the new TLS settings", "expires_in": 4 * 3600});
         put(&operator, &["nodes", PINNED, "pin"], pin).await?;
         story.run(PINNED).await?;
-        // Applied last, so that nodes are still moving when the console is opened.
-        roll_out(&ci, 35, "no errors so far, so widen the roll-out to 35%").await?;
+        // Applied last, so that it halts while the console is open.
+        apply(&ci, 2, "upgrade the caches to Redis 8").await?;
         Ok(story)
     }
 

@@ -253,7 +253,7 @@ pub async fn facts(permit: Permit<Read>, Named(name): Named, fields: Fields) -> 
     });
     let page = Page {
         trees: trees.await?,
-        heading: Heading::new(&node.summary, true),
+        heading: Heading::new(&node.summary, "Facts"),
         fields: &fields,
     };
     Frame::new(&permit, "Nodes", &format!("Facts of {name}")).around(&page)

@@ -3,6 +3,7 @@
 use askama::Template;
 use askama::filters::HtmlSafe;
 
+use crate::console::parts::Tabs;
 use crate::engine::names::NodeName;
 use crate::wire::nodes::NodeSummary;
 
@@ -11,17 +12,24 @@ use crate::wire::nodes::NodeSummary;
 pub struct Heading {
     pub name: NodeName,
     status: &'static str,
-    is_facts: bool,
+    tabs: Tabs,
 }
 
 impl HtmlSafe for Heading {}
 
 impl Heading {
-    pub fn new(node: &NodeSummary, is_facts: bool) -> Self {
+    pub fn new(node: &NodeSummary, open: &'static str) -> Self {
+        let name = &node.name;
+        let all = vec![
+            ("Classification", format!("/console/nodes/{name}")),
+            ("Facts", format!("/console/nodes/{name}/facts")),
+            ("Assignment", format!("/console/nodes/{name}/assignment")),
+            ("Events", format!("/console/audit?node={name}")),
+        ];
         Self {
-            name: node.name.clone(),
+            name: name.clone(),
             status: node.status.as_str(),
-            is_facts,
+            tabs: Tabs { all, open },
         }
     }
 }

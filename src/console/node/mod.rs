@@ -1,7 +1,10 @@
 //! One node: what it gets and why, where it has been, and what can be done to it.
 
+pub mod assignment;
+mod choices;
 mod fact_tree;
 mod heading;
+mod path;
 mod runs;
 mod timeline;
 mod why;
@@ -9,18 +12,20 @@ mod why;
 use askama::Template;
 use axum::http::StatusCode;
 use axum::response::Response;
+use choices::{Choices, Undo};
 pub use fact_tree::facts;
 use heading::Heading;
 
+use super::change::Deed;
 use super::fields::Fields;
+use super::flash::Flash;
 use super::frame::Frame;
-use super::parts::{Env, Sentence, When, printable, printable_value};
-use super::pin::PinFields;
+use super::parts::{Env, Sentence, printable, printable_value};
 use crate::console::fields::Named;
 use crate::engine::holds::Hold;
 use crate::engine::node::Tool;
-use crate::service::nodes::{history, show};
-use crate::service::{self, Permit, Read, Result};
+use crate::service::nodes::{history, show, tags};
+use crate::service::{self, Operate, Permit, Read, Result};
 use crate::wire::Paging;
 use crate::wire::nodes::{Explanation, HistoryFilter};
 use crate::wording::why::further_warnings;
@@ -28,13 +33,6 @@ use crate::wording::{time, words};
 
 const HISTORY_ENTRIES: usize = 200;
 const MOST_LABELS: usize = 100;
-
-struct PinView {
-    owner: String,
-    reason: Option<String>,
-    since: When,
-    until: Option<When>,
-}
 
 /// The facts that differ, with a column for each environment of the loop.
 struct Loop {
@@ -69,16 +67,17 @@ impl Loop {
 struct Page {
     heading: Heading,
     is_known: bool,
-    done: Option<&'static str>,
     warnings: Vec<Sentence>,
     /// What it was last served, if that differs.
     leaving: Option<Env>,
     why: why::Why,
     timeline: timeline::Timeline,
     runs: runs::Runs,
-    pin: Option<PinView>,
+    choices: Choices,
     hold: Option<Loop>,
-    inputs: Option<PinFields>,
+    release: Option<Undo>,
+    /// Why no form is offered, if none is.
+    limit: Option<&'static str>,
     details: Vec<(String, String)>,
     /// For a node that both tools ask about: the other's key and name.
     other_tool: Option<(&'static str, &'static str)>,
@@ -130,18 +129,12 @@ fn details(explanation: &Explanation) -> Vec<(String, String)> {
     details
 }
 
-/// What the form that led here has done.
-fn confirmation(done: &str) -> Option<&'static str> {
-    Some(match done {
-        "pin" => "Pinned. The node follows at its next run.",
-        "unpin" => "Unpinned. The node follows at its next run.",
-        "release" => "Released. If its rules still loop, it will be held again.",
-        "nothing" => "That had already been done.",
-        _ => return None,
-    })
-}
-
-pub async fn show(permit: Permit<Read>, Named(name): Named, fields: Fields) -> Result<Response> {
+pub async fn show(
+    permit: Permit<Read>,
+    Named(name): Named,
+    fields: Fields,
+    flash: Flash,
+) -> Result<Response> {
     let tool = Tool::BOTH
         .into_iter()
         .find(|tool| tool.as_str() == fields.text("tool"));
@@ -162,14 +155,9 @@ pub async fn show(permit: Permit<Read>, Named(name): Named, fields: Fields) -> R
         }
         false => Vec::new(),
     };
-    let mut inputs = PinFields::offered(&permit).await?;
-    if let Some((inputs, pin)) = inputs.as_mut().zip(node.pin.as_ref()) {
-        inputs.environment = pin.environment.to_string();
-    }
     let page = Page {
-        heading: Heading::new(node, false),
+        heading: Heading::new(node, "Classification"),
         is_known: explanation.known,
-        done: confirmation(fields.text("done")),
         // The hold has a section of its own, also under a pin.
         warnings: further_warnings(node)
             .filter(|warning| warning.kind != "held")
@@ -177,16 +165,25 @@ pub async fn show(permit: Permit<Read>, Named(name): Named, fields: Fields) -> R
             .collect(),
         leaving: Env::left_by(node),
         why: why::Why::new(&explanation),
-        timeline: timeline::Timeline::new(&history, explanation.tool, now),
+        timeline: timeline::Timeline::new(&history, explanation.tool, &runs, now),
         runs: runs::Runs::new(&runs, now),
-        pin: node.pin.as_ref().map(|pin| PinView {
-            owner: pin.owner.clone(),
-            reason: pin.reason.as_deref().map(printable),
-            since: When::new(pin.created_at, now),
-            until: pin.expires_at.map(|end| When::new(end, now)),
-        }),
+        choices: Choices::of(&permit, detail).await?,
         hold: detail.hold.as_ref().map(Loop::of),
-        inputs,
+        release: Undo::offered(
+            &permit,
+            &name,
+            Deed::Release,
+            tags::of_hold(detail.hold.as_ref()),
+        )
+        .await,
+        limit: match (
+            permit.may::<Operate>(),
+            permit.may_change(Some(&name), None),
+        ) {
+            (false, _) => Some("To change this node, sign in as an operator or an admin."),
+            (_, false) => Some("This node is outside your scope."),
+            _ => None,
+        },
         details: details(&explanation),
         other_tool: detail
             .contacts
@@ -195,7 +192,9 @@ pub async fn show(permit: Permit<Read>, Named(name): Named, fields: Fields) -> R
             .find(|tool| *tool != explanation.tool)
             .map(|tool| (tool.as_str(), words::tool(tool))),
     };
-    let mut response = Frame::new(&permit, "Nodes", name.as_str()).around(&page)?;
+    let mut response = Frame::new(&permit, "Nodes", name.as_str())
+        .after(flash)
+        .around(&page)?;
     if !explanation.known {
         *response.status_mut() = StatusCode::NOT_FOUND;
     }

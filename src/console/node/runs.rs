@@ -4,6 +4,7 @@ use askama::Template;
 use askama::filters::HtmlSafe;
 use chrono::{DateTime, Utc};
 
+use super::path::Path;
 use crate::console::parts::{Env, When, printable};
 use crate::engine::runs::Run;
 use crate::wording::runs::turns;
@@ -22,6 +23,8 @@ struct Row {
 #[template(path = "runs.html", config = "src/console/askama.toml")]
 pub struct Runs {
     rows: Vec<Row>,
+    /// The latest run that restarted, and when it ended.
+    restart: Option<(Path, When)>,
 }
 
 impl HtmlSafe for Runs {}
@@ -49,6 +52,9 @@ impl Runs {
         };
         Self {
             rows: runs.iter().map(row).collect(),
+            restart: runs
+                .iter()
+                .find_map(|run| Some((Path::of(run)?, When::new(run.at, now)))),
         }
     }
 }

@@ -2,8 +2,9 @@
 
 use askama::Template;
 use askama::filters::HtmlSafe;
+use indexmap::IndexMap;
 
-use super::printable;
+use super::{Number, printable};
 use crate::service::Error;
 
 fn capitalised(text: &str) -> String {
@@ -57,11 +58,31 @@ pub struct Notice {
 
 impl HtmlSafe for Notice {}
 
+/// A refusal of many nodes has a line for each, which names its node first. Lines that differ only there become one.
+fn without_repeats(detail: &str) -> Vec<String> {
+    let mut kinds = IndexMap::<_, (&str, u64)>::new();
+    for line in detail.lines() {
+        let mut pieces = line.splitn(3, '`');
+        kinds
+            .entry((pieces.next(), pieces.nth(1)))
+            .or_insert((line, 0))
+            .1 += 1;
+    }
+    let line = |(first, count): (&str, u64)| match count - 1 {
+        0 => first.to_owned(),
+        more => format!("{first}; likewise for {}", Number(more).of("other")),
+    };
+    kinds.into_values().map(line).collect()
+}
+
 impl Notice {
     pub fn of(error: &Error) -> Self {
         let (detail, remedy) = error.for_caller();
         Self {
-            lines: detail.lines().map(Sentence::new).collect(),
+            lines: without_repeats(detail)
+                .iter()
+                .map(|it| Sentence::new(it))
+                .collect(),
             pointer: error.pointer.clone(),
             remedy: remedy.map(Sentence::new),
         }

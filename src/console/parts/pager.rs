@@ -8,8 +8,8 @@ use crate::console::fields::link;
 #[derive(Template)]
 #[template(path = "pager.html", config = "src/console/askama.toml")]
 pub struct Pager {
-    first: Option<String>,
-    next: Option<String>,
+    links: Vec<(&'static str, String)>,
+    form: Option<&'static str>,
 }
 
 impl HtmlSafe for Pager {}
@@ -22,9 +22,16 @@ impl Pager {
         next: Option<String>,
     ) -> Self {
         let from = |cursor: &str| link(path, &[kept, &[("cursor", cursor)]].concat());
+        let first = is_later_page.then(|| ("First page", from("")));
+        let next = next.map(|cursor| ("Next page", from(&cursor)));
         Self {
-            first: is_later_page.then(|| from("")),
-            next: next.as_deref().map(from),
+            links: first.into_iter().chain(next).collect(),
+            form: None,
         }
+    }
+
+    /// Has each turn of the page send the form with this id.
+    pub fn submitting(self, form: Option<&'static str>) -> Self {
+        Self { form, ..self }
     }
 }

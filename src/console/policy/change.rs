@@ -1,237 +1,164 @@
-//! Edit, plan, apply. What is applied is the text that was planned, and only over the version it was planned against.
+//! Plan and apply. What is applied is the text that was planned, and only over the version it was planned against.
 
 use askama::Template;
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::response::Response;
+use sha2::{Digest, Sha256};
 
+use super::editor::{Draft, Standing};
+use super::effect::Effect;
 use super::heading::Heading;
-use crate::console::fields::{Fields, Form, LargeForm};
+use crate::console::fields::{Fields, Form};
+use crate::console::flash;
 use crate::console::frame::Frame;
-use crate::console::parts::{Diff, Env, Notice, Number, Sentence, printable};
-use crate::engine::names::NodeName;
+use crate::console::parts::{Diff, Notice, Sentence};
 use crate::service::policy::{apply, plan, versions};
-use crate::service::{Deploy, Error, Permit, Proposal, Read, Result};
-use crate::wire::policy::{Plan, PlannedChange, PlannedMove, Tally};
-use crate::wording::{code, rollouts, words};
-
-const MOST_ROWS: usize = 100;
-const EXAMPLES: usize = 3;
-
-#[derive(Template)]
-#[template(path = "policy_edit.html", config = "src/console/askama.toml")]
-struct Editor<'a> {
-    heading: Heading,
-    document: &'a str,
-    /// The version that the editing began with.
-    based_on: String,
-    is_redacted: bool,
-    notice: Option<Notice>,
-}
-
-struct Row {
-    count: Number,
-    route: Option<(Env, Env)>,
-    what: String,
-    examples: Vec<NodeName>,
-    more: Number,
-}
-
-impl Row {
-    fn new(nodes: &Tally, route: Option<(Env, Env)>, what: String) -> Self {
-        let examples: Vec<_> = nodes.examples.iter().take(EXAMPLES).cloned().collect();
-        Self {
-            count: Number(nodes.count),
-            more: Number(nodes.count.saturating_sub(examples.len() as u64)),
-            route,
-            what,
-            examples,
-        }
-    }
-}
-
-struct Section {
-    title: &'static str,
-    rows: Vec<Row>,
-    left_out: usize,
-}
-
-fn sections(plan: &Plan) -> Vec<Section> {
-    fn section<T>(title: &'static str, all: &[T], row: impl Fn(&T) -> Row) -> Section {
-        Section {
-            title,
-            rows: all.iter().take(MOST_ROWS).map(row).collect(),
-            left_out: all.len().saturating_sub(MOST_ROWS),
-        }
-    }
-    let moving = |step: &PlannedMove, how| {
-        let route = (Env::of(step.from.as_ref()), Env::of(step.to.as_ref()));
-        Row::new(&step.nodes, Some(route), how)
-    };
-    let changing = |change: &PlannedChange| {
-        let what = format!("{} {}", words::item(&change.item), words::effect(change));
-        let what = printable(&what);
-        Row::new(&change.nodes, None, what)
-    };
-    let all = [
-        section("Moves", &plan.moves, |step| {
-            let source = words::source(step.source, step.group.as_deref());
-            moving(step, format!("by {source}"))
-        }),
-        section("Classes, parameters and states", &plan.changes, changing),
-        section("Moves that do not happen", &plan.masks, |step| {
-            moving(step, format!("kept by {}", step.source.as_str()))
-        }),
-        section(
-            "Changes that freezes prevent",
-            &plan.masked_changes,
-            changing,
-        ),
-    ];
-    all.into_iter()
-        .filter(|section| !section.rows.is_empty())
-        .collect()
-}
+use crate::service::{DeployPart, Error, ErrorKind, Permit, Proposal, Read, Result};
+use crate::wire::code::WriteOptions;
 
 #[derive(Template)]
 #[template(path = "policy_plan.html", config = "src/console/askama.toml")]
-struct PlanPage<'a> {
+struct Page<'a> {
     heading: Heading,
+    notice: Option<Notice>,
+    remarks: Vec<Sentence>,
+    part: &'a str,
     document: &'a str,
+    reason: &'a str,
     restored: Option<i64>,
-    based_on: &'a str,
-    /// Someone applied another version during the editing.
-    is_overtaken: bool,
+    based_on: i64,
     base_version: i64,
-    figures: [(&'static str, Number); 4],
-    sections: Vec<Section>,
-    warnings: Vec<Sentence>,
+    /// Tells whether the text was edited after this plan.
+    planned: String,
+    effect: Effect,
     /// Absent if the document is the one in force.
     diff: Option<Diff>,
-    may_deploy: bool,
+    lacks_code: bool,
+    may_apply: bool,
 }
 
-fn document(fields: &Fields) -> &str {
-    fields.all("document").next().unwrap_or_default()
+fn digest(document: &str) -> String {
+    hex::encode(Sha256::digest(document))
 }
 
-fn proposal(fields: &Fields) -> Result<Proposal> {
-    Ok(match fields.number("version")? {
-        Some(version) => Proposal::Version(version),
-        None => Proposal::Document(document(fields).to_owned().into()),
-    })
+fn proposal(draft: &Draft, restored: Option<i64>) -> Proposal {
+    restored.map_or_else(
+        || Proposal::Document(draft.document.clone().into()),
+        Proposal::Version,
+    )
 }
 
-/// A text area has no line numbers, so this shows the line that a message names, with the two before it.
-fn excerpt(document: &str, message: &str) -> Option<String> {
-    let mut digits = message
-        .split_once("line ")?
-        .1
-        .split(|character: char| !character.is_ascii_digit());
-    let named: usize = digits.next()?.parse().ok()?;
-    let lines = (1..=named)
-        .zip(document.lines())
-        .skip(named.saturating_sub(3));
-    let shown: Vec<_> = lines
-        .map(|(number, line)| format!("{number:>4} | {}", printable(line)))
-        .collect();
-    (!shown.is_empty()).then(|| shown.join("\n"))
-}
-
-/// Hands the text back with the error, so that no work is lost.
-async fn back_to_editor(permit: &Permit<Read>, fields: &Fields, error: Error) -> Result<Response> {
-    if fields.has("version") {
-        return Err(error);
+/// `remark` and `error` say why Apply has led to a plan again.
+async fn show_plan(
+    permit: &Permit<Read>,
+    fields: &Fields,
+    remark: Option<&str>,
+    error: Option<Error>,
+) -> Result<Response> {
+    let (mut draft, restored) = (Draft::of(permit, fields).await?, fields.number("version")?);
+    let mut remarks = Vec::from_iter(remark.map(Sentence::new));
+    if restored.is_none() {
+        match draft.catch_up(permit).await? {
+            Standing::Current(merged) => remarks.extend(merged.as_deref().map(Sentence::new)),
+            Standing::Unsettled(page) => return Ok(page),
+        }
     }
-    let pointer = error
-        .pointer
-        .clone()
-        .or_else(|| excerpt(document(fields), &error.detail));
-    let error = Error { pointer, ..error };
-    let editor = Editor {
-        heading: Heading::new("Edit", versions::version_in_force(permit).await?),
-        document: document(fields),
-        based_on: fields.text("based_on").to_owned(),
-        is_redacted: false,
-        notice: Some(Notice::of(&error)),
-    };
-    Frame::new(permit, "Policy", "Edit the policy").refusing(&editor, Some(error))
-}
-
-pub async fn edit(permit: Permit<Read>) -> Result<Response> {
-    let policy = versions::show(&permit, None, false).await?;
-    let editor = Editor {
-        heading: Heading::new("Edit", policy.version),
-        document: &policy.text,
-        based_on: policy.version.to_string(),
-        is_redacted: policy.is_redacted,
-        notice: None,
-    };
-    Frame::new(&permit, "Policy", "Edit the policy").around(&editor)
-}
-
-pub async fn plan(permit: Permit<Read>, Form(fields, _memory): LargeForm) -> Result<Response> {
-    let plan = match plan::plan(&permit, proposal(&fields)?, None).await {
+    let plan = match plan::plan_in(
+        permit,
+        (draft.part.clone(), proposal(&draft, restored)),
+        None,
+    )
+    .await
+    {
         Ok(plan) => plan,
-        Err(error) => return back_to_editor(&permit, &fields, error).await,
+        Err(error) if restored.is_none() => return draft.refused(permit, error, None).await,
+        Err(error) => return Err(error),
     };
-    let unmatched = &plan.unmatched_groups;
-    let unmatched = (!unmatched.is_empty()).then(|| {
-        let names = unmatched.iter().map(|name| format!("`{name}`"));
-        format!(
-            "no node matches {}",
-            words::first_few(names, 10, unmatched.len() as u64)
-        )
-    });
-    let restored = fields.number("version")?;
-    let page = PlanPage {
-        heading: Heading::new(restored.map_or("Edit", |_| "History"), plan.base_version),
-        document: document(&fields),
+    let page = Page {
+        heading: Heading::new(
+            restored.map_or("Edit", |_| "History"),
+            plan.base_version,
+            draft.part.as_ref(),
+        ),
+        notice: error.as_ref().map(Notice::of),
+        remarks,
+        part: draft.part_name(),
+        document: &draft.document,
+        reason: &draft.reason,
         restored,
-        based_on: fields.text("based_on"),
-        is_overtaken: fields.number("based_on")?.is_some_and(|version: i64| {
-            version < plan.unchanged_since.unwrap_or(plan.base_version)
-        }),
+        // A version that came after the merging must still be merged.
+        based_on: if restored.is_some() {
+            plan.base_version
+        } else {
+            draft.based_on
+        },
         base_version: plan.base_version,
-        figures: [
-            ("Would move", Number(plan.moved)),
-            ("Would stay, but change", Number(plan.changed)),
-            ("Kept from moving", Number(plan.masked)),
-            ("Nodes examined", Number(plan.nodes)),
-        ],
-        sections: sections(&plan),
-        warnings: (plan.exposure.iter().cloned())
-            .chain(plan.unknown.iter().map(code::unknown))
-            .chain(
-                plan.rollouts
-                    .iter()
-                    .map(|it| format!("the roll-out `{}` {}", it.group, rollouts::planned(it))),
-            )
-            .chain(
-                plan.warnings
-                    .iter()
-                    .skip(plan.exposure.iter().len())
-                    .cloned(),
-            )
-            .chain(unmatched)
-            .map(|warning| Sentence::new(&warning))
-            .collect(),
+        planned: digest(&draft.document),
+        effect: Effect::of(&plan),
         diff: (!plan.diff.is_empty()).then(|| Diff::of(&plan.diff)),
-        may_deploy: permit.may::<Deploy>(),
+        lacks_code: plan.unknown.iter().any(|it| it.complete),
+        may_apply: permit.check_part(draft.part.as_ref()).is_ok(),
     };
-    Frame::new(&permit, "Policy", "Plan").around(&page)
+    Frame::new(permit, "Policy", "Plan").refusing(&page, error)
+}
+
+pub async fn plan(permit: Permit<Read>, fields: Form) -> Result<Response> {
+    show_plan(&permit, &fields, None, None).await
 }
 
 pub async fn apply(
     permit: Permit<Read>,
-    deployer: Permit<Deploy>,
-    Form(fields, _memory): LargeForm,
+    deployer: Permit<DeployPart>,
+    fields: Form,
 ) -> Result<Response> {
-    let base = fields
-        .number("base_version")?
-        .ok_or_else(|| Error::malformed("there is no plan to apply").remedy("plan first"))?;
-    let reason = fields.given("reason");
-    let version = match apply::apply(&deployer, proposal(&fields)?, Some(base), reason).await {
-        Ok(applied) => applied.version,
-        Err(error) => return back_to_editor(&permit, &fields, error).await,
+    let (draft, restored) = (
+        Draft::of(&permit, &fields).await?,
+        fields.number("version")?,
+    );
+    let missing = || Error::malformed("there is no plan to apply").remedy("plan first");
+    let base = fields.number("base_version")?.ok_or_else(missing)?;
+    let (latest, _) = versions::last_change(&permit, draft.part.as_ref()).await?;
+    let base = if latest > draft.based_on {
+        draft.based_on.min(base)
+    } else {
+        base
     };
-    Ok(Redirect::to(&format!("/console/policy?applied={version}")).into_response())
+    if fields
+        .given("planned")
+        .is_some_and(|it| it != digest(&draft.document))
+    {
+        let remark =
+            "you edited the text after its plan, so nothing was applied. This is the new plan";
+        return show_plan(&permit, &fields, Some(remark), None).await;
+    }
+    let options = WriteOptions {
+        reason: fields.given("reason"),
+        allow_unknown: fields.has("allow_unknown"),
+    };
+    let wanted = || (draft.part.clone(), proposal(&draft, restored));
+    let version = match apply::apply_with(&deployer, wanted(), Some(base), options).await {
+        Ok(applied) => applied.version,
+        Err(error) if error.kind == ErrorKind::PolicyChanged => {
+            match plan::plan_in(&permit, wanted(), None).await {
+                // As after a double click.
+                Ok(plan) if plan.diff.is_empty() => plan.base_version,
+                _ => {
+                    return show_plan(
+                        &permit,
+                        &fields,
+                        None,
+                        Some(error.remedy("nothing was applied; check this new plan")),
+                    )
+                    .await;
+                }
+            }
+        }
+        Err(error) if matches!(error.kind, ErrorKind::Unavailable | ErrorKind::Forbidden) => {
+            return Err(error);
+        }
+        Err(error) => return show_plan(&permit, &fields, None, Some(error)).await,
+    };
+    Ok(flash::done(
+        "/console/policy",
+        format!("Version {version} is applied. Nodes follow at their next run."),
+    ))
 }

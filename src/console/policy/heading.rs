@@ -3,26 +3,32 @@
 use askama::Template;
 use askama::filters::HtmlSafe;
 
+use crate::console::fields::link;
+use crate::console::parts::Tabs;
+use crate::engine::names::PartName;
+
 #[derive(Template)]
 #[template(path = "policy_heading.html", config = "src/console/askama.toml")]
 pub struct Heading {
-    pub version: i64,
-    /// Each with its address, and whether it is open.
-    tabs: [(&'static str, &'static str, bool); 3],
+    version: i64,
+    part: Option<PartName>,
+    tabs: Tabs,
 }
 
 impl HtmlSafe for Heading {}
 
 impl Heading {
-    pub fn new(open: &str, version: i64) -> Self {
-        let tabs = [
-            ("Groups", "/console/policy"),
-            ("Edit", "/console/policy/edit"),
-            ("History", "/console/policy/history"),
+    pub fn new(open: &'static str, version: i64, part: Option<&PartName>) -> Self {
+        let of_part = |path| link(path, &[("part", part.map_or("", PartName::as_str))]);
+        let all = vec![
+            ("Groups", "/console/policy".to_owned()),
+            ("Edit", of_part("/console/policy/edit")),
+            ("History", of_part("/console/policy/history")),
         ];
         Self {
             version,
-            tabs: tabs.map(|(name, address)| (name, address, name == open)),
+            part: part.cloned(),
+            tabs: Tabs { all, open },
         }
     }
 }

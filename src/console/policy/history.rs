@@ -9,7 +9,7 @@ use crate::console::frame::Frame;
 use crate::console::parts::{Diff, Pager, When, printable};
 use crate::engine::names::PartName;
 use crate::service::policy::versions;
-use crate::service::{Deploy, Permit, Read, Result};
+use crate::service::{Permit, Read, Result};
 use crate::wire::Paging;
 use crate::wire::policy::PolicyVersion;
 
@@ -23,6 +23,7 @@ struct Version {
     when: When,
     diff: Diff,
     is_in_force: bool,
+    may_restore: bool,
 }
 
 #[derive(Template)]
@@ -30,19 +31,22 @@ struct Version {
 struct Page {
     heading: Heading,
     versions: Vec<Version>,
-    may_deploy: bool,
     pager: Pager,
 }
 
 pub async fn history(permit: Permit<Read>, fields: Fields) -> Result<Response> {
+    let part = fields.parsed::<PartName>("part")?;
     let paging = Paging {
         limit: Some(PAGE_SIZE),
         cursor: fields.given("cursor"),
     };
-    let history = versions::history(&permit, &paging).await?.into_inner();
+    let history = versions::history_of(&permit, part.as_ref(), &paging)
+        .await?
+        .into_inner();
     let in_force = versions::version_in_force(&permit).await?;
     let version = |version: PolicyVersion| Version {
         number: version.version,
+        may_restore: permit.check_part(version.part.as_ref()).is_ok(),
         part: version.part,
         author: version.author,
         reason: version.reason.as_deref().map(printable),
@@ -51,12 +55,11 @@ pub async fn history(permit: Permit<Read>, fields: Fields) -> Result<Response> {
         is_in_force: version.version == in_force,
     };
     let page = Page {
-        heading: Heading::new("History", in_force),
+        heading: Heading::new("History", in_force, part.as_ref()),
         versions: history.items.into_iter().map(version).collect(),
-        may_deploy: permit.may::<Deploy>(),
         pager: Pager::new(
             "/console/policy/history",
-            &[],
+            &[("part", fields.text("part"))],
             paging.cursor.is_some(),
             history.next,
         ),

@@ -19,6 +19,13 @@ pub(crate) enum Standing {
     Passed,
 }
 
+/// Whose nodes are judged. Any other is [`Standing::Elsewhere`].
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Steps {
+    Present,
+    AllSoFar,
+}
+
 /// Counts of nodes, never of runs.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub(crate) struct Evidence {

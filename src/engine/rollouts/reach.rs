@@ -5,7 +5,7 @@ use std::ops::Range;
 use chrono::{DateTime, Utc};
 
 use super::admission::Admission;
-use super::decision::Standing;
+use super::decision::{Standing, Steps};
 use super::progress::Progress;
 use crate::engine::classify::{Decision, Rules, Subject};
 use crate::engine::node::{Node, Tool};
@@ -77,6 +77,7 @@ impl Rules {
         subject: &Subject<'_>,
         runs: &[RunHealth],
         is_alive: bool,
+        steps: Steps,
     ) -> Vec<(usize, Standing)> {
         let node = subject.node;
         if node.is_destroyed() || self.policy.rollouts().next().is_none() {
@@ -92,7 +93,12 @@ impl Rules {
             let is_reached = |it: &&Decision| self.is_reached(index, node, it);
             present.iter().chain(&coming).find(is_reached)?;
             let position = group.rollout_position(subject.name);
-            if !(progress.from..progress.percent).contains(&position) {
+            let from = if steps == Steps::Present {
+                progress.from
+            } else {
+                0.0
+            };
+            if !(from..progress.percent).contains(&position) {
                 return Some((index, Standing::Elsewhere));
             }
             let of_tools = present.iter().filter(is_reached).map(|decision| {

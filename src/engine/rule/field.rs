@@ -8,6 +8,12 @@ words! {
         Class = "class",
         PinEnvironment = "pin.environment",
         PinScheduled = "pin.scheduled",
+        PinOwner = "pin.owner",
+        PinSince = "pin.since",
+        PinEnds = "pin.ends",
+        RolloutStep = "rollout.step",
+        RolloutGood = "rollout.good",
+        RolloutFailed = "rollout.failed",
         RolloutAwaited = "rollout.awaited",
         RolloutPassed = "rollout.passed",
         RunOutcome = "run.outcome",
@@ -22,9 +28,10 @@ words! {
 impl Field {
     /// Such a field lists groups or classes, and so needs the node classified.
     pub fn is_multi_valued(self) -> bool {
-        matches!(
-            self,
-            Self::Class | Self::RolloutAwaited | Self::RolloutPassed
-        )
+        self == Self::Class || self.word().starts_with("rollout.")
+    }
+
+    pub fn is_time(self) -> bool {
+        matches!(self, Self::RunAt | Self::PinSince | Self::PinEnds)
     }
 }

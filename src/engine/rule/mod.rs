@@ -159,13 +159,17 @@ impl fmt::Display for RuleError {
 
 impl std::error::Error for RuleError {}
 
-/// Reads `2026-01-05T10:00:00Z`, `2026-01-05 10:00` (UTC), `2026-01-05`, `now`, or `2d` and `2d ago`.
+/// Reads `2026-01-05T10:00:00Z`, `2026-01-05 10:00` (UTC), `2026-01-05`, `now`, `2d` and `2d ago`, or `in 2d`.
 pub fn parse_time(text: &str, now: DateTime<Utc>) -> Result<DateTime<Utc>, String> {
     use chrono::{Datelike, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta};
     let text = text.trim();
     let relative = || {
-        let duration = humantime::parse_duration(text.trim_end_matches("ago").trim()).ok()?;
-        now.checked_sub_signed(TimeDelta::from_std(duration).ok()?)
+        let length =
+            |text: &str| TimeDelta::from_std(humantime::parse_duration(text.trim()).ok()?).ok();
+        match text.strip_prefix("in ") {
+            Some(ahead) => now.checked_add_signed(length(ahead)?),
+            None => now.checked_sub_signed(length(text.trim_end_matches("ago"))?),
+        }
     };
     let without_zone = || {
         let spaced = text.trim_end_matches('Z').replacen('T', " ", 1);

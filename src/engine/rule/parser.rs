@@ -293,7 +293,7 @@ impl Parser<'_> {
     fn literal(&mut self, left: &Path) -> Result<Value, Fault> {
         let start = self.cursor.next_offset();
         let literal = self.folded_literal(left)?;
-        let is_time = left.root == Root::LastSeen || left.field() == Some(Field::RunAt);
+        let is_time = left.root == Root::LastSeen || left.field().is_some_and(Field::is_time);
         match self.usage {
             Usage::Search { now } if is_time => {
                 let text = super::scalar_text(&literal).unwrap_or_default();

@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 
 use crate::engine::classify::Rules;
 use crate::engine::node::{SILENT_AFTER, Tool};
-use crate::engine::rollouts::decision::{Evidence, Standing};
+use crate::engine::rollouts::decision::{Evidence, Standing, Steps};
 use crate::engine::rollouts::progress::Progress;
 use crate::kernel::code::effect::Effect;
 use crate::kernel::scan::{Scan, Scanned};
@@ -19,6 +19,7 @@ pub(crate) fn standings(
     rules: &Rules,
     view: &NodeView,
     now: DateTime<Utc>,
+    steps: Steps,
 ) -> Vec<(usize, Standing)> {
     // Imported facts show a node to be alive before it has ever asked.
     let reports = Tool::BOTH.map(|tool| view.state.node.contact[tool].report.as_ref());
@@ -26,7 +27,7 @@ pub(crate) fn standings(
     let is_alive = signs
         .chain(view.last_seen())
         .any(|at| now - at <= SILENT_AFTER);
-    rules.standings(&view.state.subject(), &view.runs, is_alive)
+    rules.standings(&view.state.subject(), &view.runs, is_alive, steps)
 }
 
 /// The evidence on every roll-out, by its group's name.
@@ -43,7 +44,10 @@ pub(crate) async fn take(
     };
     let judge = rules.clone();
     let count = move |counts: &mut BTreeMap<usize, Evidence>, node: Scanned| {
-        for (index, standing) in node.iter().flat_map(|view| standings(&judge, view, now)) {
+        for (index, standing) in node
+            .iter()
+            .flat_map(|view| standings(&judge, view, now, Steps::Present))
+        {
             counts.entry(index).or_default().count(standing);
         }
         Ok(true)

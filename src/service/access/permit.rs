@@ -8,7 +8,6 @@ use sha2::{Digest, Sha256};
 
 use crate::engine::cause::Signature;
 use crate::engine::names::{PartName, quoted};
-use crate::kernel::memory::Turn;
 use crate::kernel::{ActiveRules, Kernel, Principal, View};
 use crate::service::{Error, Result, inputs};
 use crate::store::{Connection, Pool};
@@ -211,11 +210,6 @@ impl Caller {
 
     pub(in crate::service) async fn read(&self) -> Result<Connection> {
         self.kernel.read().await
-    }
-
-    /// For a page that parses a whole policy.
-    pub(crate) async fn heavy_turn(&self, is_heavy: bool) -> Turn {
-        self.kernel.memory.heavy_if(is_heavy).await
     }
 
     /// See [`Kernel::unless_outage`].

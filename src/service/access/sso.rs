@@ -30,6 +30,10 @@ pub(crate) fn is_login(secret: &str) -> bool {
     secret.starts_with(PREFIX)
 }
 
+pub(crate) fn is_set_up(caller: &Caller) -> bool {
+    caller.kernel.provider.get().is_some()
+}
+
 fn provider(kernel: &Kernel) -> Result<&Provider> {
     kernel.provider.get().ok_or_else(|| {
         Error::not_found("single sign-on is not set up on this server")

@@ -5,7 +5,8 @@ use crate::engine::redact::Sensitive;
 use crate::kernel::jobs::Job;
 use crate::kernel::memory::PAGE_WEIGHT;
 use crate::kernel::{Transaction, pruning};
-use crate::store::{EventQuery, Lock};
+pub(crate) use crate::store::Direction;
+use crate::store::{Bounds, EventQuery, FormerName, Lock};
 use crate::wire::Page;
 use crate::wire::events::kinds::{EventData, replaced};
 use crate::wire::events::{Event, EventFilter, Prune, Pruned, RETENTION_SECONDS, Retention};
@@ -26,13 +27,16 @@ impl Redact for Event {
     }
 }
 
-pub(crate) async fn list(
-    permit: &Permit<Read>,
-    filter: &EventFilter,
-) -> Result<Redacted<Page<Event>>> {
-    let size = inputs::page_size(filter.limit)?;
+/// How the console reads a filter, beyond what the API does.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Reading {
+    pub ignores_case: bool,
+    pub direction: Option<Direction>,
+}
+
+fn query<'a>(permit: &Permit<Read>, filter: &'a EventFilter) -> Result<EventQuery<'a>> {
     let kinds = filter.kind.iter().flat_map(|kinds| kinds.split(','));
-    let mut query = EventQuery {
+    Ok(EventQuery {
         node: filter.node.as_ref(),
         actor: filter.actor.as_deref(),
         kinds: kinds
@@ -45,12 +49,55 @@ pub(crate) async fn list(
         order: filter.order.unwrap_or_default(),
         after: inputs::numeric_cursor(filter.cursor.as_deref())?,
         count: 0,
-    };
+    })
+}
+
+async fn former_names(permit: &Permit<Read>, filter: &EventFilter) -> Result<Vec<FormerName>> {
+    match &filter.node {
+        Some(name) => Ok(permit.read().await?.former_names(name).await?),
+        None => Ok(Vec::new()),
+    }
+}
+
+async fn bounds<'a>(
+    permit: &Permit<Read>,
+    former: &'a [FormerName],
+    reading: Reading,
+) -> Result<Bounds<'a>> {
     let last = permit.read().await?.last_settled_event().await?;
-    let former = match &filter.node {
-        Some(name) => permit.read().await?.former_names(name).await?,
-        None => Vec::new(),
-    };
+    Ok(Bounds {
+        last,
+        former,
+        ignores_case: reading.ignores_case,
+        direction: reading.direction,
+    })
+}
+
+pub(crate) async fn count(
+    permit: &Permit<Read>,
+    filter: &EventFilter,
+    reading: Reading,
+) -> Result<u64> {
+    let (query, former) = (query(permit, filter)?, former_names(permit, filter).await?);
+    let bounds = bounds(permit, &former, reading).await?;
+    Ok(permit.read().await?.count_events(&query, bounds).await?)
+}
+
+pub(crate) async fn list(
+    permit: &Permit<Read>,
+    filter: &EventFilter,
+) -> Result<Redacted<Page<Event>>> {
+    list_with(permit, filter, Reading::default()).await
+}
+
+pub(crate) async fn list_with(
+    permit: &Permit<Read>,
+    filter: &EventFilter,
+    reading: Reading,
+) -> Result<Redacted<Page<Event>>> {
+    let size = inputs::page_size(filter.limit)?;
+    let (mut query, former) = (query(permit, filter)?, former_names(permit, filter).await?);
+    let bounds = bounds(permit, &former, reading).await?;
     let _turn = permit.kernel.memory.read().await;
     let (mut events, mut room) = (Vec::new(), PAGE_WEIGHT);
     while events.len() <= size && room > 0 {
@@ -58,7 +105,7 @@ pub(crate) async fn list(
         let more = permit
             .read()
             .await?
-            .events_within(&query, (last, &former), &mut room)
+            .events_within(&query, bounds, &mut room)
             .await?;
         let is_last = more.len() < query.count;
         query.after = more.last().map(|event| event.id);

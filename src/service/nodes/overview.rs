@@ -7,7 +7,6 @@ use chrono::{DateTime, DurationRound, TimeDelta, Utc};
 use crate::engine::classify::Rules;
 use crate::engine::names::{EnvName, NodeName};
 use crate::engine::node::{Pin, SILENT_AFTER};
-use crate::engine::runs::RunWarning;
 use crate::engine::status::Source;
 use crate::service::{Error, Permit, Read, Redacted, Result};
 use crate::store::{Cohort, NodeRow, Projection, Trouble};
@@ -119,20 +118,9 @@ pub(crate) async fn overview(permit: &Permit<Read>) -> Result<Redacted<Overview>
     Ok(overview.into())
 }
 
-/// The nodes that have each warning from their runs.
-pub(crate) async fn run_warnings(permit: &Permit<Read>) -> Result<[NodeSample; 3]> {
-    let found = permit.read().await?.run_warnings().await?;
-    Ok(RunWarning::ALL.map(|warning| {
-        let nodes = found.iter().find(|it| it.warning == warning.as_str());
-        nodes.map_or_else(NodeSample::default, |nodes| NodeSample {
-            count: nodes.count,
-            examples: nodes
-                .examples
-                .iter()
-                .map(|name| (name.clone(), None))
-                .collect(),
-        })
-    }))
+/// When the audit trail begins.
+pub(crate) async fn first_event(permit: &Permit<Read>) -> Result<Option<DateTime<Utc>>> {
+    Ok(permit.read().await?.first_event_time().await?)
 }
 
 pub(crate) async fn moves(

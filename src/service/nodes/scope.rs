@@ -29,6 +29,19 @@ impl Caller {
         best.unwrap_or_else(|| Err(self.forbidden("change nodes")))
     }
 
+    /// Whether any of the caller's scopes covers the node, and the environment if one is given.
+    pub(crate) fn may_change(
+        &self,
+        name: Option<&NodeName>,
+        environment: Option<&EnvName>,
+    ) -> bool {
+        let check = |it: Scoped<'_>| {
+            name.map_or(Ok(()), |name| it.check_name(name))
+                .and(it.check_environment(environment))
+        };
+        self.under_any_scope(check).is_ok()
+    }
+
     /// The checks that need no stored data, so that a refusal reveals none.
     pub(crate) fn check_action(&self, name: &NodeName, action: &Action) -> Result<()> {
         self.under_any_scope(|it| it.check_action(name, action))

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::engine::cause::Signature;
+use crate::engine::holds::Hold;
 use crate::engine::names::quoted;
 use crate::engine::node::{Node, Pin};
 use crate::engine::overrides::{Overrides, ScheduledPin};
@@ -31,14 +32,22 @@ pub(crate) fn of_assignment(assigned_by: Option<&Signature>) -> String {
     tag(&json!(assigned_by))
 }
 
+pub(crate) fn of_freeze(overrides: &Overrides) -> Option<String> {
+    overrides.freeze.as_ref().map(|it| tag(&json!(it)))
+}
+
+pub(crate) fn of_hold(hold: Option<&Hold>) -> Option<String> {
+    hold.map(|it| tag(&json!(it.since)))
+}
+
 pub(super) fn of(node: &Node, what: Tagged) -> Option<String> {
     match what {
         Tagged::Pin => of_pin(node.pin.as_ref(), &node.overrides),
         Tagged::Assignment => {
             (node.assignment.as_ref()).map(|_| of_assignment(node.assigned_by.as_ref()))
         }
-        Tagged::Freeze => node.overrides.freeze.as_ref().map(|it| tag(&json!(it))),
-        Tagged::Hold => node.hold().map(|it| tag(&json!(it.since))),
+        Tagged::Freeze => of_freeze(&node.overrides),
+        Tagged::Hold => of_hold(node.hold()),
     }
 }
 

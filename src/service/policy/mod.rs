@@ -2,6 +2,7 @@
 
 pub mod apply;
 mod diff;
+pub mod outline;
 pub mod plan;
 pub mod proposal;
 pub mod versions;

@@ -78,6 +78,25 @@ pub(crate) async fn version_in_force(permit: &Permit<Read>) -> Result<i64> {
     Ok(permit.rules().await?.stored.version)
 }
 
+/// The version that last changed a part's document or the main one, and who applied it.
+pub(crate) async fn last_change(
+    permit: &Permit<Read>,
+    part: Option<&PartName>,
+) -> Result<(i64, String)> {
+    let current = version_in_force(permit).await?;
+    let version = match part {
+        Some(part) => permit.read().await?.part_at(part, current).await?.0,
+        None => permit.read().await?.last_change(None, current).await?,
+    };
+    Ok((
+        version,
+        stored_policy(&permit.kernel, version)
+            .await?
+            .signature
+            .actor,
+    ))
+}
+
 /// The document as written, unless it must be redacted or is wanted as JSON.
 pub(crate) async fn show(
     permit: &Permit<Read>,
@@ -197,17 +216,7 @@ async fn describe(
         .chain(parts.iter().map(Some));
     let mut diffs = String::new();
     for part in Vec::from_iter(documents.filter(|it| only.is_none() || *it == only)) {
-        let old = stored_text(kernel, part, version - 1).await?;
-        let new = stored_text(kernel, part, version).await?;
-        let turn = kernel
-            .memory
-            .heavy_if(is_large(&old) || is_large(&new))
-            .await;
-        let ([from, to], hidden) = (
-            [version - 1, version].map(|it| label(part, it)),
-            hidden.clone(),
-        );
-        diffs += &compute_in(&turn, move || diff(&old, &new, [&from, &to], &hidden)).await??;
+        diffs += &diff_of(kernel, part, [version - 1, version], hidden.clone()).await?;
     }
     Ok(PolicyVersion {
         version,
@@ -217,6 +226,34 @@ async fn describe(
         diff: diffs,
         part: parts.into_iter().next().filter(|_| !has_main),
     })
+}
+
+/// The diff of a part's document, or of the main one, from one version to another.
+pub(crate) async fn changes_between(
+    permit: &Permit<Read>,
+    part: Option<&PartName>,
+    versions: [i64; 2],
+) -> Result<Redacted<String>> {
+    let work = async |hidden| diff_of(&permit.kernel, part, versions, hidden).await;
+    permit
+        .redact_while(permit.hidden_in_records().await?, work)
+        .await
+}
+
+async fn diff_of(
+    kernel: &Kernel,
+    part: Option<&PartName>,
+    versions: [i64; 2],
+    hidden: Sensitive,
+) -> Result<String> {
+    let old = stored_text(kernel, part, versions[0]).await?;
+    let new = stored_text(kernel, part, versions[1]).await?;
+    let turn = kernel
+        .memory
+        .heavy_if(is_large(&old) || is_large(&new))
+        .await;
+    let [from, to] = versions.map(|it| label(part, it));
+    compute_in(&turn, move || diff(&old, &new, [&from, &to], &hidden)).await?
 }
 
 /// A document's name in a diff.

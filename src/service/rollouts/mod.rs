@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use chrono::{DateTime, Utc};
+
 use crate::engine::names::{closest, quoted};
 use crate::engine::rollouts::decision::{Verdict, decide};
 use crate::engine::rollouts::progress::{Progress, RolloutCommand, RolloutState};
@@ -11,13 +13,13 @@ use crate::kernel::rollouts::steps::Grounds;
 use crate::kernel::rollouts::{census, steps};
 use crate::kernel::{ActiveRules, Transaction};
 use crate::service::{
-    DeployPart, Error, ErrorKind, NoSecrets, Permit, Read, Redacted, Result, inputs,
+    Caller, DeployPart, Error, ErrorKind, NoSecrets, Permit, Read, Redacted, Result, inputs,
 };
 use crate::wire::code::WriteOptions;
 use crate::wire::policy::Tally;
 use crate::wire::rollouts::RolloutSummary;
 use crate::wire::{Page, Paging};
-use crate::wording::rollouts::waiting_for;
+use crate::wording::rollouts::{standing, waiting_for};
 
 impl NoSecrets for RolloutSummary {}
 
@@ -92,10 +94,19 @@ pub(crate) async fn status(permit: &Permit<Read>, group: &str) -> Result<Redacte
     Ok(summary.into())
 }
 
+/// A part's groups have its name in theirs, so this holds for as long as the group does.
+pub(crate) async fn check_steering(caller: &Caller, group: &str) -> Result<()> {
+    let rules = caller.rules().await?;
+    let found = rules.policy.groups().iter().find(|it| it.name() == group);
+    caller.check_part(found.and_then(|it| it.part()))
+}
+
+/// With `seen_change`, a command that widens the roll-out fails if it has changed since that time.
 pub(crate) async fn steer(
     permit: &Permit<DeployPart>,
     (group, command): (&str, RolloutCommand),
     options: WriteOptions,
+    seen_change: Option<DateTime<Utc>>,
 ) -> Result<Redacted<RolloutSummary>> {
     let (kernel, mut by) = (&permit.kernel, permit.sign(options.reason)?);
     let next = |rules: &ActiveRules, by: &_| {
@@ -112,10 +123,8 @@ pub(crate) async fn steer(
         true => census::check_step(kernel, rules, (group, &next(rules, by)?), permit.now()).await,
         false => Ok(()),
     };
-    // A part's groups keep its name in theirs, so this holds for as long as the group does.
+    check_steering(permit, group).await?;
     let judged = permit.rules().await?;
-    let found = judged.policy.groups().iter().find(|it| it.name() == group);
-    permit.check_part(found.and_then(|it| it.part()))?;
     judge(&judged, &by).await?;
     let evidence = match command {
         RolloutCommand::Advance => census::take(kernel, &judged, permit.now())
@@ -128,6 +137,17 @@ pub(crate) async fn steer(
     let rules = transaction.rules.clone();
     by.at = transaction.now;
     let ((terms, present), (_, seen)) = (find(&rules, group)?, find(&judged, group)?);
+    if widens && seen_change.is_some_and(|at| at != present.by.at) {
+        let (standing, actor) = (
+            standing(present.state, present.percent),
+            quoted(&present.by.actor),
+        );
+        let detail =
+            format!("{actor} has changed the roll-out meanwhile, and it is now {standing}");
+        return Err(
+            Error::new(ErrorKind::PolicyChanged, detail).remedy("nothing was changed; look again")
+        );
+    }
     if command == RolloutCommand::Advance && present.percent != seen.percent {
         let detail = format!(
             "the roll-out went to {}% meanwhile, and was not advanced further",

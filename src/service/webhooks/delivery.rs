@@ -16,7 +16,7 @@ use crate::kernel::Kernel;
 use crate::kernel::jobs::under_lease;
 use crate::kernel::receivers::{Failure, Receivers};
 use crate::service::{Redact, Result};
-use crate::store::{EventQuery, StoredWebhook};
+use crate::store::{Bounds, EventQuery, StoredWebhook};
 use crate::wire::events::{Event, Order};
 use crate::wire::webhooks::WebhookFormat;
 
@@ -159,7 +159,14 @@ impl Courier<'_> {
             .kernel
             .read()
             .await?
-            .events_within(&query, (self.last, &[]), &mut room)
+            .events_within(
+                &query,
+                Bounds {
+                    last: self.last,
+                    ..Bounds::default()
+                },
+                &mut room,
+            )
             .await?;
         events
             .iter_mut()

@@ -1,5 +1,7 @@
 """Headless Chromium, and a running `holdfast demo` for it to visit."""
 
+import contextlib
+import http.client
 import json
 import os
 import re
@@ -7,6 +9,7 @@ import shutil
 import subprocess
 import urllib.request
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from selenium import webdriver
 from selenium.webdriver.common.by import By
@@ -143,10 +146,37 @@ class Browser:
             lambda: run("return !window.isOld && document.readyState == 'complete'")
         )
 
-    def press(self, label):
-        """Follows the first link, or presses the first button, with this text."""
+    def labelled(self, label):
+        """The first link or button with this text."""
         path = f"(//button | //a)[normalize-space() = '{label}']"
-        self.leave(self.driver.find_element(By.XPATH, path).click)
+        return self.driver.find_element(By.XPATH, path)
+
+    def press(self, label):
+        self.leave(self.labelled(label).click)
+
+    def press_twice(self, label):
+        """A double click at its worst: the first request is done, and its reply dropped."""
+        button = self.labelled(label)
+        script = """const [button] = arguments;
+            const body = new URLSearchParams(new FormData(button.form, button));
+            return [button.getAttribute("formaction") ?? button.form.getAttribute("action"), String(body)]"""
+        path, body = self.driver.execute_script(script, button)
+        cookies = [f"{it['name']}={it['value']}" for it in self.driver.get_cookies()]
+        first = http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=PATIENCE)
+        kind = "application/x-www-form-urlencoded"
+        headers = {"Cookie": "; ".join(cookies), "Content-Type": kind}
+        with contextlib.closing(first):
+            first.request("POST", path, body, headers)
+            assert first.getresponse().status == 303
+        self.leave(button.click)
+
+    @contextlib.contextmanager
+    def another_tab(self):
+        first = self.driver.current_window_handle
+        self.driver.switch_to.new_window("tab")
+        yield
+        self.driver.close()
+        self.driver.switch_to.window(first)
 
     def sign_in(self, token):
         self.driver.execute_cdp_cmd("Network.clearBrowserCookies", {})

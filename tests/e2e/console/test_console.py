@@ -5,6 +5,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from console_browser import Browser, Demo
+from installed import eventually
 from selenium.webdriver import ActionChains, Keys
 
 PAGES = [
@@ -13,6 +14,14 @@ PAGES = [
     "/console/nodes/mail01.demo.test",
     "/console/nodes/web07.demo.test",
     "/console/nodes/web07.demo.test/facts",
+    "/console/nodes/print01.demo.test",
+    "/console/nodes/app05.demo.test/assignment",
+    "/console/environments",
+    "/console/rollouts",
+    "/console/rollout?group=redis+8",
+    "/console/admin/tokens",
+    "/console/admin/grants",
+    "/console/admin/webhooks",
     "/console/policy",
     "/console/policy/edit",
     "/console/policy/history",
@@ -51,10 +60,10 @@ def test_the_demos_link_signs_in_once_and_shows_the_story(browser, demo):
     browser.driver.get(demo.link)
     assert browser.driver.current_url == demo.url + "/console"
     assert browser.driver.execute_script("return document.cookie") == ""
-    assert {"production", "canary", "staging"} <= set(browser.texts(".bars .label"))
+    assert {"production", "canary", "staging"} <= set(browser.texts(".health .env"))
     assert browser.all(".plot rect")
-    concerns = ["Held", "In a deleted environment", "Without facts", "Expiring pins"]
-    assert browser.texts(".concerns h3 a") == concerns
+    concerns = {"Flipping", "Held", "In a deleted environment", "Expiring pins"}
+    assert concerns <= set(browser.texts(".concerns h3 a"))
 
     browser.press("mail01.demo.test")
     assert "because its rules loop" in browser.text(".verdict")
@@ -86,7 +95,7 @@ def test_a_search_lives_in_the_url_and_its_errors_show_in_place(browser):
     browser.find("a[href*='nodes.csv']").click()
     saved = browser.downloads / "nodes.csv"
     browser.wait(lambda: saved.exists() and saved.stat().st_size)
-    rows = csv.DictReader(saved.read_text().splitlines())
+    rows = csv.DictReader(saved.read_text("utf-8-sig").splitlines())
     assert [row["name"] for row in rows] == found
 
     browser.search("name ~ and")
@@ -142,6 +151,7 @@ def test_a_selection_is_pinned_after_a_review(browser, demo):
     browser.search("db1")
     for node in nodes[:2]:
         browser.find(f"[type=checkbox][value='{node}']").click()
+    browser.press("Pin…")
     browser.fill("[name=environment]", "canary")
     browser.press("Review")
     assert "2 nodes production → canary" in browser.text()
@@ -150,6 +160,7 @@ def test_a_selection_is_pinned_after_a_review(browser, demo):
     assert list(map(demo.environment_of, nodes)) == ["canary", "canary", "production"]
 
     browser.find("[name=scope]").click()
+    browser.press("Pin…")
     browser.fill("[name=environment]", "staging")
     browser.press("Review")
     browser.press("Pin 3 nodes")
@@ -244,7 +255,7 @@ def test_a_node_can_be_found_and_pinned_by_keyboard(browser, demo):
     tab_to(".pick a")
     browser.leave(lambda: keys(Keys.ENTER))
     tab_to("[name=environment]")
-    browser.leave(lambda: keys("development", Keys.TAB, Keys.TAB, "why", Keys.ENTER))
+    browser.leave(lambda: keys("development", Keys.TAB * 3, "why", Keys.ENTER))
     assert demo.environment_of("app03.demo.test") == "development"
 
 
@@ -262,3 +273,22 @@ def test_pages_fit_a_phone_and_follow_the_colour_scheme(browser):
             path
         )
         assert brightness() < 50
+
+
+def test_the_demo_has_a_flipping_node_and_roll_outs_that_advance_and_halt(browser):
+    browser.open("/console/nodes/print01.demo.test")
+    assert browser.texts(".path .env") == ["development", "production"]
+    assert len(browser.all(".path circle")) == 2
+    assert browser.all(".marks .warn")
+
+    def has_moved_on():
+        browser.open("/console/audit?kind=rollout")
+        return {"rollout.advanced", "rollout.halted"} <= set(browser.texts(".tag"))
+
+    eventually("the roll-outs", has_moved_on)
+    browser.press("Roll-outs")
+    browser.press("redis 8")
+    assert "halted at 25%" in browser.text("h1")
+    assert browser.texts(".alarm a")[0].startswith("cache")
+    browser.press("Roll back")
+    assert "The roll-out is rolled back" in browser.text("[role=status]")

@@ -56,6 +56,7 @@ def look_at(server, name):
         server.twice(f"GET /node/{name}{page}")
     server.twice(f"GET /console/nodes/{name}")
     server.twice(f"GET /console/nodes/{name}/facts")
+    server.twice(f"GET /console/nodes/{name}/assignment", state="any")
 
 
 def test_reports(server):
@@ -128,11 +129,12 @@ def test_policies(server):
     )
     server.twice("GET /api/v1/policy", format="json")
     look_at(server, "n")
-    for page in ["", "/edit", "/history"]:
+    for page in ["", "/history"]:
         server.twice(f"GET /console/policy{page}")
     server.twice("GET /api/v1/policy/history", limit=10_000)
     versions = yaml.safe_load(server.prepare("GET /api/v1/policy/history"))["items"]
     earlier = {"version": versions[1]["version"]}
+    server.twice("GET /console/policy/edit", **earlier)
     server.twice(plan, **earlier)
     server.twice("POST /api/v1/policy/rollback", earlier)
     labelled = {
@@ -208,6 +210,7 @@ def test_a_fleet_with_large_facts(server):
     server.twice("GET /console/nodes", columns="facts.packages")
     server.twice("GET /console/nodes.csv", columns="facts.packages")
     server.twice("GET /console")
+    server.twice("GET /console/environments")
     discovery = {"format": "prometheus", "columns": "facts.packages"}
     server.twice("GET /api/v1/inventory", status=(200, 422), **discovery)
     server.twice("GET /api/v1/nodes", columns="facts", limit=10_000)

@@ -1,6 +1,9 @@
 //! The console over plain HTTP. tests/e2e/console drives it in a browser.
 
+mod admin;
 mod changes;
+mod figures;
+mod finding;
 mod pages;
 mod runs;
 mod sessions;
@@ -61,6 +64,23 @@ impl Visitor {
         self.api.send("GET", path, &[("cookie", &self.cookie)], "")
     }
 
+    /// The page to which a reply sends the browser, with the cookie that the reply sets.
+    #[track_caller]
+    fn follow(&self, reply: &Reply) -> Reply {
+        assert_eq!(reply.status, 303, "{}", reply.text);
+        let news = reply.header("set-cookie").unwrap_or_default();
+        let cookie = format!("{}; {}", self.cookie, news.split(';').next().unwrap());
+        let address = reply.header("location").unwrap();
+        self.api.send("GET", address, &[("cookie", &cookie)], "")
+    }
+
+    fn open(&self, path: &str) -> Reply {
+        match self.get(path) {
+            reply if reply.status == 303 => self.follow(&reply),
+            reply => reply,
+        }
+    }
+
     fn post_with(&self, path: &str, headers: &[(&str, &str)], fields: &[(&str, &str)]) -> Reply {
         let headers = [&[FORM, ("cookie", &self.cookie)], headers].concat();
         self.api.send("POST", path, &headers, encode(fields))
@@ -94,4 +114,11 @@ fn assert_page(reply: &Reply, status: u16, phrases: &[&str]) {
     for phrase in phrases {
         assert!(text.contains(phrase), "`{phrase}` is not in: {text}");
     }
+}
+
+/// The value of the page's first field with this name.
+#[track_caller]
+fn field(page: &Reply, name: &str) -> String {
+    let pattern = Regex::new(&format!(r#"name="{name}" value="([^"]*)""#)).unwrap();
+    pattern.captures(&page.text).expect(name)[1].to_owned()
 }

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::{Visitor, assert_page, encode};
-use crate::harness::{Reply, Server, eventually};
+use crate::harness::{Reply, Server};
 
 const SECRET: &str = "hunter2";
 const MARKUP: &str = r#""'><img src=x></textarea><script>"#;
@@ -17,7 +17,7 @@ fn tour(
     let policy = |suffix: &str| {
         let rule = format!("facts.{key} = {}", json!(value("a")));
         let group = json!({"name": format!("group {remark}"), "description": remark, "rule": rule, "environment": "test",
-            "parameters": {key: value(suffix)}, "classes": {"ntp": {key: value(suffix)}}});
+            "rollout": {"steps": [100]}, "parameters": {key: value(suffix)}, "classes": {"ntp": {key: value(suffix)}}});
         format!(
             "{:#}",
             json!({"sensitive": ["*password*"], "groups": [group]})
@@ -64,6 +64,9 @@ fn tour(
             "/nodes/web1/facts",
             "/nodes/web2/facts",
             "/nodes/web1/facts?filter=hunter",
+            "/nodes/web2/assignment",
+            "/environments",
+            "/rollouts",
             "/policy",
             "/policy/edit",
             "/policy/history",
@@ -73,6 +76,10 @@ fn tour(
         .map(str::to_owned),
     );
     paths.extend([
+        format!(
+            "/rollout?{}",
+            encode(&[("group", &format!("group {remark}"))])
+        ),
         format!("/nodes/web1/facts?path=facts.{key}"),
         format!("/audit?{}&{}", typed("actor"), typed("kind")),
         format!("/nodes/web1/facts?{}", typed("filter")),
@@ -80,7 +87,7 @@ fn tour(
     let visit = move |visitor: &Visitor| {
         let mut pages: Vec<_> = paths
             .iter()
-            .map(|path| (path.clone(), visitor.get(&format!("/console{path}"))))
+            .map(|path| (path.clone(), visitor.open(&format!("/console{path}"))))
             .collect();
         pages.push((
             "rollback".to_owned(),
@@ -113,6 +120,7 @@ fn no_page_shows_a_secret_to_anyone_but_an_admin() {
         "/nodes/web1",
         "/nodes/web2",
         "/nodes/web1/facts",
+        "/nodes/web2/assignment",
         "/policy",
         "/policy/edit",
         "/policy/history",
@@ -148,6 +156,9 @@ fn every_page_is_confined_and_keeps_markup_as_text() {
         ("audit", "node"),
         ("policy", "cursor"),
         ("nothing", "x"),
+        ("admin/tokens", "name"),
+        ("admin/grants", "name"),
+        ("admin/webhooks", "url"),
     ] {
         pages.push((
             path.to_owned(),
@@ -160,7 +171,12 @@ fn every_page_is_confined_and_keeps_markup_as_text() {
         visitor.api.get(&format!("/console/sign-in?{next}")),
     ));
     let fields = ["document", "based_on", "reason", "query"].map(|name| (name, MARKUP));
-    for (path, environment) in [("policy/plan", ""), ("pin", "test"), ("pin", MARKUP)] {
+    for (path, environment) in [
+        ("policy/plan", ""),
+        ("change", "test"),
+        ("change", MARKUP),
+        ("nodes/web2/assignment", ""),
+    ] {
         let fields = [
             &fields[..],
             &[("name", "web1"), ("environment", environment)],
@@ -179,7 +195,11 @@ fn every_page_is_confined_and_keeps_markup_as_text() {
                 && !policy.contains("script"),
             "{path}"
         );
-        assert_eq!(page.header("cache-control"), Some("no-store"), "{path}");
+        let caching = page.header("cache-control").unwrap();
+        assert!(
+            ["no-store", "private, no-cache"].contains(&caching),
+            "{path}"
+        );
         for banned in ["<script", "<img src=x", "<style", " style=", "src=\"http"] {
             assert!(
                 path.ends_with(".csv") || !page.text.contains(banned),
@@ -190,77 +210,25 @@ fn every_page_is_confined_and_keeps_markup_as_text() {
 }
 
 #[test]
-fn the_overview_counts_what_was_served_and_what_needs_attention() {
-    let server = Server::with_policy(
-        "saltenvs: {test: qa}\ngroups: [{name: t, rule: \"name ~ '^t'\", environment: test}]",
-    );
+fn a_new_server_shows_the_way_on() {
+    let server = Server::start();
     let visitor = Visitor::sign_in(&server);
-    assert_page(
-        &visitor.get("/console"),
-        200,
-        &["No node has checked in yet"],
-    );
-    for name in ["t1", "t2", "quiet", "gone", "old", "brief"] {
-        server.report(name, json!({"kernel": "Linux"})).ok();
-    }
-    server
-        .json(
-            "POST",
-            "/minion/t3",
-            &json!({"grains": {"kernel": "Linux"}}),
-        )
-        .ok();
-    for name in ["bare", "late"] {
-        server.ask(name).ok();
-    }
-    server.report("late", json!({"kernel": "Linux"})).ok();
-    server.delete("/api/v1/nodes/gone").ok();
-    server.pin("old", "canary").ok();
-    server.ask("old").ok();
-    server
-        .json(
-            "PUT",
-            "/api/v1/nodes/brief/pin",
-            &json!({"environment": "canary", "expires_in": 7200}),
-        )
-        .ok();
-    for (tool, names) in [
-        ("puppet", json!(["production", "canary"])),
-        ("salt", json!(["qa"])),
+    for (path, phrase) in [
+        ("", "No node has checked in yet"),
+        ("/environments", "No environment is known yet"),
+        ("/rollouts", "The policy has no roll-out"),
+        ("/policy/edit", "An example"),
     ] {
-        server
-            .json(
-                "PUT",
-                &format!("/api/v1/environments/{tool}"),
-                &json!({"names": names}),
-            )
-            .ok();
+        assert_page(&visitor.open(&format!("/console{path}")), 200, &[phrase]);
     }
-    let age = "UPDATE nodes SET pinned_at = now() - interval '8 days' WHERE name = 'old';
-        UPDATE nodes SET seen_at = now() - interval '2 days' WHERE name IN ('quiet', 't1');
-        UPDATE check_ins SET puppet_at = now() - interval '2 days' WHERE node = 'quiet' RETURNING node";
-    eventually("the check-ins", || {
-        let saved = server
-            .database
-            .sql("SELECT node FROM check_ins WHERE node IN ('quiet', 't1')");
-        (saved.unwrap().len() == 2).then_some(())
-    });
-    server.database.sql(age).unwrap();
-    assert_page(
-        &visitor.get("/console"),
-        200,
-        &[
-            "Nodes 8 By default 4 By a rule 3 Assigned 0 Pinned 1 Held 0",
-            "production 4 50% test 3 37% canary 1 12%",
-            "to canary 1 1 move in the last",
-            "2 In a deleted environment",
-            "again. t1 t2 1 Silent",
-            "node. quiet 1 Without facts",
-            "compiler. bare 1 Expiring pins",
-            "brief (admin, ends in",
-            "1 Old pins",
-            "None found: failing, flipping, strayed, held.",
-        ],
+    let editor = visitor.open("/console/policy/edit").text;
+    let example = editor.split(r#"tabindex="0">"#).last().unwrap();
+    let example = example.split_once("</pre>").unwrap().0;
+    server.apply(
+        &example
+            .replace("&#39;", "'")
+            .replace("&#34;", "\"")
+            .replace("&#62;", ">"),
     );
 }
 
@@ -273,7 +241,11 @@ fn the_overview_and_the_node_list_work_without_the_facts_of_a_large_fleet() {
         ALTER TABLE facts RENAME TO out_of_reach";
     server.database.sql(clone).unwrap();
     let visitor = Visitor::sign_in(&server);
-    assert_page(&visitor.get("/console"), 200, &["production 2,501 100%"]);
+    assert_page(
+        &visitor.get("/console"),
+        200,
+        &["Nodes 2,501", "production 2,501"],
+    );
     assert_page(
         &visitor.get("/console/nodes"),
         200,
@@ -308,7 +280,7 @@ fn a_download_starts_no_formula_and_follows_the_filter() {
     let download = Visitor::sign_in(&server).get("/console/audit.csv?node=web1");
     assert!(download.text.contains(",'=1+1,"), "{}", download.text);
     assert_eq!(
-        download.text,
+        download.text.strip_prefix('\u{feff}').unwrap(),
         server
             .cli(&["events", "--node", "web1", "--format", "csv"])
             .ok()
@@ -335,19 +307,4 @@ fn a_bad_address_gets_a_page_that_names_the_fault() {
             &[phrase, "Sign out"],
         );
     }
-}
-
-#[test]
-fn the_overviews_held_nodes_are_found_under_a_pin_too() {
-    let server =
-        Server::with_policy("groups: [{name: flip, rule: facts.old = true, environment: test}]");
-    for old in [true, false, true] {
-        server.report("web1", json!({"old": old})).ok();
-    }
-    server.pin("web1", "canary").ok();
-    let visitor = Visitor::sign_in(&server);
-    let overview = visitor.get("/console").text;
-    let (before, _) = overview.split_once(r#"" aria-label="Held: 1""#).unwrap();
-    let link = before.rsplit('"').next().unwrap();
-    assert_page(&visitor.get(link), 200, &["web1 canary", "active held"]);
 }

@@ -219,13 +219,10 @@ fn forms_from_other_sites_change_nothing() {
         405,
         &["cannot be opened"],
     );
-    assert_eq!(
-        visitor
-            .api
-            .send("POST", "/console/pin", &[FORM], encode(&pin))
-            .header("location"),
-        Some("/console/sign-in")
-    );
+    let unsigned = visitor
+        .api
+        .send("POST", "/console/pin", &[FORM], encode(&pin));
+    assert_page(&unsigned, 401, &["Sign in again"]);
     assert_eq!(server.events(""), before);
 
     assert_eq!(

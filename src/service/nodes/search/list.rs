@@ -1,5 +1,6 @@
 //! Listing the nodes that match a rule.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::past::search_past;
@@ -48,6 +49,33 @@ pub(crate) async fn matching_names(
     let hidden = caller.hidden(&rules).clone();
     let query = Query::parse(caller, &rules, hidden, Some(rule), None).await?;
     find(&caller.kernel, query, "", wanted).await
+}
+
+/// The few names that are nearest to a misspelt one, which may lack its domain.
+pub(crate) async fn similar_names(permit: &Permit<Read>, typed: &str) -> Result<Vec<NodeName>> {
+    const MOST: usize = 10;
+    let (rules, typed) = (permit.rules().await?, typed.to_lowercase());
+    let query = Query::parse(permit, &rules, Default::default(), None, None).await?;
+    let add = move |best: &mut BTreeSet<(usize, NodeName)>, node: Scanned| {
+        let name = node.map_or_else(|name| name, |view| view.stored.state.name);
+        let labels = Vec::from_iter(name.as_str().split('.').take(typed.split('.').count()));
+        let distance = strsim::damerau_levenshtein(&typed, &labels.join("."));
+        best.extend((distance <= (typed.len() / 3).clamp(1, 3)).then_some((distance, name)));
+        if best.len() > MOST {
+            best.pop_last();
+        }
+        Ok(true)
+    };
+    let best = query
+        .scan("")
+        .run(&permit.kernel, BTreeSet::new(), add)
+        .await?;
+    let nearest = best.first().map(|it| it.0);
+    Ok(best
+        .into_iter()
+        .filter(|it| Some(it.0) == nearest)
+        .map(|it| it.1)
+        .collect())
 }
 
 pub(crate) async fn search(

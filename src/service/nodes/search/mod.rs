@@ -5,7 +5,9 @@ mod discovery;
 mod list;
 mod past;
 mod query;
+mod tally;
 
 pub(crate) use count::count;
 pub(crate) use discovery::discover;
-pub(crate) use list::{matching_names, search};
+pub(crate) use list::{matching_names, search, similar_names};
+pub(crate) use tally::{Tallies, tally};

@@ -12,7 +12,7 @@ use crate::engine::code::Code;
 use crate::engine::names::quoted;
 use crate::engine::node::Tool;
 use crate::engine::redact::Sensitive;
-use crate::engine::rollouts::decision::Standing;
+use crate::engine::rollouts::decision::{Standing, Steps};
 use crate::engine::rule::{Field, Operand, Path, Root, Rule, Symbols, Usage, time_value};
 use crate::engine::status::WarningKind;
 use crate::engine::{oversized, weight};
@@ -23,6 +23,7 @@ use crate::service::nodes::warnings::warnings;
 use crate::service::{Caller, Error, Result, compute_in};
 use crate::store::{NodeView, Projection};
 use crate::wire::nodes::HistoryEntry;
+use crate::wording::rollouts::step_name;
 
 const MAX_COLUMNS: usize = 50;
 const TOO_LARGE: &str = "(too large to load)";
@@ -32,9 +33,13 @@ pub(crate) struct Query {
     rules: Arc<ActiveRules>,
     /// Loaded only if a path needs it.
     code: Arc<Code>,
+    /// Likewise, by node.
+    failed_rollouts: Arc<BTreeMap<String, Vec<String>>>,
     hidden: Sensitive,
     now: DateTime<Utc>,
     rule: Option<Rule>,
+    /// Rules that are counted among the matches.
+    further: Vec<Rule>,
     /// By slot; the rule's come first.
     paths: Vec<Path>,
     columns: Vec<usize>,
@@ -51,22 +56,30 @@ impl Query {
         rule: Option<&str>,
         columns: Option<&str>,
     ) -> Result<Arc<Self>> {
+        Self::parse_all(caller, (rules, hidden), (rule, Vec::new()), columns).await
+    }
+
+    pub async fn parse_all(
+        caller: &Caller,
+        (rules, hidden): (&Arc<ActiveRules>, Sensitive),
+        (rule, further): (Option<&str>, Vec<String>),
+        columns: Option<&str>,
+    ) -> Result<Arc<Self>> {
         let now = caller.now();
         let text = rule
             .filter(|text| !text.trim().is_empty())
             .map(str::to_owned);
         let usage = Usage::Search { now };
         let turn = caller.kernel.memory.read().await;
-        let (rule, mut symbols) = compute_in(&turn, move || {
+        let parsing = compute_in(&turn, move || {
             let mut symbols = Symbols::for_search();
-            (
-                text.map(|text| Rule::parse(&text, usage, &mut symbols))
-                    .transpose(),
-                symbols,
-            )
-        })
-        .await?;
-        let rule = rule?;
+            let mut parse =
+                |text: String| Rule::parse(&text, usage, &mut symbols).map_err(Error::from);
+            let rule = text.map(&mut parse).transpose()?;
+            let further = further.into_iter().map(parse).collect::<Result<_>>()?;
+            Ok::<_, Error>((rule, further, symbols))
+        });
+        let (rule, further, mut symbols) = parsing.await??;
         drop(turn);
         // By trying patterns, a caller could read the value one character at a time.
         if let Some(path) = symbols.paths().iter().find(|path| hidden.covers(path)) {
@@ -87,8 +100,17 @@ impl Query {
             true => caller.kernel.code().await?,
             false => Arc::default(),
         };
+        let failed_rollouts = match symbols
+            .paths()
+            .contains(&Path::of_field(Field::RolloutFailed))
+        {
+            true => caller.read().await?.failed_rollouts().await?.into(),
+            false => Arc::default(),
+        };
         Ok(Arc::new(Self {
             rules: rules.clone(),
+            failed_rollouts,
+            further,
             code,
             hidden,
             now,
@@ -132,10 +154,7 @@ impl Query {
 
     fn needs_runs(&self) -> bool {
         self.paths.iter().any(|path| match path.field() {
-            Some(field) => !matches!(
-                field,
-                Field::Class | Field::PinEnvironment | Field::PinScheduled
-            ),
+            Some(field) => field != Field::Class && !field.word().starts_with("pin."),
             None => matches!(path.root, Root::Warning | Root::Status | Root::LastSeen),
         })
     }
@@ -209,8 +228,18 @@ impl Query {
             Field::Class => json!(self.rules.class_names(&view.state.subject(), decision?)),
             Field::PinEnvironment => json!(node.pin.as_ref()?.environment),
             Field::PinScheduled => json!(node.overrides.scheduled_pin.as_ref()?.environment),
-            Field::RolloutAwaited => self.rollouts_where(view, Standing::Awaited),
-            Field::RolloutPassed => self.rollouts_where(view, Standing::Passed),
+            Field::PinOwner => json!(node.pin.as_ref()?.owner),
+            Field::PinSince => time_value(node.pin.as_ref()?.created_at),
+            Field::PinEnds => time_value(node.pin.as_ref()?.expires_at?),
+            Field::RolloutStep => self.rollout_steps(view),
+            Field::RolloutFailed => json!(
+                self.failed_rollouts
+                    .get(view.state.name.as_str())
+                    .unwrap_or(&Vec::new())
+            ),
+            Field::RolloutGood => self.rollouts_where(view, Steps::AllSoFar, Standing::Passed),
+            Field::RolloutAwaited => self.rollouts_where(view, Steps::Present, Standing::Awaited),
+            Field::RolloutPassed => self.rollouts_where(view, Steps::Present, Standing::Passed),
             Field::RunOutcome => run?.outcome.as_str().into(),
             Field::RunEnvironment => run?.ended_in()?.as_str().into(),
             Field::RunServed => run?.served.as_ref()?.as_str().into(),
@@ -219,8 +248,21 @@ impl Query {
         })
     }
 
-    fn rollouts_where(&self, view: &NodeView, wanted: Standing) -> Value {
-        let standings = census::standings(&self.rules, view, self.now).into_iter();
+    fn rollout_steps(&self, view: &NodeView) -> Value {
+        let step = |(index, _): (usize, Standing)| {
+            let group = self.rules.policy.groups().get(index)?;
+            let position = group.rollout_position(&view.state.name);
+            Some(step_name(
+                group.name(),
+                group.written.rollout.as_ref()?.step_after(position)?,
+            ))
+        };
+        let standings = census::standings(&self.rules, view, self.now, Steps::Present);
+        standings.into_iter().filter_map(step).collect()
+    }
+
+    fn rollouts_where(&self, view: &NodeView, steps: Steps, wanted: Standing) -> Value {
+        let standings = census::standings(&self.rules, view, self.now, steps).into_iter();
         let groups = standings.filter(|(_, standing)| *standing == wanted);
         let groups = groups.filter_map(|(index, _)| self.rules.policy.groups().get(index));
         groups.map(|group| group.name()).collect()
@@ -268,6 +310,16 @@ impl Query {
             let values = found.0.iter().map(|value| value.as_deref().into());
             rule.matches(&values.collect::<Vec<Operand<'_>>>())
         })
+    }
+
+    /// The indexes of the further rules that hold.
+    pub fn further_matches(&self, found: &Found<'_>) -> Vec<usize> {
+        let values = Vec::<Operand<'_>>::from_iter(found.0.iter().map(|it| it.as_deref().into()));
+        let numbered = self.further.iter().enumerate();
+        numbered
+            .filter(|(_, rule)| rule.matches(&values))
+            .map(|(index, _)| index)
+            .collect()
     }
 
     fn column_values<'a>(
