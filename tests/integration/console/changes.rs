@@ -189,7 +189,7 @@ fn every_deed_is_reviewed_and_then_done_in_bulk() {
     for name in ["web1", "web2", "db1"] {
         server.ask(name).ok();
     }
-    let deeds: [(&[(&str, &str)], &str, &str); 6] = [
+    let deeds: [(&[_], _, _); 6] = [
         (
             &[("action", "Label"), ("label", "team"), ("value", "shop")],
             "/assignment/labels/team",

@@ -64,7 +64,8 @@ fn fleet() -> Server {
         server.pin(name, "canary").ok();
         server.ask(name).ok();
     }
-    server.delete("/api/v1/nodes/gone").ok();
+    let end = json!({"tag": "salt/cloud/gone/destroyed", "name": "gone"});
+    server.json("POST", "/salt/events", &end).ok();
     put(
         "nodes/brief/pin",
         json!({"environment": "canary", "expires_in": 7200}),
@@ -105,6 +106,7 @@ fn fleet() -> Server {
 #[test]
 fn every_figure_on_every_page_opens_as_many_things_as_it_says() {
     let server = fleet();
+    assert_eq!(server.node("gone")["status"], "destroyed");
     let visitor = Visitor::sign_in(&server);
     assert_page(
         &visitor.get("/console"),
