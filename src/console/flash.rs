@@ -15,6 +15,8 @@ use super::state::HOME;
 use crate::service::Caller;
 
 const COOKIE_NAME: &str = "holdfast_done";
+/// The longest time between the two requests of a double click.
+pub const DOUBLE_CLICK: TimeDelta = TimeDelta::seconds(5);
 
 pub struct Flash(pub Option<String>);
 
@@ -35,7 +37,7 @@ pub fn done(address: &str, message: impl AsRef<[u8]>) -> Response {
 
 /// Whether the change that got in a form's way is that same form's, sent a moment before.
 pub fn is_double_click(caller: &Caller, actor: &str, at: DateTime<Utc>) -> bool {
-    **caller.name() == *actor && caller.now() - at < TimeDelta::seconds(5)
+    **caller.name() == *actor && caller.now() - at < DOUBLE_CLICK
 }
 
 pub fn removal() -> String {

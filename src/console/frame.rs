@@ -162,13 +162,18 @@ pub fn explain_refusal(response: Response, caller: Option<&Caller>) -> Response 
     }
 }
 
+/// With `no-store`, Back could not return to a plan or a review, nor to the text that an edit began with.
+pub fn kept_for_back(mut response: Response) -> Response {
+    let kept = HeaderValue::from_static("private, no-cache");
+    response.headers_mut().entry(CACHE_CONTROL).or_insert(kept);
+    response
+}
+
 pub async fn finish(request: Request, next: Next) -> Response {
     let is_form = request.method() == Method::POST && request.uri().path() != SIGN_IN;
     let mut response = explain_refusal(next.run(request).await, None);
     if is_form {
-        // With `no-store`, Back could not return to a plan or a review.
-        let kept = HeaderValue::from_static("private, no-cache");
-        response.headers_mut().entry(CACHE_CONTROL).or_insert(kept);
+        response = kept_for_back(response);
     }
     // With `no-referrer`, browsers would hide the `Origin` that the CSRF check needs.
     for (name, value) in [

@@ -252,7 +252,16 @@ pub async fn steer(
         .is_err_and(|it| it.kind == ErrorKind::PolicyChanged)
     {
         let now = rollouts::status(&permit, group).await?;
-        if flash::is_double_click(&permit, &now.changed_by.actor, now.changed_by.at) {
+        let is_as_asked = match command {
+            RolloutCommand::Abort => now.state == RolloutState::RolledBack,
+            RolloutCommand::Advance => now.state != RolloutState::RolledBack,
+            _ => now.state == RolloutState::Running,
+        };
+        let last = &now.changed_by;
+        if is_as_asked
+            && last.reason == fields.given("reason")
+            && flash::is_double_click(&permit, &last.actor, last.at)
+        {
             outcome = Ok(now);
         }
     }

@@ -17,16 +17,25 @@ const MEANINGS: [(&str, &str); 5] = [
     ("source", "placed by"),
 ];
 
-/// Text that cannot be a rule: a word, perhaps with `*` and `?`.
+const STATES: [(&str, &str); 3] = [
+    ("pinned", "pin.environment is not null"),
+    ("frozen", r#"source = "freeze""#),
+    ("assigned", r#"source = "assignment""#),
+];
+
+/// Text that cannot be a rule: words, perhaps with `*` and `?`.
 fn word(fields: &Fields) -> Option<&str> {
     let typed = fields.text("query");
     let is_word = typed
         .chars()
-        .all(|it| it.is_ascii_alphanumeric() || "._-*?".contains(it));
+        .all(|it| it.is_ascii_alphanumeric() || "._-*? ".contains(it));
+    let is_keyword =
+        |word: &str| ["is", "in", "not", "and", "or"].contains(&word.to_lowercase().as_str());
+    let is_phrase = !typed.contains(' ') || !typed.split(' ').any(is_keyword);
     let is_path = ["facts.", "grains.", "labels.", "trusted."]
         .iter()
         .any(|root| typed.starts_with(root));
-    (is_word && !is_path && !typed.is_empty()).then_some(typed)
+    (is_word && is_phrase && !is_path && !typed.is_empty()).then_some(typed)
 }
 
 /// A word is searched for as part of a name, and a pattern as a whole name, with or without its domain.
@@ -58,6 +67,12 @@ pub async fn guess(permit: &Permit<Read>, fields: &Fields) -> Result<Option<(Str
         return Ok(None);
     }
     let opening = format!("no name has {} in it, so these are the nodes", quoted(word));
+    if let Some((state, rule)) = STATES.iter().find(|it| it.0.eq_ignore_ascii_case(word)) {
+        return Ok(Some((
+            rule.to_string(),
+            format!("{opening} that are {state}"),
+        )));
+    }
     let by = Some(MEANINGS.map(|it| it.0).join(","));
     // It fails where there are too many combinations, and then only names are compared.
     let counts = search::count(

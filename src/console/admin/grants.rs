@@ -6,6 +6,7 @@ use chrono::{DateTime, Utc};
 use super::page::{Done, Register, everything, paging, require_seen};
 use super::terms::{self, Terms};
 use crate::console::fields::Fields;
+use crate::console::flash::is_double_click;
 use crate::console::parts::When;
 use crate::service::access::{grants, sso};
 use crate::service::{Administer, Permit, Result};
@@ -51,28 +52,29 @@ impl Register for Grants {
         };
         let (name, role) = (fields.text("name"), terms::role(fields)?);
         let holder = format!("The {} {name}", kind.as_str());
+        let all = grants::list(permit, &everything()).await?;
+        let found = (all.items.iter())
+            .find(|it| (it.kind, it.name.as_str(), it.role) == (kind, name, role));
         if fields.text("action") == "add" {
-            grants::grant(permit, kind, terms::grant(fields, permit.now())?).await?;
+            let wanted = terms::grant(fields, permit.now())?;
+            if !found.is_some_and(|it| {
+                it.scope == wanted.scope && is_double_click(permit, &it.created_by, it.created_at)
+            }) {
+                grants::grant(permit, kind, wanted).await?;
+            }
             return Ok(Done::Said(format!(
                 "{holder} now has the role {}.",
                 role.as_str()
             )));
         }
-        let all = grants::list(permit, &everything()).await?;
-        let found = all
-            .items
-            .iter()
-            .find(|it| (it.kind, it.name.as_str(), it.role) == (kind, name, role));
-        require_seen(fields, found.map(|it| it.created_at))?;
-        grants::revoke(
-            permit,
-            (kind, name),
-            Revocation {
+        if let Some(grant) = found {
+            require_seen(fields, grant.created_at)?;
+            let revocation = Revocation {
                 role: Some(role),
                 reason: fields.given("reason"),
-            },
-        )
-        .await?;
+            };
+            grants::revoke(permit, (kind, name), revocation).await?;
+        }
         Ok(Done::Said(format!(
             "{holder} no longer has the role {}.",
             role.as_str()

@@ -19,6 +19,8 @@ const TABS: [(&str, &str); 3] = [
     ("Webhooks", "/console/admin/webhooks"),
 ];
 const PAGE_SIZE: usize = 200;
+/// The reason for replacing what the first click of a double click made.
+pub const SENT_TWICE: &str = "the form was sent twice, and the first secret was never shown";
 
 /// What a form has done.
 pub enum Done {
@@ -66,13 +68,12 @@ pub fn everything() -> Paging {
     }
 }
 
-/// Refuses a form about something that has been replaced or removed since its page was shown.
-pub fn require_seen(fields: &Fields, created_at: Option<DateTime<Utc>>) -> Result<()> {
-    if fields.instant("seen")? == created_at {
+/// Refuses a form about something that has been replaced since its page was shown.
+pub fn require_seen(fields: &Fields, created_at: DateTime<Utc>) -> Result<()> {
+    if fields.instant("seen")? == Some(created_at) {
         return Ok(());
     }
-    let detail =
-        "that has been replaced or removed since the page was shown, so nothing was changed";
+    let detail = "that has been replaced since the page was shown, so nothing was changed";
     Err(Error::new(ErrorKind::PolicyChanged, detail).remedy("look at the list again"))
 }
 

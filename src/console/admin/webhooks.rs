@@ -3,8 +3,9 @@
 use askama::Template;
 use chrono::{DateTime, Utc};
 
-use super::page::{Done, Register, everything, paging, require_seen};
+use super::page::{Done, Register, SENT_TWICE, everything, paging, require_seen};
 use crate::console::fields::Fields;
+use crate::console::flash::is_double_click;
 use crate::console::parts::When;
 use crate::service::webhooks::manage;
 use crate::service::{Administer, Error, Permit, Result};
@@ -20,7 +21,11 @@ struct List<'a> {
     fields: &'a Fields,
 }
 
-async fn add(permit: &Permit<Administer>, fields: &Fields) -> Result<Done> {
+async fn add(
+    permit: &Permit<Administer>,
+    fields: &Fields,
+    found: Option<&Webhook>,
+) -> Result<Done> {
     let kinds = fields
         .text("kinds")
         .split([',', ' '])
@@ -36,6 +41,13 @@ async fn add(permit: &Permit<Administer>, fields: &Fields) -> Result<Done> {
         },
         reason: fields.given("reason"),
     };
+    let is_repeated = |it: &Webhook| {
+        it.subscription.kinds == wanted.kinds
+            && is_double_click(permit, &it.created_by, it.created_at)
+    };
+    if found.is_some_and(is_repeated) {
+        manage::remove(permit, wanted.name.as_str(), Some(SENT_TWICE.to_owned())).await?;
+    }
     let sentence = format!("Added the webhook {}.", wanted.name);
     Ok(
         match manage::add(permit, wanted).await?.into_inner().secret {
@@ -66,20 +78,20 @@ impl Register for Webhooks {
 
     async fn act(permit: &Permit<Administer>, fields: &Fields) -> Result<Done> {
         let name = fields.text("name");
-        if fields.text("action") == "add" {
-            return add(permit, fields).await;
-        }
         let all = manage::list(permit, &everything()).await?;
-        require_seen(
-            fields,
-            all.items
-                .iter()
-                .find(|it| it.subscription.name.as_str() == name)
-                .map(|it| it.created_at),
-        )?;
+        let found = all
+            .items
+            .iter()
+            .find(|it| it.subscription.name.as_str() == name);
+        if fields.text("action") == "add" {
+            return add(permit, fields, found).await;
+        }
         if fields.text("action") == "remove" {
-            manage::remove(permit, name, fields.given("reason")).await?;
-            return Ok(Done::Said(format!("Removed the webhook {name}.")));
+            if let Some(hook) = found {
+                require_seen(fields, hook.created_at)?;
+                manage::remove(permit, name, fields.given("reason")).await?;
+            }
+            return Ok(Done::Said(format!("The webhook {name} is removed.")));
         }
         match manage::test(permit, name).await?.into_inner().error {
             Some(error) => Err(Error::invalid(format!(

@@ -43,16 +43,22 @@ impl Deed {
         }
     }
 
-    pub fn sequel(self) -> &'static str {
-        match self {
-            Self::Freeze => "A frozen node keeps its last answer.",
-            Self::Release => "A node whose rules still loop will be held again.",
-            _ => "Nodes follow at their next run.",
-        }
-    }
-
     pub fn has_inputs(self) -> bool {
         matches!(self, Self::Pin | Self::Freeze | Self::Label)
+    }
+}
+
+pub fn is_scheduled(fields: &Fields) -> bool {
+    fields.has("starts") && !fields.text("starts").eq_ignore_ascii_case("now")
+}
+
+/// What follows once the deed is done.
+pub fn sequel(fields: &Fields, deed: Deed) -> &'static str {
+    match deed {
+        Deed::Pin if is_scheduled(fields) => "Nothing moves until the pin begins.",
+        Deed::Freeze => "A frozen node keeps its last answer.",
+        Deed::Release => "A node whose rules still loop will be held again.",
+        _ => "Nodes follow at their next run.",
     }
 }
 
@@ -72,7 +78,7 @@ pub fn ends(fields: &Fields, now: DateTime<Utc>) -> Result<(Option<DateTime<Utc>
 
 fn starts(fields: &Fields, now: DateTime<Utc>) -> Result<Option<DateTime<Utc>>> {
     let text = fields.text("starts").trim_end_matches("UTC");
-    if text.is_empty() || text.eq_ignore_ascii_case("now") {
+    if !is_scheduled(fields) {
         return Ok(None);
     }
     let ahead = parse_time(&format!("in {text}"), now).or_else(|_| parse_time(text, now));

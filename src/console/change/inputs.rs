@@ -7,6 +7,7 @@ use super::form::Deed;
 use crate::console::fields::Fields;
 use crate::engine::names::EnvName;
 use crate::engine::node::Pin;
+use crate::engine::overrides::ScheduledPin;
 use crate::service::{Permit, Read, Result, environments};
 use crate::wire::Paging;
 use crate::wording::time;
@@ -62,6 +63,11 @@ impl Inputs {
             }
         }
         self
+    }
+
+    pub fn of_scheduled_pin(mut self, pin: &ScheduledPin) -> Self {
+        self.values = self.values.with("starts", time::exact(pin.starts_at));
+        self.of_pin(&pin.begun(), pin.until_deleted)
     }
 
     /// With the terms of the present pin, so that pinning again changes only what the visitor edits.

@@ -5,6 +5,7 @@ mod inputs;
 mod review;
 
 use axum::response::Response;
+use chrono::{DateTime, Utc};
 use form::request;
 pub use form::{Deed, ends};
 pub use inputs::Inputs;
@@ -14,6 +15,8 @@ use super::fields::{Fields, Form, Named};
 use super::flash;
 use super::frame::Frame;
 use super::parts::Number;
+use crate::engine::node::Pin;
+use crate::engine::overrides::ScheduledPin;
 use crate::service::nodes::changes::change_nodes;
 use crate::service::{Error, ErrorKind, Operate, Permit, Read, Result};
 use crate::wire::nodes::changes::{ChangeReport, ChangeRequest, NodeChange};
@@ -31,21 +34,40 @@ async fn dry_run(operator: &Permit<Operate>, request: ChangeRequest) -> Result<C
     }
 }
 
-/// Whether the node is as asked, but for an end that a repeated form would put a moment later.
-fn is_done(permit: &Permit<Read>, deed: Deed, item: &NodeChange) -> bool {
-    let repeats_pin = item
-        .former_pin
-        .as_ref()
-        .zip(item.pin.as_ref())
-        .is_some_and(|(old, new)| {
-            (&old.environment, &old.reason) == (&new.environment, &new.reason)
-                && flash::is_double_click(permit, &old.owner, old.created_at)
-        });
-    // A freeze that its owner replaces keeps its time.
-    let repeats_freeze = (item.overrides.freeze.as_ref()).is_some_and(|it| {
-        item.before == item.after && flash::is_double_click(permit, &it.owner, it.created_at)
-    });
-    !item.changed || (deed == Deed::Pin && repeats_pin) || (deed == Deed::Freeze && repeats_freeze)
+/// Whether the node is as asked, but for times that a repeated form would put a moment later.
+fn is_done(deed: Deed, item: &NodeChange) -> bool {
+    let Some(old) = item.former.as_deref().filter(|_| item.changed) else {
+        return !item.changed;
+    };
+    let is_near = |one: Option<DateTime<Utc>>, other: Option<DateTime<Utc>>| {
+        one.zip(other).map_or(one == other, |(one, other)| {
+            (one - other).abs() < flash::DOUBLE_CLICK
+        })
+    };
+    let is_alike = |(old, new): (Option<Pin>, Option<Pin>)| match (&old, &new) {
+        (Some(old), Some(new)) => {
+            (&old.environment, &old.owner, &old.reason)
+                == (&new.environment, &new.owner, &new.reason)
+                && is_near(Some(old.created_at), Some(new.created_at))
+                && is_near(old.expires_at, new.expires_at)
+        }
+        _ => old == new,
+    };
+    let (was, is) = (&old.overrides, &item.overrides);
+    let [was_scheduled, is_scheduled] =
+        [was, is].map(|it| it.scheduled_pin.as_ref().map(ScheduledPin::begun));
+    match (deed, &was.freeze, &is.freeze) {
+        (Deed::Pin, ..) => {
+            was.until_deleted == is.until_deleted
+                && is_alike((old.pin.clone(), item.pin.clone()))
+                && is_alike((was_scheduled, is_scheduled))
+        }
+        (Deed::Freeze, Some(old), Some(new)) => {
+            (&old.owner, &old.reason) == (&new.owner, &new.reason)
+                && is_near(old.expires_at, new.expires_at)
+        }
+        _ => false,
+    }
 }
 
 fn finish(fields: &Fields, deed: Deed, count: usize) -> Result<Response> {
@@ -55,7 +77,7 @@ fn finish(fields: &Fields, deed: Deed, count: usize) -> Result<Response> {
             "{} {}. {}",
             deed.past(),
             Number(count as u64).of("node"),
-            deed.sequel()
+            form::sequel(fields, deed)
         ),
     };
     Ok(flash::done(&form::origin(fields)?, message))
@@ -88,7 +110,7 @@ async fn carry_out(
             Err(error) if error.kind == ErrorKind::Unavailable => return Err(error),
             // A new review shows the state as it is now.
             Err(error) if error.kind == ErrorKind::PolicyChanged => match attempt(false).await {
-                Ok(report) if report.items.iter().all(|it| is_done(permit, deed, it)) => {
+                Ok(report) if report.items.iter().all(|it| is_done(deed, it)) => {
                     return finish(fields, deed, 0);
                 }
                 Ok(report) => (Some(report), Some(error)),

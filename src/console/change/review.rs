@@ -11,7 +11,7 @@ use crate::console::fields::Fields;
 use crate::console::parts::{Env, Notice, Number, Sentence, printable};
 use crate::engine::names::NodeName;
 use crate::service::{Error, Result};
-use crate::wire::nodes::changes::{ChangeReport, NodeChange};
+use crate::wire::nodes::changes::{ChangeReport, Former, NodeChange};
 use crate::wording::{code, events, time, words};
 
 const EXAMPLES: usize = 4;
@@ -60,20 +60,49 @@ pub struct Review<'a> {
     waivers: Vec<(&'static str, &'static str)>,
 }
 
+/// What the change takes away, and what else it does.
 fn remark(item: &NodeChange) -> String {
-    let others = item
-        .displaced
-        .iter()
-        .filter(|it| Some(*it) != item.former_pin.as_ref());
-    let ended = item.former_pin.iter().chain(others).map(|pin| {
-        let until = events::until(pin.expires_at, false).unwrap_or("with no end".to_owned());
+    let (nothing, new) = (Former::default(), &item.overrides);
+    let Former {
+        pin,
+        overrides,
+        label,
+    } = item.former.as_deref().unwrap_or(&nothing);
+    let ends = |owner: &str, what: String, end, reason: &Option<String>| {
+        let until = events::until(end, false).unwrap_or("with no end".to_owned());
         format!(
-            "ends {}'s pin to {} {until}{}",
-            pin.owner,
-            pin.environment,
-            words::reason(pin.reason.as_deref())
+            "ends {owner}'s {what} {until}{}",
+            words::reason(reason.as_deref())
+        )
+    };
+    let pin = pin.iter().filter(|_| *pin != item.pin);
+    let pin = pin.map(|it| {
+        ends(
+            &it.owner,
+            format!("pin to {}", it.environment),
+            it.expires_at,
+            &it.reason,
         )
     });
+    let scheduled = overrides
+        .scheduled_pin
+        .iter()
+        .filter(|_| overrides.scheduled_pin != new.scheduled_pin);
+    let scheduled = scheduled.map(|it| {
+        let what = format!(
+            "pin to {} from {}",
+            it.environment,
+            time::exact(it.starts_at)
+        );
+        ends(&it.owner, what, it.expires_at, &it.reason)
+    });
+    let freeze = overrides
+        .freeze
+        .iter()
+        .filter(|_| overrides.freeze != new.freeze);
+    let freeze = freeze.map(|it| ends(&it.owner, "freeze".to_owned(), it.expires_at, &it.reason));
+    let label = label.iter().map(|value| format!("the label was {value}"));
+    let ended = pin.chain(scheduled).chain(freeze).chain(label);
     let content = (!item.changes.is_empty()).then(|| words::differences(&item.changes));
     let unchanged = (!item.changed).then(|| "nothing to change".to_owned());
     printable(&Vec::from_iter(ended.chain(content).chain(unchanged)).join("; "))
@@ -88,7 +117,7 @@ fn routes(items: &[NodeChange]) -> Vec<Route> {
         );
         let mut key = (!item.changed, from, to, remark(item));
         if routes.len() >= MOST_ROUTES && !routes.contains_key(&key) {
-            key.3 = "with other pins or answers than those above".to_owned();
+            key.3 = "with other pins, labels or answers than those above".to_owned();
         }
         routes.entry(key).or_default().push(&item.name);
     }
@@ -109,9 +138,8 @@ fn terms(deed: Deed, fields: &Fields, item: &NodeChange, now: DateTime<Utc>) -> 
             format!("It ends {}.", time::both(end, now))
         })
     };
-    let is_scheduled = fields.has("starts") && !fields.text("starts").eq_ignore_ascii_case("now");
     Some(match (deed, &item.overrides.scheduled_pin) {
-        (Deed::Pin, Some(it)) if is_scheduled => {
+        (Deed::Pin, Some(it)) if form::is_scheduled(fields) => {
             format!(
                 "The pin to {} begins {}. {}",
                 it.environment,
@@ -144,13 +172,6 @@ impl<'a> Review<'a> {
         let waivers = WAIVERS
             .into_iter()
             .filter(|(flag, name, _)| fields.has(name) || is_advised(flag));
-        // The service's remedies name the command line's flags.
-        let for_pages = |error: &Error| match WAIVERS.iter().any(|it| error.advises(it.0)) {
-            true => error
-                .clone()
-                .remedy("to go on all the same, tick the box below"),
-            false => error.clone(),
-        };
         let chosen = Vec::from_iter(form::chosen(fields).map(|it| it.0));
         let changing = items.iter().filter(|it| it.changed);
         let reviewed = changing
@@ -182,7 +203,7 @@ impl<'a> Review<'a> {
                 .flat_map(|it| &it.unknown)
                 .map(|it| Sentence::new(&code::unknown(it)))
                 .collect(),
-            notice: error.map(|it| Notice::of(&for_pages(it))),
+            notice: error.map(Notice::of),
             waivers: waivers.map(|(_, name, label)| (name, label)).collect(),
             inputs,
         })

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use super::heading::Heading;
 use crate::console::fields::{Fields, Form, Named, link};
 use crate::console::flash;
-use crate::console::frame::Frame;
+use crate::console::frame::{Frame, kept_for_back};
 use crate::console::merge::{Merged, merge, require_settled, with_excerpt};
 use crate::console::parts::{Change, Changes, Diff, Env, Notice};
 use crate::engine::names::quoted;
@@ -64,9 +64,17 @@ fn tree(assignment: Option<&Assignment>) -> Map<String, Value> {
     parts
 }
 
+fn may_edit(permit: &Permit<Read>, node: &NodeDetail) -> bool {
+    let assigned = node
+        .assignment
+        .as_ref()
+        .and_then(|it| it.environment.as_ref());
+    permit.may_change(Some(&node.summary.name), assigned)
+}
+
 fn shown(permit: &Permit<Read>, node: &NodeDetail) -> (Map<String, Value>, String) {
     let mut parts = tree(node.assignment.as_ref());
-    if !permit.is_admin() && permit.may_change(Some(&node.summary.name), None) {
+    if !permit.is_admin() && may_edit(permit, node) {
         parts.retain(|key, _| ["environment", "labels"].contains(&key.as_str()));
     }
     let text = (!parts.is_empty()).then(|| yaml::to_readable(&json!(parts)));
@@ -97,7 +105,7 @@ impl<'a> Page<'a> {
             was,
             state,
             reason: "",
-            may_edit: permit.may_change(Some(&node.summary.name), None),
+            may_edit: may_edit(permit, node),
             is_admin: permit.is_admin(),
             offers_unknown: false,
             notice: None,
@@ -107,7 +115,7 @@ impl<'a> Page<'a> {
     }
 }
 
-/// The address names the state, since Back fetches the page anew and then puts the typed text into it.
+/// The address names the state, since Back may fetch the page anew and then put the typed text into it.
 pub async fn edit(permit: Permit<Read>, Named(name): Named, fields: Fields) -> Result<Response> {
     let node = show::node(&permit, name.as_str()).await?;
     let Some(state) = fields.given("state") else {
@@ -123,7 +131,9 @@ pub async fn edit(permit: Permit<Read>, Named(name): Named, fields: Fields) -> R
         // What the editing began with is not known any more, so every line in which the two differ will collide.
         page.was = "";
     }
-    Frame::new(&permit, "Nodes", &format!("Assignment of {name}")).around(&page)
+    Frame::new(&permit, "Nodes", &format!("Assignment of {name}"))
+        .around(&page)
+        .map(kept_for_back)
 }
 
 async fn attempt(

@@ -74,6 +74,8 @@ impl Card {
 struct Offer {
     title: &'static str,
     is_open: bool,
+    /// Set if it could replace something whose terms it does not show.
+    needs_review: bool,
     state: String,
     inputs: Inputs,
 }
@@ -153,15 +155,28 @@ impl Choices {
             offers.push(Offer {
                 title,
                 is_open: cards.is_empty(),
-                state: tags::state(pin_tag),
+                needs_review: overrides.scheduled_pin.is_some(),
+                state: tags::state(pin_tag.clone()),
                 inputs,
             });
+            if let Some(pin) = &overrides.scheduled_pin {
+                offers.push(Offer {
+                    title: "Change the scheduled pin",
+                    is_open: false,
+                    needs_review: node.pin.is_some(),
+                    state: tags::state(pin_tag),
+                    inputs: Inputs::blank(permit, Deed::Pin)
+                        .await?
+                        .of_scheduled_pin(pin),
+                });
+            }
         }
         if freeze_tag.is_none() && is_allowed(permit, Deed::Freeze, name.as_str()).await {
             let inputs = Inputs::blank(permit, Deed::Freeze).await?;
             offers.push(Offer {
                 title: "Freeze this node",
                 is_open: false,
+                needs_review: false,
                 state: tags::state(None),
                 inputs,
             });

@@ -75,6 +75,33 @@ fn without_repeats(detail: &str) -> Vec<String> {
     kinds.into_values().map(line).collect()
 }
 
+/// Names the page's own way where a remedy names the command line's.
+fn for_pages(remedy: &str) -> String {
+    const WAYS: [(&str, &str); 6] = [
+        ("add `--allow-unknown`", "tick the box below"),
+        ("add `--allow-new`", "tick the box below"),
+        (
+            "replace it with `--replace`",
+            "tick the box below to replace it",
+        ),
+        (
+            "name one of them with `--part`",
+            "edit one of them from the policy's groups",
+        ),
+        (
+            "`holdfast rollout resume` lets it go on",
+            "use one of the controls below",
+        ),
+        (
+            "`holdfast rollout restart` begins it again",
+            "use one of the controls below",
+        ),
+    ];
+    (WAYS.iter()).fold(remedy.to_owned(), |text, (flag, way)| {
+        text.replace(flag, way)
+    })
+}
+
 impl Notice {
     pub fn of(error: &Error) -> Self {
         let (detail, remedy) = error.for_caller();
@@ -84,7 +111,7 @@ impl Notice {
                 .map(|it| Sentence::new(it))
                 .collect(),
             pointer: error.pointer.clone(),
-            remedy: remedy.map(Sentence::new),
+            remedy: remedy.map(|it| Sentence::new(&for_pages(it))),
         }
     }
 }

@@ -44,6 +44,7 @@ pub async fn history(permit: Permit<Read>, fields: Fields) -> Result<Response> {
         .await?
         .into_inner();
     let in_force = versions::version_in_force(&permit).await?;
+    let (latest, _) = versions::last_change(&permit, part.as_ref()).await?;
     let version = |version: PolicyVersion| Version {
         number: version.version,
         may_restore: permit.check_part(version.part.as_ref()).is_ok(),
@@ -52,7 +53,7 @@ pub async fn history(permit: Permit<Read>, fields: Fields) -> Result<Response> {
         reason: version.reason.as_deref().map(printable),
         when: When::new(version.applied_at, permit.now()),
         diff: Diff::of(&version.diff),
-        is_in_force: version.version == in_force,
+        is_in_force: [in_force, latest].contains(&version.version),
     };
     let page = Page {
         heading: Heading::new("History", in_force, part.as_ref()),

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::actions::{perform, record_as_set, sets_hidden_label};
-use super::overrides::{can_freeze, displaced, reason_bytes};
+use super::overrides::{can_freeze, displaced, former, reason_bytes};
 use super::search::matching_names;
 use super::tags;
 use crate::engine::answer::{MAX_CHANGES_WEIGHT, abridge, differences};
@@ -188,11 +188,13 @@ pub(crate) async fn change_fleet(
         let displaced = item
             .displaced
             .iter()
-            .chain(&item.former_pin)
             .flat_map(|it| &it.reason)
             .map(String::len);
         let reasons = reason_bytes(item.pin.as_ref(), &item.overrides) + displaced.sum::<usize>();
-        weight += size_of_val(&item) + reasons + abridge(&mut item.changes, share);
+        let former = (item.former.as_deref()).map_or(0, |it| {
+            size_of_val(it) + reason_bytes(it.pin.as_ref(), &it.overrides)
+        });
+        weight += size_of_val(&item) + reasons + former + abridge(&mut item.changes, share);
         Ok(Box::new(item))
     };
     let mut outcomes = transaction.edit(&names, step).await?;
@@ -396,7 +398,10 @@ fn change(
     Ok(NodeChange {
         displaced: displaced(old, new, &by.actor),
         state: request.dry_run.then_some(state),
-        former_pin: old.pin.clone().filter(|_| old.pin != new.pin),
+        former: request
+            .dry_run
+            .then(|| former(old, new, caller.hidden(&edit.rules)))
+            .flatten(),
         tag: precondition.and_then(|it| tags::of(new, it.on)),
         name: start.name,
         changed: task.forgets || start.node != edit.state.node,

@@ -3,15 +3,18 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
+use serde_json::json;
 
 use crate::engine::cause::Signature;
 use crate::engine::names::{EnvName, quoted};
 use crate::engine::node::{Node, Pin, Tool};
 use crate::engine::overrides::{Freeze, FrozenAnswer, Overrides, ScheduledPin};
+use crate::engine::redact::Sensitive;
 use crate::kernel::NodeEdit;
 use crate::service::{Error, Result, inputs};
 use crate::wire::events::kinds::{EventData, PinRecord, replaced};
-use crate::wire::nodes::changes::{NewFreeze, NewPin};
+use crate::wire::nodes::changes::{Former, NewFreeze, NewPin};
+use crate::wording::words;
 
 /// Until it is known which tool a node uses, either list must have its new environment. Other nodes are judged by effect.
 pub(super) fn check_expected(
@@ -251,4 +254,21 @@ pub(super) fn reason_bytes(pin: Option<&Pin>, overrides: &Overrides) -> usize {
         .flatten()
         .map(String::len)
         .sum()
+}
+
+pub(super) fn former(old: &Node, new: &Node, hidden: &Sensitive) -> Option<Box<Former>> {
+    let kept = |name| new.assignment.as_ref()?.labels.get(name);
+    let mut labels = old.assignment.iter().flat_map(|it| &it.labels);
+    let replaced = labels.find(|(name, value)| kept(*name) != Some(*value));
+    let shown = replaced.and_then(|(name, value)| {
+        let mut shown = json!(value);
+        hidden.hide_label(name.as_str(), &mut shown);
+        (shown == json!(value)).then(|| words::shortened(&shown.to_string()))
+    });
+    let former = Former {
+        pin: old.pin.clone(),
+        overrides: old.overrides.clone(),
+        label: shown,
+    };
+    (former != Former::default()).then(|| Box::new(former))
 }

@@ -101,7 +101,7 @@ pub(crate) async fn check_steering(caller: &Caller, group: &str) -> Result<()> {
     caller.check_part(found.and_then(|it| it.part()))
 }
 
-/// With `seen_change`, a command that widens the roll-out fails if it has changed since that time.
+/// With `seen_change`, any command but a pause fails if the roll-out has changed since that time.
 pub(crate) async fn steer(
     permit: &Permit<DeployPart>,
     (group, command): (&str, RolloutCommand),
@@ -137,7 +137,7 @@ pub(crate) async fn steer(
     let rules = transaction.rules.clone();
     by.at = transaction.now;
     let ((terms, present), (_, seen)) = (find(&rules, group)?, find(&judged, group)?);
-    if widens && seen_change.is_some_and(|at| at != present.by.at) {
+    if command != RolloutCommand::Pause && seen_change.is_some_and(|at| at != present.by.at) {
         let (standing, actor) = (
             standing(present.state, present.percent),
             quoted(&present.by.actor),

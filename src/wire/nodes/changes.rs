@@ -211,12 +211,21 @@ pub struct NodeChange {
     /// In a dry run, stands for the pin, freeze, hold or assignment that the action would change.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub state: Option<String>,
-    /// The pin that the change replaces or removes, whoever owns it.
+    /// In a dry run, if the node has any of it.
     #[serde(skip)]
-    pub(crate) former_pin: Option<Pin>,
+    pub(crate) former: Option<Box<Former>>,
     /// For a request with a precondition, the `ETag` afterwards.
     #[serde(skip)]
     pub(crate) tag: Option<String>,
+}
+
+/// What a node had before a change.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Former {
+    pub pin: Option<Pin>,
+    pub overrides: Overrides,
+    /// The beginning of the first label's value that the change replaces, unless that is hidden from the caller.
+    pub label: Option<String>,
 }
 
 /// What has a tag of its own.

@@ -267,3 +267,17 @@ def test_two_edits_of_an_assignment_are_merged(site, alice, bob):
     alice.press("Save")
     saved = site.api("GET", "nodes/web04")["assignment"]
     assert (saved["environment"], saved["labels"]) == ("canary", {"team": "search"})
+
+
+def test_back_to_an_assignments_editor_merges_from_its_first_text(site, alice):
+    first = {"labels": {"team": "shop"}, "classes": ["ntp"], "environment": "test"}
+    site.api("PUT", "nodes/web05/assignment", first)
+    alice.open("/console/nodes/web05/assignment")
+    replace(alice, "test", "canary")
+    alice.press("Audit")
+    site.api("PUT", "nodes/web05/assignment", first | {"labels": {"team": "search"}})
+    alice.driver.back()
+    alice.press("Review")
+    alice.press("Save")
+    saved = site.api("GET", "nodes/web05")["assignment"]
+    assert (saved["environment"], saved["labels"]) == ("canary", {"team": "search"})

@@ -48,7 +48,7 @@ fn a_token_is_made_rotated_and_revoked() {
     let second = secret(&act("rotate", &field(&list, "seen")));
     assert_eq!([status(&first), status(&second)], [200, 200]);
 
-    assert_page(&act("revoke", "1"), 412, &["replaced or removed since"]);
+    assert_page(&act("revoke", "1"), 412, &["replaced since"]);
     let done = act("revoke", &field(&admin.get(address), "seen"));
     assert_page(&admin.follow(&done), 200, &["Revoked the token a-team"]);
     assert_eq!([status(&first), status(&second)], [401, 401]);
@@ -99,4 +99,28 @@ fn the_admins_pages_are_for_admins() {
             assert_page(&visitor.post(&address, &form), 403, &["Not allowed"]);
         }
     }
+}
+
+#[test]
+fn a_double_click_shows_a_secret_that_works() {
+    let server = Server::start();
+    let (admin, address) = (Visitor::sign_in(&server), "/console/admin/tokens");
+    let twice = |form: &[(&str, &str)]| {
+        let form = [form, &[("name", "a-team")]].concat();
+        admin.post(address, &form);
+        admin.post(address, &form)
+    };
+    let status = |token: &str| server.with_token(Some(token)).get("/api/v1/nodes").status;
+    let first = secret(&twice(&[("action", "add"), ("role", "viewer")]));
+    let seen = field(&admin.get(address), "seen");
+    let second = secret(&twice(&[
+        ("action", "rotate"),
+        ("seen", &seen),
+        ("overlap", "1h"),
+    ]));
+    assert_eq!([status(&first), status(&second)], [200, 200]);
+
+    let seen = field(&admin.get(address), "seen");
+    let done = twice(&[("action", "revoke"), ("seen", &seen)]);
+    assert_page(&admin.follow(&done), 200, &["The token a-team is revoked"]);
 }

@@ -352,6 +352,7 @@ fn a_roll_out_is_steered_only_from_the_state_that_was_shown() {
         .as_role("ci", "deployer")
         .send("POST", "/api/v1/rollouts/new/advance", &[], "")
         .ok();
+    assert_page(&steer(&page, "abort"), 412, &["running at 50%"]);
     let refusal = steer(&page, "advance");
     assert_page(&refusal, 412, &["running at 50%", "Last changed by ci"]);
     assert_eq!(field(&refusal, "reason"), "my reason");
@@ -363,4 +364,69 @@ fn a_roll_out_is_steered_only_from_the_state_that_was_shown() {
 
     let viewer = Visitor::sign_in(&server.as_role("vera", "viewer"));
     assert!(!viewer.get(address).text.contains("name=\"command\""));
+}
+
+#[test]
+fn only_the_same_pin_counts_as_a_double_click() {
+    let server = Server::start();
+    let visitor = Visitor::sign_in(&server);
+    for (name, starts) in [("web1:none", "now"), ("web2:none", "2099-01-05")] {
+        let pin = |ends| {
+            let form = [
+                ("name", name),
+                ("environment", "test"),
+                ("starts", starts),
+                ("ends", ends),
+                ("confirm", "1"),
+            ];
+            visitor.post("/console/change", &form)
+        };
+        assert_eq!([pin("1d").status, pin("1d").status], [303, 303]);
+        assert_page(
+            &pin("never"),
+            412,
+            &["ends admin&#39;s pin to test", "It has no end"],
+        );
+    }
+}
+
+#[test]
+fn a_scheduled_pin_is_changed_from_its_own_terms() {
+    let server = Server::start();
+    let pin = json!({"environment": "test", "starts_at": "2099-01-05T00:00:00Z", "reason": "a migration"});
+    server.json("PUT", "/api/v1/nodes/web1/pin", &pin).ok();
+    let mut page = Visitor::sign_in(&server).get("/console/nodes/web1");
+    let (before, after) = page.text.split_once("Change the scheduled pin").unwrap();
+    assert!(before.contains(">Review</button>"));
+    page.text = after.to_owned();
+    assert_eq!(
+        ["environment", "starts", "ends", "reason"].map(|name| field(&page, name)),
+        ["test", "2099-01-05 00:00:00 UTC", "never", "a migration"]
+    );
+}
+
+#[test]
+fn a_review_shows_the_label_that_it_replaces_unless_that_is_sensitive() {
+    let server = Server::with_policy("sensitive: [key]");
+    server
+        .assign(
+            "web1",
+            json!({"labels": {"owner": "shop", "key": "hunter2"}}),
+        )
+        .ok();
+    let visitor = Visitor::sign_in(&server.as_role("on-call", "operator"));
+    let review = |label| {
+        visitor.post(
+            "/console/change",
+            &[
+                ("name", "web1"),
+                ("action", "Label"),
+                ("label", label),
+                ("value", "mine"),
+            ],
+        )
+    };
+    assert_page(&review("owner"), 200, &["the label was &#34;shop&#34;"]);
+    assert_page(&review("key"), 200, &["The label key becomes"]);
+    assert!(!review("key").text.contains("hunter2"));
 }

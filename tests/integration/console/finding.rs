@@ -6,7 +6,7 @@ use crate::harness::Server;
 #[test]
 fn a_search_finds_what_was_meant() {
     let server = Server::with_policy(
-        "groups: [{name: labs, rule: \"name ~ '^lab'\", environment: development}]",
+        "groups: [{name: test labs, rule: \"name ~ '^lab'\", environment: development}]",
     );
     for name in [
         "web1.example.test",
@@ -16,6 +16,7 @@ fn a_search_finds_what_was_meant() {
     ] {
         server.ask(name).ok();
     }
+    server.pin("web2.example.test", "test").ok();
     let visitor = Visitor::sign_in(&server);
     for (typed, phrases) in [
         ("web", ["3 nodes", "oldweb"]),
@@ -23,7 +24,9 @@ fn a_search_finds_what_was_meant() {
         ("WEB?", ["2 nodes", "web1"]),
         ("development", ["in the environment development", "lab1"]),
         ("developement", ["in the environment development", "lab1"]),
-        ("labs", ["in the group labs", "lab1"]),
+        ("test labs", ["in the group test labs", "lab1"]),
+        ("pinned", ["that are pinned", "web2"]),
+        ("pin.owner is null", ["3 nodes", "web1"]),
         ("odlweb", ["nearest spelling", "oldweb"]),
         ("nothing-like-it", ["No node matches", "Show all nodes"]),
     ] {
