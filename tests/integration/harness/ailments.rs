@@ -107,15 +107,21 @@ impl Patient {
         let evict = format!("SELECT pg_terminate_backend(pid, 5000) {others}");
         let mut control = block_on(PgConnection::connect(&url)).unwrap();
         let mut taken = Vec::new();
-        eventually("every connection to be taken", || {
-            let evicted =
-                block_on(sqlx::raw_sql(sqlx::AssertSqlSafe(evict.clone())).fetch_all(&mut control));
-            let is_full = !taken.is_empty() && evicted.unwrap().is_empty();
-            taken.extend(std::iter::from_fn(|| {
-                block_on(PgConnection::connect(&url)).ok()
-            }));
-            is_full.then_some(())
-        });
+        // At first the replicas are shut out, or they would win back each connection as it is freed.
+        for limit in [0, -1] {
+            let mut sql = |sql: &str| {
+                let query = sqlx::raw_sql(sqlx::AssertSqlSafe(sql.to_owned()));
+                block_on(query.fetch_all(&mut control)).unwrap()
+            };
+            sql(&format!("ALTER ROLE {role} CONNECTION LIMIT {limit}"));
+            eventually("every connection to be taken", || {
+                let is_full = sql(&evict).is_empty() && !taken.is_empty();
+                taken.extend(std::iter::from_fn(|| {
+                    block_on(PgConnection::connect(&url)).ok()
+                }));
+                is_full.then_some(())
+            });
+        }
         taken.push(control);
         taken
     }
