@@ -35,8 +35,7 @@ bench:
 lint:
 	@.ci/install lint
 	cargo fmt --check
-	cargo clippy --locked --all-targets --all-features -- -D warnings
-	.ci/sqlx --check
+	.ci/sqlx --check clippy --locked --all-targets --all-features -- -D warnings
 	$(VENV)/ruff check
 	$(VENV)/ruff format --check
 	MYPYPATH=deploy/salt:deploy/salt/_utils $(VENV)/mypy --strict --explicit-package-bases $(TYPED_PYTHON)
