@@ -19,7 +19,7 @@ class holdfast::compiler::plugins {
     mode   => '0755',
   }
 
-  $parts = ['classifier', 'http', 'last_answers', 'outbox', 'replicas', 'report', 'run_result', 'settings']
+  $parts = ['classifier', 'http', 'java_client', 'last_answers', 'outbox', 'replicas', 'report', 'run_result', 'settings']
   $entries = ['puppet/indirector/node/holdfast', 'puppet/reports/holdfast']
   $sources = $entries + ['puppet/functions/holdfast_data'] + $parts.map |$part| { "puppet_x/holdfast/${part}" }
   $sources.each |$source| {

@@ -4,7 +4,7 @@ require 'timeout'
 
 module PuppetX
   module Holdfast
-    # Puppet's own HTTPS client, with a time-out that leaves its other users alone.
+    # An HTTPS client with the compiler's certificate, and a time-out that leaves Puppet's other requests alone.
     class Http
       # Each purpose has its own connections, so that waiting results take none from classification.
       def self.for(purpose, seconds)
@@ -14,13 +14,18 @@ module PuppetX
 
       def initialize(seconds)
         @seconds = seconds
-        @server_client = server_client if defined?(Puppet::Server::HttpClient)
+        return unless defined?(Puppet::Server::HttpClient)
+
+        require_relative 'java_client'
+        @java_client = JavaClient.new(seconds) if JavaClient.available?
+        @server_client = server_client unless @java_client
       end
 
-      def post(uri, body, headers)
-        return @server_client.post(uri, body, headers: headers) if @server_client
+      def post(url, body, headers)
+        return @java_client.post(url, body, headers) if @java_client
+        return @server_client.post(URI(url), body, headers: headers) if @server_client
 
-        Timeout.timeout(@seconds) { Puppet.runtime[:http].post(uri, body, headers: headers) }
+        Timeout.timeout(@seconds) { Puppet.runtime[:http].post(URI(url), body, headers: headers) }
       end
 
       private

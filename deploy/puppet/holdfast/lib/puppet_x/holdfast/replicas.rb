@@ -38,7 +38,7 @@ module PuppetX
       # Hands a run's result to the first replica that takes it. A refusal is raised at once.
       def tell(result)
         failures = @urls.map do |url|
-          response = post(URI("#{url}/node/#{result.name}/runs"), result.body)
+          response = post("#{url}/node/#{result.name}/runs", result.body)
           return prefer(url, accepted(response, "the result of `#{result.name}`"))
         rescue Unreachable => e
           "`#{url}`: #{e.message}"
@@ -54,8 +54,8 @@ module PuppetX
       end
 
       def attempt(url, report)
-        uri = URI("#{url}/node/#{report.name}#{'?dry_run=true' unless report.from_node?}")
-        answer(accepted(post(uri, report.body), "to classify `#{report.name}`"))
+        address = "#{url}/node/#{report.name}#{'?dry_run=true' unless report.from_node?}"
+        answer(accepted(post(address, report.body), "to classify `#{report.name}`"))
       end
 
       def accepted(response, what)
@@ -66,10 +66,10 @@ module PuppetX
         raise Puppet::Error, "holdfast refused #{what}: #{problem(response)}"
       end
 
-      def post(uri, body)
+      def post(url, body)
         headers = { 'Content-Type' => 'application/json; charset=utf-8', 'Accept' => 'application/yaml' }
         headers['Authorization'] = "Bearer #{settings.token}" if settings.token
-        Http.for(@purpose, settings.timeout).post(uri, body, headers)
+        Http.for(@purpose, settings.timeout).post(url, body, headers)
       rescue StandardError => e
         raise Unreachable, [e, e.cause, e.cause&.cause].compact.last.to_s
       end

@@ -12,13 +12,16 @@ module PuppetX
 
       attr_reader :urls, :timeout, :token, :cache_dir
 
-      # Read anew each time, so that a change needs no restart.
+      # The files are read each time, so that a change needs no restart. They are parsed only if they differ.
       def self.current
-        new(File.join(Puppet[:confdir], 'holdfast.yaml'))
+        path = File.join(Puppet[:confdir], 'holdfast.yaml')
+        @current = new(path) unless @current&.current_at?(path)
+        @current
       end
 
       def initialize(path)
         @path = path
+        @contents = {}
         values = load_values
         @urls = parse_urls(values['url'])
         @timeout = parse_timeout(values['timeout'] || DEFAULT_TIMEOUT)
@@ -28,6 +31,12 @@ module PuppetX
 
       def ==(other)
         other.is_a?(Settings) && [urls, timeout, token] == [other.urls, other.timeout, other.token]
+      end
+
+      def current_at?(path)
+        path == @path && @contents.all? { |file, bytes| File.binread(file) == bytes }
+      rescue SystemCallError
+        false
       end
 
       private
@@ -63,6 +72,7 @@ module PuppetX
       end
 
       def read(path)
+        @contents[path] = File.binread(path)
         File.read(path, mode: 'rb:bom|utf-8').encode('UTF-8').scrub
       rescue SystemCallError, EncodingError => e
         refuse("cannot read `#{path}`: #{e.message}")
