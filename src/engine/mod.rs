@@ -17,6 +17,7 @@ pub(crate) mod layer;
 pub(crate) mod missing;
 pub mod names;
 pub mod node;
+pub(crate) mod outline;
 pub(crate) mod overrides;
 pub(crate) mod oversized;
 pub mod policy;
@@ -29,6 +30,7 @@ pub mod secrets;
 pub(crate) mod status;
 pub mod transitions;
 pub(crate) mod values;
+pub(crate) mod verdict;
 pub(crate) mod weight;
 pub(crate) mod words;
 

@@ -386,11 +386,9 @@ impl Node {
     }
 
     pub fn status(&self, last_seen: Option<DateTime<Utc>>, now: DateTime<Utc>) -> Status {
-        match last_seen {
-            _ if self.is_destroyed() => Status::Destroyed,
-            None => Status::Expected,
-            Some(seen) if now - seen > SILENT_AFTER => Status::Silent,
-            Some(_) => Status::Active,
+        match self.is_destroyed() {
+            true => Status::Destroyed,
+            false => living_status(last_seen, now),
         }
     }
 
@@ -399,6 +397,15 @@ impl Node {
             minion_id: self.minion_id.as_deref().map(Box::from),
             has_certname: self.contact.puppet.report.is_some(),
         }
+    }
+}
+
+/// The status of a node whose machine was not destroyed.
+pub(crate) fn living_status(last_seen: Option<DateTime<Utc>>, now: DateTime<Utc>) -> Status {
+    match last_seen {
+        None => Status::Expected,
+        Some(seen) if now - seen > SILENT_AFTER => Status::Silent,
+        Some(_) => Status::Active,
     }
 }
 

@@ -1,17 +1,18 @@
-//! Works out an answer from the database: by a read if it is as before, and otherwise under the node's lock.
+//! Works out an answer that the mirror cannot vouch for: without a lock if it is as before, and otherwise under the node's.
 
 use super::facts::Clock;
 use super::intake::{Intake, Offered, Origin};
 use super::mirror::CachedAnswer;
 use super::mirror::follower::IDLE_INTERVAL;
+use super::routine::Unlocked;
 use super::serving::{Prepared, serve};
 use super::transaction::Locked;
-use super::{Error, IncomingFacts, Kernel, Result, Transaction, View};
+use super::{ActiveRules, Error, IncomingFacts, Kernel, Result, Transaction, View};
 use crate::engine::cause::Signature;
 use crate::engine::names::{NodeName, quoted};
 use crate::engine::node::Tool;
 use crate::engine::transitions::NodeState;
-use crate::store::Pool;
+use crate::store::{PART_BYTES, Pool, StoredNode};
 use crate::wire::nodes::classify::ReportOutcome;
 
 pub struct Question<'a> {
@@ -64,25 +65,96 @@ impl Question<'_> {
         view: &View,
         asker: &str,
     ) -> Result<Reply> {
-        if self.report.is_none()
-            && let Some(answer) = self.answer_if_unchanged(kernel, name, view).await?
+        let intake = Intake {
+            origin: Origin::Agent(self.tool, self.id),
+            by: Signature {
+                actor: asker.to_owned(),
+                at: view.now,
+                reason: None,
+            },
+            arrived: view.now,
+            dry_run: self.dry_run,
+        };
+        if self.may_be_routine(kernel, name)
+            && let Some(reply) = self
+                .answer_if_unchanged(kernel, name, view, &intake)
+                .await?
         {
-            return Ok(Reply::fresh(answer));
+            return Ok(reply);
         }
-        self.answer_under_lock(kernel, name, view, asker).await
+        self.answer_under_lock(kernel, name, view, intake).await
     }
 
-    /// After a restart or a change of policy most answers are as before, and need no lock and no write.
+    fn may_be_routine(&self, kernel: &Kernel, name: &NodeName) -> bool {
+        let Some(report) = &self.report else {
+            return true;
+        };
+        !self.dry_run
+            && report.values.iter().all(|it| it.get().len() <= PART_BYTES)
+            && kernel.mirror.answers.last(name, self.tool).is_some()
+            && kernel.guesses.are_worthwhile()
+    }
+
+    /// After a restart or a change of policy most answers are as before. The roster then shows that without a query.
+    pub(crate) fn recall(
+        &self,
+        kernel: &Kernel,
+        name: &NodeName,
+        view: &View,
+    ) -> Option<CachedAnswer> {
+        let rules = kernel.rules.get(view.rules_stamp)?;
+        let stored = kernel.roster.recall(name, view)?;
+        let answer = self.confirm_if_unchanged(kernel, &rules, &stored, view);
+        // The mirror knows whether the roster's record is the latest.
+        answer
+            .ok()?
+            .and(kernel.mirror.answers.current(name, self.tool, view))
+    }
+
+    /// The same by reading the node, which takes no lock.
     async fn answer_if_unchanged(
         &self,
         kernel: &Kernel,
         name: &NodeName,
         view: &View,
-    ) -> Result<Option<CachedAnswer>> {
+        intake: &Intake<'_>,
+    ) -> Result<Option<Reply>> {
         let (pool, cache) = (Pool::Classification, &kernel.mirror.answers);
         let rules = kernel.rules_at(pool, view.rules_stamp).await?;
-        let stored = kernel.read_node(pool, name, &rules.projection).await?;
+        let mut connection = kernel.connect(pool).await?;
+        let row = connection.row(name, &rules.projection).await?;
+        let stored = row.decode(&rules.projection)?;
         self.check_spelling(&stored.state)?;
+        cache.learn(name, &stored.state.node, (view.epoch, stored.revision));
+        let known = self.confirm_if_unchanged(kernel, &rules, &stored, view);
+        let Some(facts) = &self.report else {
+            return Ok(known?.map(Reply::fresh));
+        };
+        // The report may mend what kept the node from getting an answer.
+        let Ok(Some(known)) = known else {
+            return Ok(None);
+        };
+        let unlocked = Unlocked {
+            connection,
+            rules,
+            row,
+            stored,
+        };
+        let outcome = unlocked.take(kernel, intake, facts).await?;
+        Ok(outcome.map(|outcome| Reply {
+            report: Some(outcome),
+            ..Reply::fresh(known)
+        }))
+    }
+
+    fn confirm_if_unchanged(
+        &self,
+        kernel: &Kernel,
+        rules: &ActiveRules,
+        stored: &StoredNode,
+        view: &View,
+    ) -> Result<Option<CachedAnswer>> {
+        let (name, cache) = (&stored.state.name, &kernel.mirror.answers);
         let node = &stored.state.node;
         let needs_write = rules.due(node, view.now).is_some()
             || node.is_destroyed()
@@ -90,13 +162,15 @@ impl Question<'_> {
         if needs_write || node.served(self.tool).is_none() {
             return Ok(None);
         }
+        let version = (view.epoch, stored.revision);
+        if let Some(answer) = cache.confirmed(name, self.tool, version, rules.stamp) {
+            return Ok(Some(answer));
+        }
         let decision = rules.decide(&stored.state.subject(), self.tool);
-        let prepared = Prepared::new(&rules, &stored.state, decision, cache)?;
-        if !prepared.was_served(&rules, node) {
+        let prepared = Prepared::new(rules, &stored.state, decision, cache)?;
+        if !prepared.was_served(rules, node) {
             return Ok(None);
         }
-        let version = (view.epoch, stored.revision);
-        cache.learn(name, node, version);
         cache.confirm(name, self.tool, version, rules.stamp);
         Ok(Some(prepared.cached))
     }
@@ -106,7 +180,7 @@ impl Question<'_> {
         kernel: &Kernel,
         name: &NodeName,
         view: &View,
-        asker: &str,
+        mut intake: Intake<'_>,
     ) -> Result<Reply> {
         let (tool, facts, cache) = (self.tool, self.report.as_ref(), &kernel.mirror.answers);
         let (mut transaction, Locked { stored, text }) =
@@ -115,16 +189,7 @@ impl Question<'_> {
         let now = transaction.now;
         let stamp = transaction.rules.stamp;
         let mut version = (view.epoch, stored.revision);
-        let intake = Intake {
-            origin: Origin::Agent(tool, self.id),
-            by: Signature {
-                actor: asker.to_owned(),
-                at: now,
-                reason: None,
-            },
-            arrived: view.now,
-            dry_run: self.dry_run,
-        };
+        intake.by.at = now;
         let offered = intake
             .offer(&mut transaction, vec![(stored, facts)])
             .await?;

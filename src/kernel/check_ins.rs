@@ -9,16 +9,28 @@ use crate::engine::names::NodeName;
 use crate::engine::node::{PerTool, Tool};
 use crate::store::{CheckIn, Pool, Store, StoredNode};
 
-/// At one batch a second, a fleet of 100,000 is at most 100 seconds behind, however fast it asks.
 const BATCH: usize = 1000;
+/// Each second writes one batch, and another for every so many nodes that wait. So however fast nodes ask, their
+/// check-ins are at most some minutes behind, and take little from the answers.
+const WAITING_FOR_A_BATCH: usize = 50_000;
+const MOST_BATCHES: usize = 5;
 
 #[derive(Default)]
 struct Unsaved {
     latest: HashMap<NodeName, CheckIn>,
     /// The names in `latest`, longest waiting first.
     queue: std::collections::VecDeque<NodeName>,
+    /// Those saved while a scan is under way, which may have read their nodes before.
+    just_saved: HashMap<NodeName, CheckIn>,
 }
 
+impl Unsaved {
+    fn get(&self, name: &NodeName) -> Option<&CheckIn> {
+        self.latest.get(name).or_else(|| self.just_saved.get(name))
+    }
+}
+
+/// Each scan holds a copy.
 #[derive(Default, Clone)]
 pub struct CheckIns(std::sync::Arc<Mutex<PerTool<Unsaved>>>);
 
@@ -42,13 +54,17 @@ impl CheckIns {
                 .map(|check_in| check_in.at)
                 .max(stored.forgotten_at);
             if let Some(newer) = all[tool]
-                .latest
                 .get(&stored.state.name)
                 .filter(|check_in| Some(check_in.at) > known)
             {
                 stored.check_ins[tool] = Some(newer.clone());
             }
         }
+    }
+
+    pub(super) fn has_unsaved(&self, name: &NodeName) -> bool {
+        let all = self.0.lock();
+        Tool::BOTH.iter().any(|tool| all[*tool].get(name).is_some())
     }
 
     fn oldest(&self, tool: Tool) -> Vec<(NodeName, CheckIn)> {
@@ -68,18 +84,38 @@ impl CheckIns {
             unsaved.queue.pop_front();
             if unsaved.latest.get(&name) == Some(&check_in) {
                 unsaved.latest.remove(&name);
+                if self.is_scanned() {
+                    unsaved.just_saved.insert(name, check_in);
+                }
             } else {
                 unsaved.queue.push_back(name);
             }
         }
     }
 
-    /// Writes one batch for each tool, and says whether there was anything to write. Only the upkeep task calls it.
+    fn is_scanned(&self) -> bool {
+        std::sync::Arc::strong_count(&self.0) > 1
+    }
+
+    /// Gives memory back, and says how many wait.
+    fn tidy(&self, tool: Tool) -> usize {
+        let unsaved = &mut self.0.lock()[tool];
+        if !self.is_scanned() {
+            unsaved.just_saved = HashMap::new();
+        }
+        if unsaved.queue.is_empty() {
+            (unsaved.latest, unsaved.queue) = Default::default();
+        }
+        unsaved.queue.len()
+    }
+
+    /// Writes a second's batches, and says whether there was anything to write. Only the upkeep task calls it.
     pub(super) async fn save(&self, store: &Store) -> Result<bool> {
         let mut wrote = false;
         for tool in Tool::BOTH {
-            let batch = self.oldest(tool);
-            if !batch.is_empty() {
+            let waiting = self.tidy(tool);
+            for _ in 0..waiting.div_ceil(WAITING_FOR_A_BATCH).min(MOST_BATCHES) {
+                let batch = self.oldest(tool);
                 let mut connection = store.read(Pool::Administration).await?;
                 connection.save_check_ins(tool, &batch).await?;
                 self.remove_saved(tool, batch);

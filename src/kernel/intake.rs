@@ -45,7 +45,7 @@ pub(super) struct Offered {
 }
 
 impl Intake<'_> {
-    fn tool(&self) -> Tool {
+    pub(super) fn tool(&self) -> Tool {
         match self.origin {
             Origin::Agent(tool, _) | Origin::Import(tool, _) => tool,
             Origin::Upload => Tool::Puppet,
@@ -172,11 +172,11 @@ impl Intake<'_> {
                 let is_import = matches!(self.origin, Origin::Import(..));
                 is_import.then(|| edit.decide(tool).winner.environment)?
             };
-            let (was, mut is_updated) = (placed(&edit), false);
-            if let Some((facts, outcome)) = facts.zip(outcome) {
-                is_updated = self.take_trusted(&mut edit, facts, outcome)? || values.is_some();
-                values.map_or(Ok(()), |values| self.take_values(&mut edit, facts, values))?;
-            }
+            let was = placed(&edit);
+            let is_updated = match facts.zip(outcome) {
+                Some(report) => self.take(&mut edit, report, values)?,
+                None => false,
+            };
             let (is, served) = (placed(&edit), edit.state.node.served_environment(tool));
             let moves = is != was && served.is_some() && served != is.as_ref();
             offered.push(Offered {
@@ -188,6 +188,18 @@ impl Intake<'_> {
             tokio::task::consume_budget().await;
         }
         Ok(offered)
+    }
+
+    /// `values` are the wanted parts of the facts, if those were stored. Says whether they or the trusted data were.
+    pub(super) fn take(
+        &self,
+        edit: &mut NodeEdit,
+        (facts, outcome): (&IncomingFacts, ReportOutcome),
+        values: Option<Value>,
+    ) -> Result<bool> {
+        let is_updated = self.take_trusted(edit, facts, outcome)? || values.is_some();
+        values.map_or(Ok(()), |values| self.take_values(edit, facts, values))?;
+        Ok(is_updated)
     }
 
     /// Says whether the trusted data changed.

@@ -35,7 +35,7 @@ impl Job {
 
     /// Runs the job if it is queued and no other replica has the lease.
     pub async fn try_run(self, kernel: &Kernel) -> Result<()> {
-        under_lease(kernel, self.kind(), self.work(kernel)).await
+        under_lease(kernel, self.kind(), Box::pin(self.work(kernel))).await
     }
 
     /// Returns once the job is done, here or on another replica.

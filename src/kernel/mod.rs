@@ -21,6 +21,8 @@ pub(crate) mod pruning;
 pub(crate) mod receivers;
 mod refusals;
 pub(crate) mod rollouts;
+mod roster;
+mod routine;
 mod rules;
 mod run_result;
 pub(crate) mod runs;

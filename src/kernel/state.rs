@@ -16,6 +16,8 @@ use super::past_policies::PastPolicies;
 use super::provider::Provider;
 use super::receivers::Receivers;
 use super::refusals::Refusals;
+use super::roster::{Roster, Sources};
+use super::routine::Guesses;
 use super::rules::{ActiveRules, RulesCache};
 use super::{Error, Result};
 use crate::engine::code::Code;
@@ -27,6 +29,7 @@ use crate::store::{Connection, Pool, Projection, Store, StoredNode};
 pub struct Kernel {
     pub(crate) store: Arc<Store>,
     pub(crate) mirror: Arc<Mirror>,
+    pub(crate) roster: Roster,
     pub(super) rules: Arc<RulesCache>,
     pub(super) past_policies: PastPolicies,
     pub(crate) code: tokio::sync::Mutex<CodeCache>,
@@ -37,6 +40,7 @@ pub struct Kernel {
     /// Runs' results take turns here, so that they leave half of the connections to answers.
     pub(super) results: tokio::sync::Semaphore,
     pub(crate) check_ins: CheckIns,
+    pub(super) guesses: Guesses,
     pub(crate) fallback: OnceLock<Fallback>,
     pub(crate) provider: OnceLock<Provider>,
     pub(crate) receivers: OnceLock<Receivers>,
@@ -64,10 +68,12 @@ impl Kernel {
             results: tokio::sync::Semaphore::new(store.pool_size.div_ceil(2) as usize),
             store,
             mirror,
+            roster: Roster::default(),
             rules: Arc::default(),
             past_policies: PastPolicies::default(),
             code: Default::default(),
             check_ins: CheckIns::default(),
+            guesses: Guesses::default(),
             fallback: OnceLock::new(),
             provider: OnceLock::new(),
             receivers: OnceLock::new(),
@@ -124,6 +130,29 @@ impl Kernel {
             biased;
             done = work => Ok(done),
             () = self.mirror.outage() => Err(Error::outage()),
+        }
+    }
+
+    /// For work that will be tried again. It is given up in an outage, and a failure is only logged.
+    pub(super) fn in_background<'a>(
+        &'a self,
+        work: impl Future<Output = Result<()>> + 'a,
+    ) -> impl Future<Output = ()> + 'a {
+        // Boxed at once, since each future that holds another is at least as large, and may be moved through the stack.
+        let work = Box::pin(work);
+        async move {
+            let outcome = self.unless_outage(self.health.unless_blocked(work)).await;
+            if let Err(error) = outcome.flatten() {
+                tracing::warn!(%error, "background work failed");
+            }
+        }
+    }
+
+    pub(super) fn roster_sources(&self) -> Sources<'_> {
+        Sources {
+            store: &self.store,
+            rules: &self.rules,
+            bookmark: &self.mirror.answers.bookmark,
         }
     }
 

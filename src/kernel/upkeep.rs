@@ -6,6 +6,7 @@ use futures_util::future::join_all;
 use tokio_util::sync::CancellationToken;
 
 use super::jobs::Job;
+use super::roster::keeper;
 use super::{Kernel, Result, Transaction, View, memory, pruning, system_signature};
 use crate::store::{Lock, Pool};
 
@@ -17,14 +18,14 @@ pub(crate) async fn run(kernel: &Kernel, shutdown: CancellationToken) {
     let jobs = Job::ALL.map(|job| repeat(kernel, move |_, _| job.try_run(kernel)));
     let own = repeat(kernel, |tick, view| keep_up(kernel, tick, view));
     shutdown
-        .run_until_cancelled(async { tokio::join!(join_all(jobs), own) })
+        .run_until_cancelled(async { tokio::join!(join_all(jobs), own, keeper::run(kernel)) })
         .await;
     let flush = async {
         while kernel.check_ins.save(&kernel.store).await? {}
         save_credential_uses(kernel).await?;
         save_refusals(kernel, true).await
     };
-    attempt(kernel, flush).await;
+    kernel.in_background(flush).await;
 }
 
 async fn repeat<F: Future<Output = Result<()>>>(kernel: &Kernel, work: impl Fn(u64, View) -> F) {
@@ -32,18 +33,8 @@ async fn repeat<F: Future<Output = Result<()>>>(kernel: &Kernel, work: impl Fn(u
         tokio::time::sleep(INTERVAL).await;
         let view = kernel.mirror.sync().await;
         if view.is_up && !kernel.health.is_blocked() {
-            attempt(kernel, work(tick, view)).await;
+            kernel.in_background(work(tick, view)).await;
         }
-    }
-}
-
-async fn attempt(kernel: &Kernel, work: impl Future<Output = Result<()>>) {
-    if let Err(error) = kernel
-        .unless_outage(kernel.health.unless_blocked(Box::pin(work)))
-        .await
-        .flatten()
-    {
-        tracing::warn!(%error, "background work failed");
     }
 }
 

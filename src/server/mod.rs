@@ -98,6 +98,12 @@ async fn serve(
             tokio::join!(upkeep::run(&service, stop.clone()), delivering);
         }
     });
+    if service.is_ready().await {
+        tokio::select! {
+            () = service.roster.filled() => {}
+            () = signals.next() => return Ok(()),
+        }
+    }
     if let Some(acceptor) = &acceptor {
         tokio::spawn(Arc::clone(acceptor).follow_files());
     }

@@ -1,15 +1,19 @@
 //! The figures that monitoring reads.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::nodes::overview::is_undeployed;
+use chrono::{DateTime, Utc};
+
 use super::{Error, ErrorKind, Monitor, NoSecrets, Permit, Redacted, Result};
-use crate::engine::node::SILENT_AFTER;
+use crate::engine::classify::Rules;
+use crate::engine::node::Node;
 use crate::engine::rollouts::progress::RolloutState;
 use crate::engine::runs::RunWarning;
 use crate::engine::status::{Status, WarningKind};
 use crate::kernel::Kernel;
-use crate::store::{Cohort, Pool};
+use crate::kernel::scan::{Cohorts, Likeness, Scan, Scanned, Seat};
+use crate::store::{Pool, Projection};
 
 /// A scrape must not hang on a busy pool.
 const COUNT_TIMEOUT: Duration = Duration::from_secs(1);
@@ -55,7 +59,34 @@ pub(crate) async fn metrics(permit: &Permit<Monitor>) -> Result<Redacted<Metrics
     Ok(MetricsText(metrics.encode().map_err(Error::internal)?).into())
 }
 
-/// Comes last in a scrape, as it reads a row of every node.
+/// What the gauges tell of a node, as it was last served.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Condition {
+    status: Status,
+    is_undeployed: bool,
+    lacks_facts: bool,
+}
+
+impl Condition {
+    fn of(rules: &Rules, scanned: &Scanned, now: DateTime<Utc>) -> Self {
+        let node = scanned.as_ref().ok().map(|view| &view.state.node);
+        let living = node.filter(|it| !it.is_destroyed());
+        let is_undeployed = |node: &Node| {
+            let (tool, served) = (node.main_tool(), node.served(node.main_tool())?);
+            let name = rules.tools_name(tool, served.source, served.environment.as_ref()?);
+            Some(rules.deployed.lacks(tool, name))
+        };
+        Self {
+            status: scanned
+                .as_ref()
+                .map_or(Status::Expected, |it| it.status(now)),
+            is_undeployed: living.and_then(is_undeployed) == Some(true),
+            lacks_facts: living.is_some_and(Node::lacks_report),
+        }
+    }
+}
+
+/// Comes last in a scrape, as it passes over every node.
 async fn take_census(permit: &Permit<Monitor>) -> Result<()> {
     let (metrics, rules) = (&permit.kernel.metrics, permit.rules().await?);
     for state in RolloutState::ALL {
@@ -65,24 +96,34 @@ async fn take_census(permit: &Permit<Monitor>) -> Result<()> {
             .filter(|(_, _, it)| it.state == state);
         metrics.rollouts_in(state.as_str(), rollouts.count());
     }
-    let census = permit
-        .read()
-        .await?
-        .census(permit.now() - SILENT_AFTER)
+    let (judge, now, mut cohorts) = (rules.clone(), permit.now(), Cohorts::default());
+    let add = move |counts: &mut BTreeMap<Condition, u64>, seat: Seat<'_>| {
+        let examine = |node| Ok(Condition::of(&judge, &node, now));
+        *counts
+            .entry(cohorts.with(seat, examine, |it| *it)?)
+            .or_default() += 1;
+        Ok(true)
+    };
+    let mut scan = Scan::new(&rules, Projection::default().with_runs(), now);
+    scan.likeness = Some(Likeness::Records);
+    let census = scan
+        .run_lazily(&permit.kernel, BTreeMap::new(), add)
         .await?;
-    let count = |counts: &dyn Fn(Status, &Cohort) -> bool| {
-        let counted = census
+    let count = |counts: &dyn Fn(&Condition) -> bool| {
+        census
             .iter()
-            .filter(|(status, cohort)| counts(*status, cohort));
-        counted.map(|(_, cohort)| cohort.count).sum()
+            .filter(|(it, _)| counts(it))
+            .map(|(_, count)| count)
+            .sum()
     };
     for status in Status::ALL {
-        metrics.nodes_with(status.as_str(), count(&|found, _| found == status));
+        metrics.nodes_with(status.as_str(), count(&|it| it.status == status));
     }
-    let undeployed = count(&|status, it| status != Status::Destroyed && is_undeployed(&rules, it));
-    metrics.warned(WarningKind::Undeployed.as_str(), undeployed);
-    let without_facts = count(&|status, it| status != Status::Destroyed && it.lacks_facts);
-    metrics.warned(WarningKind::NoFacts.as_str(), without_facts);
+    metrics.warned(
+        WarningKind::Undeployed.as_str(),
+        count(&|it| it.is_undeployed),
+    );
+    metrics.warned(WarningKind::NoFacts.as_str(), count(&|it| it.lacks_facts));
     Ok(())
 }
 

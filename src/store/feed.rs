@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use sqlx::query;
 
-use super::connection::{limit, unless_silent};
+use super::connection::{column, limit, unless_silent};
 use super::error::readable;
 use super::{Connection, Error, Result, record};
 use crate::engine::names::NodeName;
@@ -49,6 +49,26 @@ pub struct ChangedNode {
     pub revision: i64,
     /// Blank if the node was forgotten or is unreadable, so that no answer from before is served.
     pub node: Node,
+}
+
+impl ChangedNode {
+    fn read(
+        (stripe, name): (i32, String),
+        revision: i64,
+        record: Option<String>,
+        trim: fn(&mut Node),
+    ) -> Result<Self> {
+        let decode = |text| record::decode(text).map_err(|error| error.about(&name));
+        let node = record.as_deref().map(decode).and_then(readable);
+        let mut node = node.unwrap_or_default();
+        trim(&mut node);
+        Ok(Self {
+            stripe,
+            name: name.try_into()?,
+            revision,
+            node,
+        })
+    }
 }
 
 /// The head, with what else decides how a replica follows it.
@@ -100,18 +120,25 @@ impl Connection {
             &names,
             limit(NODES_A_STRIPE)
         );
-        let query = query.map(|row| {
-            let decode = |text| record::decode(text).map_err(|error| error.about(&row.name));
-            let node = row.record.as_deref().map(decode).and_then(readable);
-            let mut node = node.unwrap_or_default();
-            trim(&mut node);
-            Ok(ChangedNode {
-                stripe: row.stripe,
-                name: row.name.parse()?,
-                revision: row.revision,
-                node,
-            })
-        });
+        let query = query
+            .map(|row| ChangedNode::read((row.stripe, row.name), row.revision, row.record, trim));
+        let rows = unless_silent(query.fetch(self.raw())).await?;
+        rows.into_iter().collect()
+    }
+
+    /// As [`Self::changes`], for these nodes, whether or not they exist.
+    pub(crate) async fn records_of(
+        &mut self,
+        names: &[NodeName],
+        trim: fn(&mut Node),
+    ) -> Result<Vec<ChangedNode>> {
+        let query = query!(
+            r#"SELECT wanted AS "name!", coalesce(revision, 0) AS "revision!", record::text
+            FROM unnest($1::text[]) wanted LEFT JOIN nodes ON name = wanted"#,
+            column(names, NodeName::as_str) as _
+        );
+        let query =
+            query.map(|row| ChangedNode::read((0, row.name), row.revision, row.record, trim));
         let rows = unless_silent(query.fetch(self.raw())).await?;
         rows.into_iter().collect()
     }

@@ -2,6 +2,7 @@
 
 mod access;
 mod answers;
+mod change_log;
 mod code;
 mod commit;
 mod connect;
@@ -25,6 +26,7 @@ mod webhooks;
 
 pub use access::{CredentialKind, SecretKind, StoredCredential};
 pub(crate) use access::{LoginKind, Person, RotatedToken};
+pub(crate) use change_log::{LogCursor, LoggedNode};
 pub use commit::{Batch, NewEvent};
 pub(crate) use connect::schema::latest_version;
 pub(crate) use connect::{Target, authorities_file};
@@ -36,7 +38,7 @@ pub(crate) use events::{Bounds, Direction, FormerName};
 pub(crate) use feed::FeedState;
 pub use feed::{ChangedNode, FeedCursor, Head};
 pub use nodes::{CheckIn, Cohort, MoveCount, NodeRow, Projection, StoredNode, Trouble};
-pub(crate) use nodes::{NodeView, record};
+pub(crate) use nodes::{NodeView, PART_BYTES, RoutineReport, Split, record};
 pub use policy::{NewPolicy, StoredPolicy};
 pub(crate) use pools::Pool;
 pub use pools::Store;

@@ -2,6 +2,8 @@
 
 mod precedence;
 mod select;
+#[cfg(test)]
+mod tests;
 mod unreported;
 
 pub(super) use select::Observer;

@@ -9,11 +9,16 @@ use crate::engine::rule::{Comparison, Operand, Path, Root, Truth, scalar_text};
 
 /// Is told each step of a classification, so that an explanation needs no second evaluator.
 pub(in crate::engine) trait Observer {
+    /// Whether it must also hear of the groups that the policy's index rules out.
+    const SEES_ALL: bool = true;
+
     fn compared(&mut self, _comparison: Comparison<'_>) {}
     fn judged(&mut self, _index: usize, _by_rule: Truth, _matched: bool) {}
 }
 
-impl Observer for () {}
+impl Observer for () {
+    const SEES_ALL: bool = false;
+}
 
 impl Rules {
     pub fn select(&self, subject: &Subject<'_>) -> Selection {
@@ -38,15 +43,20 @@ impl Rules {
     }
 
     /// Visits each group that matches or may match, with whether it certainly does.
-    pub(super) fn walk(
+    pub(super) fn walk<O: Observer>(
         &self,
         subject: &Subject<'_>,
         operands: &[Operand<'_>],
-        observer: &mut impl Observer,
+        observer: &mut O,
         mut visit: impl FnMut(usize, &Group, bool),
     ) {
         let (mut index, mut uncertain_until) = (0, 0);
-        while let Some(group) = self.policy.groups().get(index) {
+        let shortcut = (!O::SEES_ALL).then(|| self.policy.index.shortcut(operands));
+        loop {
+            index = shortcut.as_ref().map_or(index, |next| next(index));
+            let Some(group) = self.policy.groups().get(index) else {
+                return;
+            };
             let by_rule = match &group.rule {
                 Some(rule) => {
                     rule.evaluate(operands, &mut |comparison| observer.compared(comparison))

@@ -6,6 +6,7 @@ mod document;
 mod edition;
 mod editions;
 mod guesses;
+mod index;
 mod shares;
 #[cfg(test)]
 mod tests;
@@ -21,6 +22,7 @@ pub(crate) use delegation::{Delegation, EMPTY_PART, Parts};
 pub(crate) use document::Order;
 pub use document::{GroupDocument, PolicyDocument, WithoutFacts};
 pub(crate) use edition::Edition;
+use index::GroupIndex;
 use sha2::{Digest, Sha256};
 pub use touched::{DEFAULTS, Touched};
 use wildmatch::WildMatch;
@@ -49,6 +51,7 @@ pub struct Policy {
     saltenvs: BTreeMap<String, EnvName>,
     /// Each parent comes right before its descendants.
     groups: Arc<Vec<Group>>,
+    pub(super) index: Arc<GroupIndex>,
     symbols: Arc<Symbols>,
     /// By the index of its group. A roll-out without any stands at its first step.
     progress: BTreeMap<usize, Progress>,

@@ -177,7 +177,7 @@ impl Test {
             Self::Version { accepts, bounds } => scalar_text(value)
                 .filter(|_| !value.is_boolean())
                 .is_some_and(|text| bounds.iter().any(|it| accepts(version::compare(text, it)))),
-            Self::Matches(regex) => scalar_text(value).is_some_and(|text| regex.is_match(text)),
+            Self::Matches(regex, _) => scalar_text(value).is_some_and(|text| regex.is_match(text)),
             Self::NotMatches(regex) => scalar_text(value).is_some_and(|text| !regex.is_match(text)),
             Self::In(literals) => includes(literals, value),
             Self::Contains(literal) => match (value, literal) {

@@ -3,6 +3,7 @@
 mod compare;
 mod eval;
 mod field;
+mod guard;
 mod lexer;
 mod parser;
 mod path;
@@ -21,6 +22,7 @@ use chrono::{DateTime, Utc};
 pub use compare::scalar_text;
 pub use eval::{Comparison, Operand, Truth};
 pub(crate) use field::Field;
+pub(crate) use guard::{Guard, Needle};
 pub use path::{Path, Root, Step};
 use serde_json::Value;
 pub use symbols::Symbols;
@@ -92,7 +94,8 @@ enum Test {
         accepts: fn(std::cmp::Ordering) -> bool,
         bounds: Vec<String>,
     },
-    Matches(Arc<regex_automata::meta::Regex>),
+    /// With its prefixes, if they are known.
+    Matches(Arc<regex_automata::meta::Regex>, Option<Vec<String>>),
     NotMatches(Arc<regex_automata::meta::Regex>),
     In(Vec<Value>),
     Contains(Value),

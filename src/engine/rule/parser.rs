@@ -198,6 +198,7 @@ impl Parser<'_> {
         };
         let values = match &test {
             Test::In(values) => values.len(),
+            Test::Matches(_, Some(prefixes)) => prefixes.len(),
             _ => 0,
         };
         Ok(Expression::Test {
@@ -244,9 +245,10 @@ impl Parser<'_> {
 
     fn other_test(&mut self, left: &Path) -> Result<Test, Fault> {
         if self.cursor.symbol("~") {
-            self.regex(left).map(Test::Matches)
+            let (regex, pattern) = self.regex(left)?;
+            Ok(Test::Matches(regex, super::guard::prefixes(&pattern)))
         } else if self.cursor.symbol("!~") {
-            self.regex(left).map(Test::NotMatches)
+            Ok(Test::NotMatches(self.regex(left)?.0))
         } else if self.cursor.keyword("in") {
             self.list(left).map(Test::In)
         } else if self.cursor.keyword("contains") {
@@ -320,7 +322,10 @@ impl Parser<'_> {
         }
     }
 
-    fn regex(&mut self, left: &Path) -> Result<std::sync::Arc<regex_automata::meta::Regex>, Fault> {
+    fn regex(
+        &mut self,
+        left: &Path,
+    ) -> Result<(std::sync::Arc<regex_automata::meta::Regex>, String), Fault> {
         let start = self.cursor.next_offset();
         let mut pattern = self
             .cursor
@@ -336,9 +341,11 @@ impl Parser<'_> {
         ) {
             pattern.insert_str(0, "(?i)");
         }
-        self.symbols
-            .regex(&pattern)
-            .map_err(|message| Fault::at(start, message))
+        let compiled = self.symbols.regex(&pattern);
+        Ok((
+            compiled.map_err(|message| Fault::at(start, message))?,
+            pattern,
+        ))
     }
 
     fn list(&mut self, left: &Path) -> Result<Vec<Value>, Fault> {

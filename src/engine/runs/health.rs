@@ -7,6 +7,7 @@ use super::flips::{self, Flipping};
 use super::run::{Run, RunOutcome};
 use crate::engine::answer_id::AnswerId;
 use crate::engine::names::EnvName;
+use crate::engine::outline::Swap;
 use crate::engine::words::words;
 
 pub(super) const RUNS_KEPT: usize = 20;
@@ -104,6 +105,35 @@ impl RunHealth {
     /// Whether the last real run was good, and on an answer that was first served at `time` or later.
     pub fn has_passed_since(&self, time: DateTime<Utc>) -> bool {
         self.trial.as_ref().and_then(|it| it.passed_on) >= Some(time)
+    }
+
+    /// Drops what only explanations read. Of a warning, that leaves the fact that there is one. See `engine::outline`.
+    pub fn reduce_to_outline(&mut self) {
+        let last = &mut self.last;
+        (last.run, last.changes, last.failures, last.seconds) = (None, None, None, None);
+        let (at, blank) = (
+            DateTime::UNIX_EPOCH,
+            Run {
+                at: DateTime::UNIX_EPOCH,
+                ..last.clone()
+            },
+        );
+        if let Some(trial) = &mut self.trial {
+            (trial.at, trial.answer) = (at, None);
+        }
+        if let Some(failing) = &mut self.failing {
+            (failing.last, failing.after) = (blank.clone(), None);
+        }
+        if let Some(flipping) = &mut self.flipping {
+            (flipping.since, flipping.example) = (at, blank.clone());
+        }
+        self.strayed = self.strayed.as_ref().map(|_| blank);
+    }
+
+    pub fn swap_particulars(&mut self, swap: &mut impl Swap) {
+        let passed_on = self.trial.iter_mut().flat_map(|it| &mut it.passed_on);
+        let failing_since = self.failing.iter_mut().map(|it| &mut it.since);
+        (passed_on.chain(failing_since).chain([&mut self.last.at])).for_each(|it| swap.time(it));
     }
 
     fn judge_trial(&mut self, run: &Run, served: Option<&ServedAnswer>) {

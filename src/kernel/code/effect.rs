@@ -52,12 +52,7 @@ impl Effect {
         if !new.knows_code(&effect.shortfalls.code) {
             return Ok(effect);
         }
-        let scan = Scan {
-            rules: old,
-            projection: old.projection_with(new.policy.paths()),
-            after: "",
-            now,
-        };
+        let scan = Scan::new(old, old.projection_with(new.policy.paths()), now);
         let visit = move |effect: &mut Self, node: Scanned| {
             let Ok(view) = node else { return Ok(true) };
             let (state, mut altered) = (&view.state, view.state.clone());

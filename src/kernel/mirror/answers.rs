@@ -5,12 +5,14 @@ use std::collections::{HashMap, HashSet};
 use chrono::{DateTime, Utc};
 use parking_lot::{Mutex, RwLock};
 
+use super::bookmark::Bookmark;
 use super::packed::{PackedAnswer, Packer};
 use super::view::View;
 use crate::engine::answer_id::AnswerId;
 use crate::engine::names::NodeName;
 use crate::engine::node::{Node, PerTool, Spellings, Tool};
 use crate::engine::status::Source;
+use crate::store::FeedCursor;
 
 /// The epoch and the revision of a node's record. A greater one is newer.
 pub type Version = (u64, i64);
@@ -24,7 +26,8 @@ pub struct CachedAnswer {
 }
 
 struct Slot {
-    cached: CachedAnswer,
+    answer: PackedAnswer,
+    source: Source,
     /// The rules under which this replica has found the answer to be still right.
     checked_under: Option<i64>,
 }
@@ -36,10 +39,22 @@ struct Entry {
     spellings: Spellings,
 }
 
+impl Entry {
+    fn cached(&self, slot: &Slot) -> CachedAnswer {
+        CachedAnswer {
+            answer: slot.answer.clone(),
+            source: slot.source,
+            revision: self.version.1,
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct AnswerCache {
-    nodes: RwLock<HashMap<NodeName, Entry>>,
+    /// Boxed, since up to half of a table's places are empty.
+    nodes: RwLock<HashMap<NodeName, Box<Entry>>>,
     packer: Mutex<Packer>,
+    pub(crate) bookmark: Bookmark,
 }
 
 impl AnswerCache {
@@ -52,7 +67,7 @@ impl AnswerCache {
             && entry.version.0 == view.epoch
             && slot.checked_under == Some(view.rules_stamp)
             && entry.deadline.is_none_or(|end| view.now < end);
-        is_current.then(|| slot.cached.clone())
+        is_current.then(|| entry.cached(slot))
     }
 
     /// The answer, if [`Self::confirm`] was told of this very record and these rules.
@@ -64,20 +79,16 @@ impl AnswerCache {
         rules_stamp: i64,
     ) -> Option<CachedAnswer> {
         let nodes = self.nodes.read();
-        let slot = nodes
-            .get(name)
-            .filter(|entry| entry.version == version)?
-            .slots[tool]
-            .as_ref()?;
-        (slot.checked_under == Some(rules_stamp)).then(|| slot.cached.clone())
+        let entry = nodes.get(name).filter(|entry| entry.version == version)?;
+        let slot = entry.slots[tool].as_ref()?;
+        (slot.checked_under == Some(rules_stamp)).then(|| entry.cached(slot))
     }
 
     /// The last answer served, unless that was provisional.
     pub fn last(&self, name: &NodeName, tool: Tool) -> Option<CachedAnswer> {
-        let cached = self.nodes.read().get(name)?.slots[tool]
-            .as_ref()?
-            .cached
-            .clone();
+        let nodes = self.nodes.read();
+        let entry = nodes.get(name)?;
+        let cached = entry.cached(entry.slots[tool].as_ref()?);
         (cached.source != Source::Provisional).then_some(cached)
     }
 
@@ -133,11 +144,8 @@ impl AnswerCache {
         let slot = |tool| {
             let served = node.served(tool)?;
             Some(Slot {
-                cached: CachedAnswer {
-                    answer: self.packer.lock().get(&served.answer)?,
-                    source: served.source,
-                    revision: version.1,
-                },
+                answer: self.packer.lock().get(&served.answer)?,
+                source: served.source,
                 checked_under: None,
             })
         };
@@ -147,15 +155,14 @@ impl AnswerCache {
         };
         let mut nodes = self.nodes.write();
         if nodes.get(name).is_none_or(|entry| entry.version < version) {
-            nodes.insert(
-                name.clone(),
-                Entry {
-                    version,
-                    slots,
-                    deadline: node.next_deadline(),
-                    spellings: node.spellings(),
-                },
-            );
+            self.bookmark.note_read(name);
+            let entry = Entry {
+                version,
+                slots,
+                deadline: node.next_deadline(),
+                spellings: node.spellings(),
+            };
+            nodes.insert(name.clone(), entry.into());
         }
     }
 
@@ -169,6 +176,19 @@ impl AnswerCache {
         {
             slot.checked_under = Some(rules_stamp);
         }
+    }
+
+    /// Carries what was read before the kept mark into the next epoch. Gives the feed's cursor at that mark, and the
+    /// nodes that must be read again.
+    pub(super) fn resume(&self, epoch: u64) -> Option<(FeedCursor, Vec<NodeName>)> {
+        let mut nodes = self.nodes.write();
+        let mark = self.bookmark.kept(Clone::clone)?;
+        let feed = mark.feed?;
+        let carried = nodes.iter_mut().filter(|(name, entry)| {
+            entry.version.0 + 1 == epoch && !mark.read_since.contains(*name)
+        });
+        carried.for_each(|(_, entry)| entry.version.0 = epoch);
+        Some((feed, mark.read_since.into_iter().collect()))
     }
 
     pub(crate) fn drop_older_than(&self, epoch: u64) {

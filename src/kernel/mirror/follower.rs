@@ -11,8 +11,9 @@ use tokio_util::task::AbortOnDropHandle;
 use super::principals::Principals;
 use super::sync::{Mirror, Round};
 use super::view::View;
+use crate::engine::names::NodeName;
 use crate::engine::node::Node;
-use crate::store::{Connection, Error, FeedCursor, FeedState, Head, Store};
+use crate::store::{ChangedNode, Connection, Error, FeedCursor, FeedState, Head, Store};
 
 /// With no requests, the mirror still follows this closely, to be fresh when an outage begins.
 pub const IDLE_INTERVAL: Duration = Duration::from_millis(50);
@@ -24,6 +25,8 @@ const RETRY_PAUSE: Duration = Duration::from_millis(20);
 const QUICK_RECONNECT: Duration = Duration::from_millis(1200);
 const SLOW_RECONNECT: Duration = Duration::from_secs(3);
 const MOST_TURNS_TO_JOIN: usize = 8;
+/// Requests wait for a whole round.
+const REREADS_A_ROUND: usize = 500;
 
 struct Follower {
     mirror: Arc<Mirror>,
@@ -33,6 +36,8 @@ struct Follower {
     /// The head when the mirror was last complete.
     revision: Option<i64>,
     cursor: FeedCursor,
+    /// After a reconnection, the nodes that are still to be read again.
+    doubted: Vec<NodeName>,
     access_stamp: Option<i64>,
     generation: i64,
     /// Why the last round failed. Each new cause is logged.
@@ -51,6 +56,7 @@ pub(crate) async fn start(
         epoch: 0,
         revision: None,
         cursor: FeedCursor::default(),
+        doubted: Vec::new(),
         access_stamp: None,
         generation: 0,
         fault: None,
@@ -145,10 +151,38 @@ impl Follower {
         self.follow(connection, true).await
     }
 
-    /// After a failover or a restore, revisions may stand for other changes, so every node is read again.
-    fn start_over(&mut self) {
+    /// After a failover or a restore, revisions may stand for other changes. So what the bookmark does not vouch for is
+    /// read again, and without `trusts_bookmark` every node.
+    fn begin_epoch(&mut self, trusts_bookmark: bool) {
+        let cache = &self.mirror.answers;
         self.epoch += 1;
-        (self.revision, self.cursor, self.access_stamp) = (None, FeedCursor::default(), None);
+        cache.bookmark.begin_epoch(self.epoch);
+        let resumed = trusts_bookmark.then(|| cache.resume(self.epoch)).flatten();
+        if resumed.is_none() {
+            cache.bookmark.forget_feed();
+            tracing::info!("reading every node");
+        }
+        (self.cursor, self.doubted) = resumed.unwrap_or_default();
+        (self.revision, self.access_stamp) = (None, None);
+    }
+
+    /// Whether the database still has the replica's kept mark. A new one counts once the same connection has shown it.
+    async fn check_bookmark(
+        &self,
+        connection: &mut Connection,
+        is_new: bool,
+    ) -> Result<bool, Error> {
+        let bookmark = &self.mirror.answers.bookmark;
+        if !is_new {
+            if let Some(mark) = bookmark.written() {
+                bookmark.note_sought(connection.has_mark(mark).await?);
+            }
+            return Ok(true);
+        }
+        match bookmark.kept(|it| it.number) {
+            Some(mark) => connection.has_mark(mark).await,
+            None => Ok(false),
+        }
     }
 
     /// Keeps the connection only if all goes well, and it leads to the primary.
@@ -162,9 +196,14 @@ impl Follower {
             if is_new {
                 self.store.replace_pools();
             }
+            let is_same_past = self.check_bookmark(&mut connection, is_new).await?
+                && (is_new || self.revision <= Some(head.revision));
+            if !is_same_past {
+                self.mirror.answers.bookmark.forget();
+            }
             let has_lost_rows = std::mem::replace(&mut self.generation, generation) != generation;
-            if is_new || has_lost_rows || self.revision > Some(head.revision) {
-                self.start_over();
+            if is_new || has_lost_rows || !is_same_past {
+                self.begin_epoch(!has_lost_rows);
             }
         }
         // A standby that lags would bring back revoked credentials. Of nodes, only newer revisions are taken anyway.
@@ -197,27 +236,48 @@ impl Follower {
         connection: &mut Connection,
         head: Head,
     ) -> Result<bool, Error> {
-        let cache = &self.mirror.answers;
         let drop_unused = |node: &mut Node| {
             (node.assignment, node.trusted) = (None, None);
             node.frozen.clear();
         };
+        if !self.doubted.is_empty() {
+            let rest = self.doubted.len().saturating_sub(REREADS_A_ROUND);
+            let reading = connection.records_of(&self.doubted[rest..], drop_unused);
+            self.store_nodes(&reading.await?, connection).await?;
+            self.doubted.truncate(rest);
+            if rest > 0 {
+                return Ok(false);
+            }
+        }
         let changed = connection.changes(&self.cursor, drop_unused).await?;
+        self.store_nodes(&changed, connection).await?;
+        let (cache, is_complete) = (&self.mirror.answers, self.cursor.advance(&changed));
+        if is_complete {
+            if self.revision.replace(head.revision).is_none() {
+                cache.drop_older_than(self.epoch);
+            }
+            cache.bookmark.note_feed(&self.cursor);
+        }
+        Ok(is_complete)
+    }
+
+    async fn store_nodes(
+        &self,
+        changed: &[ChangedNode],
+        connection: &mut Connection,
+    ) -> Result<(), Error> {
+        let cache = &self.mirror.answers;
         let (mut answers, missing) = cache.answers_for(changed.iter().map(|change| &change.node));
         if !missing.is_empty() {
             // A node whose answer cannot be packed has none in memory, and so asks the database.
             let pack = |id, json: String| answers.extend(cache.pack(id, &json).ok());
             connection.each_answer(&missing, pack).await?;
         }
-        for change in &changed {
+        for change in changed {
             cache.update(&change.name, &change.node, (self.epoch, change.revision));
         }
         // Until here, these references kept the sweep from dropping the answers.
         drop(answers);
-        let is_complete = self.cursor.advance(&changed);
-        if is_complete && self.revision.replace(head.revision).is_none() {
-            cache.drop_older_than(self.epoch);
-        }
-        Ok(is_complete)
+        Ok(())
     }
 }

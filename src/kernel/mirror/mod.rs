@@ -4,6 +4,7 @@
 //! requests share one such read, so an answer from memory is never outdated, and costs no query of its own.
 
 mod answers;
+mod bookmark;
 pub(super) mod follower;
 mod packed;
 mod principals;
@@ -11,6 +12,7 @@ mod sync;
 mod view;
 
 pub(super) use answers::{AnswerCache, CachedAnswer};
+pub(super) use bookmark::{Bookmark, MOST_TO_REREAD};
 pub use packed::PackedAnswer;
 pub(crate) use principals::Principal;
 pub(super) use sync::Mirror;

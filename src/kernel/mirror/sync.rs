@@ -85,6 +85,10 @@ impl Mirror {
         }
     }
 
+    pub fn epoch(&self) -> u64 {
+        self.last_round.borrow().view.epoch
+    }
+
     /// Resolves when an attempt to reach the database next fails.
     pub async fn outage(&self) {
         // The sender lives as long as `self`, so this cannot end in an error.

@@ -10,7 +10,7 @@ pub struct View {
     /// Whether the mirror has every change up to that read.
     pub is_caught_up: bool,
     pub rules_stamp: i64,
-    /// Rises with each reconnection, since a failover or a restore may have replaced the data.
+    /// Rises with each reconnection, since a failover or a restore may have replaced some data.
     pub epoch: u64,
     /// The database's clock. In an outage, its last reading plus the time since.
     pub now: DateTime<Utc>,

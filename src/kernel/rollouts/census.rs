@@ -10,7 +10,7 @@ use crate::engine::node::{SILENT_AFTER, Tool};
 use crate::engine::rollouts::decision::{Evidence, Standing, Steps};
 use crate::engine::rollouts::progress::Progress;
 use crate::kernel::code::effect::Effect;
-use crate::kernel::scan::{Scan, Scanned};
+use crate::kernel::scan::{Cohorts, Likeness, Scan, Scanned, Seat};
 use crate::kernel::{ActiveRules, Kernel, Result};
 use crate::store::NodeView;
 
@@ -36,23 +36,25 @@ pub(crate) async fn take(
     rules: &Arc<ActiveRules>,
     now: DateTime<Utc>,
 ) -> Result<BTreeMap<String, Evidence>> {
-    let scan = Scan {
-        rules,
-        projection: rules.projection.clone().with_runs(),
-        after: "",
-        now,
+    let mut scan = Scan::new(rules, rules.projection.clone().with_runs(), now);
+    scan.likeness = Some(Likeness::Verdicts(kernel.code().await?));
+    let (judge, mut cohorts) = (rules.clone(), Cohorts::<Vec<(usize, Standing)>>::default());
+    let count = move |counts: &mut BTreeMap<usize, Evidence>, seat: Seat<'_>| {
+        let examine = |node: Scanned| {
+            Ok(node.map_or(Vec::new(), |view| {
+                standings(&judge, &view, now, Steps::Present)
+            }))
+        };
+        // Only the nodes of a present step are looked at one by one.
+        let is_outside = |all: &Vec<(_, _)>| all.iter().all(|it| it.1 == Standing::Elsewhere);
+        cohorts.with_if(seat, examine, is_outside, |all| {
+            for (index, standing) in all {
+                counts.entry(*index).or_default().count(*standing);
+            }
+            true
+        })
     };
-    let judge = rules.clone();
-    let count = move |counts: &mut BTreeMap<usize, Evidence>, node: Scanned| {
-        for (index, standing) in node
-            .iter()
-            .flat_map(|view| standings(&judge, view, now, Steps::Present))
-        {
-            counts.entry(index).or_default().count(standing);
-        }
-        Ok(true)
-    };
-    let counts = scan.run(kernel, BTreeMap::new(), count).await?;
+    let counts = scan.run_lazily(kernel, BTreeMap::new(), count).await?;
     let failures = kernel.read().await?.rollout_failures().await?;
     let evidence = rules.policy.rollouts().map(|(index, group, _)| {
         let evidence = Evidence {

@@ -14,7 +14,7 @@ use crate::wire::policy::Tally;
 use crate::wording::words;
 
 pub(crate) const JOB: &str = "rollouts";
-/// A census reads the whole fleet, so the pause after one is this many times as long as it took.
+/// A census takes longer on a larger fleet, so the pause after one is this many times as long as it took.
 const REST_FACTOR: u32 = 10;
 /// Besides, the longer a step has waited for runs, the less often it is checked, up to this.
 const LONGEST_PAUSE: TimeDelta = TimeDelta::seconds(30);

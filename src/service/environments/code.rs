@@ -106,12 +106,7 @@ pub(crate) async fn unknown_classes(caller: &Caller) -> Result<Vec<Unknown>> {
     if code.puppet.is_empty() && code.salt.is_empty() {
         return Ok(Vec::new());
     }
-    let scan = Scan {
-        rules: &rules,
-        projection: rules.projection.clone(),
-        after: "",
-        now: caller.now(),
-    };
+    let scan = Scan::new(&rules, rules.projection.clone(), caller.now());
     let judge = rules.clone();
     let visit = move |found: &mut Shortfalls, node: Scanned| {
         if let Ok(view) = node {

@@ -112,12 +112,7 @@ pub(crate) async fn sync(
     let removed = old.difference(&names).cloned().collect();
     let mut synced = rules.rules.clone();
     *synced.deployed.list_mut(tool) = Some(names);
-    let scan = Scan {
-        rules: &rules,
-        projection: rules.projection.clone(),
-        after: "",
-        now: permit.now(),
-    };
+    let scan = Scan::new(&rules, rules.projection.clone(), permit.now());
     let effect = EnvironmentSync {
         added,
         removed,
@@ -125,7 +120,7 @@ pub(crate) async fn sync(
         unpinned: Vec::new(),
         unknown: Vec::new(),
     };
-    let now = scan.now;
+    let now = permit.now();
     let visit = move |(effect, broken): &mut (EnvironmentSync, Shortfalls), node: Scanned| {
         let Ok(mut state) = node.map(|view| view.stored.state) else {
             return Ok(true);

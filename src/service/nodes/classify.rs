@@ -32,7 +32,10 @@ pub(crate) async fn classify(permit: &Permit<Ask>, question: Question<'_>) -> Re
         return Err(collision(question.id, &rival));
     }
     let remembered = (question.report.is_none() && is_up(permit))
-        .then(|| cache.current(&name, question.tool, &permit.view))
+        .then(|| {
+            let current = cache.current(&name, question.tool, &permit.view);
+            current.or_else(|| question.recall(&permit.kernel, &name, &permit.view))
+        })
         .flatten();
     let reply = match remembered {
         Some(answer) => Reply::fresh(answer),

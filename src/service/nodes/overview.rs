@@ -58,7 +58,7 @@ pub struct Moves {
     pub counts: Vec<BTreeMap<Option<EnvName>, u64>>,
 }
 
-pub(crate) fn is_undeployed(rules: &Rules, cohort: &Cohort) -> bool {
+fn is_undeployed(rules: &Rules, cohort: &Cohort) -> bool {
     let served = cohort.environment.as_ref().zip(cohort.source);
     served.is_some_and(|(name, source)| {
         let name = rules.tools_name(cohort.tool, source, name);

@@ -170,12 +170,7 @@ pub(super) async fn check_crowding(
     if added.is_empty() {
         return Ok(());
     }
-    let scan = Scan {
-        rules: old,
-        projection: Projection::of(new.policy.paths()),
-        after: "",
-        now: caller.now(),
-    };
+    let scan = Scan::new(old, Projection::of(new.policy.paths()), caller.now());
     let (new, part) = (new.clone(), part.clone());
     let check = move |(): &mut (), node: Scanned| {
         let Some(state) = node

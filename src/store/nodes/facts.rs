@@ -3,25 +3,72 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use chrono::{DateTime, Utc};
 use serde_json::Value;
+use serde_json::value::RawValue;
 use sqlx::postgres::PgRow;
+use sqlx::types::Json;
 use sqlx::{AssertSqlSafe, Row, query};
 
 use super::projection::defused;
 use crate::engine::names::NodeName;
 use crate::engine::node::Tool;
 use crate::store::connection::column;
-use crate::store::{Connection, Projection, Result};
+use crate::store::{Connection, NodeRow, Projection, Result};
 
 /// sqlx copies a parameter several times without yielding, so a larger report is sent in parts.
-const PART_BYTES: usize = 1 << 20;
+pub(crate) const PART_BYTES: usize = 1 << 20;
 
 fn assemble(projection: &Projection, tool: Tool, row: &PgRow, column: usize) -> Result<Value> {
     let pieces: Option<Vec<_>> = row.try_get(column)?;
     projection.assemble(tool, pieces.as_deref())
 }
 
+/// A report that was judged on the guess that the wanted parts of its facts are as before.
+pub(crate) struct RoutineReport<'a> {
+    /// The node as it was read, with the projection of the rules.
+    pub before: &'a NodeRow,
+    pub rules_stamp: i64,
+    pub tool: Tool,
+    pub facts: &'a RawValue,
+    pub run: Option<&'a str>,
+    pub record: String,
+    pub seen_at: DateTime<Utc>,
+}
+
 impl Connection {
+    /// Stores the facts and the record in one statement, outside a transaction. Says false, and writes nothing, if the
+    /// guess was wrong, or if the node or the rules have changed or are locked.
+    pub(crate) async fn store_routine_report(
+        &mut self,
+        report: RoutineReport<'_>,
+        projection: &Projection,
+    ) -> Result<bool> {
+        let RoutineReport { before, tool, .. } = report;
+        let pieces = projection.sql(tool, 10);
+        let pieces = pieces.unwrap_or_else(|| "'{}'::text[]".to_owned());
+        let sql = format!(
+            "WITH saved AS (
+                UPDATE nodes SET record = $5::json, seen_at = $6
+                WHERE name = (SELECT name FROM nodes WHERE name = $1 AND lock_rules($7) FOR NO KEY UPDATE SKIP LOCKED)
+                    AND record::text = $8 AND $9 = (SELECT {pieces} FROM (SELECT $3 AS body) report) RETURNING name
+            ) UPDATE facts SET body = $3, run_ids = $4 || run_ids[:3], run_times = now() || run_times[:3]
+            FROM saved WHERE node = $1 AND tool = $2"
+        );
+        let query = sqlx::query(AssertSqlSafe(sql))
+            .bind(before.name()?)
+            .bind(tool.as_str())
+            .bind(Json(report.facts))
+            .bind(report.run.unwrap_or_default())
+            .bind(report.record)
+            .bind(report.seen_at)
+            .bind(report.rules_stamp)
+            .bind(&before.record)
+            .bind(before.pieces(tool));
+        let done = projection.bind(tool, query).execute(self.raw()).await?;
+        Ok(done.rows_affected() == 1)
+    }
+
     /// The wanted parts of a locked node's cached report.
     pub async fn facts(
         &mut self,

@@ -47,10 +47,7 @@ impl Connection {
     }
 
     /// All nodes. Runs are looked up only for those that have not asked lately.
-    pub(crate) async fn census(
-        &mut self,
-        silent_before: DateTime<Utc>,
-    ) -> Result<Vec<(Status, Cohort)>> {
+    async fn census(&mut self, silent_before: DateTime<Utc>) -> Result<Vec<(Status, Cohort)>> {
         let query = query!(
             r#"SELECT main_tool, served_environment, served_source, lacks_facts, destroyed,
                 CASE WHEN asked_at >= $1 THEN false ELSE greatest(asked_at, (SELECT max(at) FROM runs WHERE runs.node = name AND at > known_since)) < $1 END AS is_silent,

@@ -10,20 +10,24 @@ use sqlx::query::Query;
 
 use crate::engine::node::{PerTool, Tool};
 use crate::engine::oversized::{self, MAX_FACT_BYTES, MAX_FACTS_WEIGHT};
-use crate::engine::rule::{Path, Step};
+use crate::engine::rule::{Path, Root, Step};
 use crate::engine::weight;
 use crate::store::Result;
 
 /// Past this many paths, fewer and larger pieces are cheaper.
 const MAX_PIECES: usize = 200;
+/// A clipped projection cuts each record and each piece off after this many characters.
+pub(super) const CLIP: usize = 4096;
 
 /// The pieces of facts and grains to fetch, each a list of keys. No piece lies inside another.
 #[derive(Debug, Clone, Default)]
 pub struct Projection {
-    pieces: PerTool<Vec<Vec<String>>>,
+    pub(super) pieces: PerTool<Vec<Vec<String>>>,
     /// Whether no piece is left out for its size.
     is_unlimited: bool,
-    pub(super) has_runs: bool,
+    pub(super) is_clipped: bool,
+    pub(crate) has_runs: bool,
+    pub(crate) has_trusted: bool,
 }
 
 impl Projection {
@@ -46,6 +50,7 @@ impl Projection {
         let (puppet, salt) = (pieces(Tool::Puppet), pieces(Tool::Salt));
         Self {
             pieces: PerTool { puppet, salt },
+            has_trusted: paths.iter().any(|path| path.root == Root::Trusted),
             ..Self::default()
         }
     }
@@ -55,7 +60,8 @@ impl Projection {
         Self {
             pieces: PerTool { puppet, salt },
             is_unlimited: true,
-            has_runs: false,
+            has_trusted: true,
+            ..Self::default()
         }
     }
 
@@ -67,8 +73,19 @@ impl Projection {
         }
     }
 
+    /// For a reader that wants only small nodes. See [`super::NodeRow::is_whole`].
+    pub(crate) fn clipped(self) -> Self {
+        Self {
+            is_clipped: true,
+            ..self
+        }
+    }
+
     /// An expression for the tool's pieces of the jsonb column `body`, whose paths are the parameters from `first` on.
     pub(super) fn sql(&self, tool: Tool, first: usize) -> Option<String> {
+        if self.is_clipped {
+            return self.clipped_sql(tool, first);
+        }
         let pieces: Vec<String> = (first..first + self.count(tool))
             .map(|number| format!("doc #> ${number}"))
             .collect();
@@ -89,12 +106,27 @@ impl Projection {
         })
     }
 
+    fn clipped_sql(&self, tool: Tool, first: usize) -> Option<String> {
+        let piece = |of: &str, number| format!("left(({of} #> ${number})::text, {CLIP})");
+        match self.count(tool) {
+            0 => None,
+            1 => Some(format!("ARRAY[{}]", piece("body", first))),
+            count => {
+                let pieces = Vec::from_iter((first..first + count).map(|it| piece("doc", it)));
+                Some(format!(
+                    "(SELECT ARRAY[{}] FROM (SELECT body #> '{{}}' AS doc OFFSET 0) whole)",
+                    pieces.join(", ")
+                ))
+            }
+        }
+    }
+
     pub(super) fn sql_or_null(&self, tool: Tool, first: usize) -> String {
         self.sql(tool, first)
             .unwrap_or_else(|| "NULL::text[]".to_owned())
     }
 
-    pub(super) fn count(&self, tool: Tool) -> usize {
+    pub(crate) fn count(&self, tool: Tool) -> usize {
         self.pieces[tool].len()
     }
 
@@ -110,11 +142,18 @@ impl Projection {
 
     /// Puts fetched pieces back into one tree, in which rules find what they would in the whole report.
     pub(super) fn assemble(&self, tool: Tool, pieces: Option<&[Option<String>]>) -> Result<Value> {
-        let found = self.pieces[tool].iter().zip(pieces.into_iter().flatten());
-        let mut found = Vec::from_iter(found.filter_map(|(keys, text)| {
-            text.as_deref()
-                .map(|text| (weight::of_text(text), keys, text))
-        }));
+        self.assemble_texts(tool, pieces.into_iter().flatten().map(Option::as_deref))
+    }
+
+    pub(super) fn assemble_texts<'a>(
+        &self,
+        tool: Tool,
+        pieces: impl Iterator<Item = Option<&'a str>>,
+    ) -> Result<Value> {
+        let found = self.pieces[tool].iter().zip(pieces);
+        let mut found = Vec::from_iter(
+            found.filter_map(|(keys, text)| text.map(|text| (weight::of_text(text), keys, text))),
+        );
         // If they do not all fit, the largest are left out.
         found.sort_unstable_by_key(|(weight, keys, _)| (*weight, *keys));
         let (mut tree, mut total) = (Value::Object(Map::new()), 0);

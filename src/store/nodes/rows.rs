@@ -5,6 +5,7 @@ use sqlx::postgres::PgArguments;
 use sqlx::query::Query;
 use sqlx::{AssertSqlSafe, FromRow, Postgres, query, query_scalar};
 
+use super::projection::CLIP;
 use super::record;
 use crate::engine::names::{EnvName, NodeName};
 use crate::engine::node::{Node, PerTool, Reported, Tool};
@@ -79,12 +80,27 @@ impl NodeRow {
 
     /// The memory that it takes once it is decoded.
     pub(crate) fn weight(&self) -> usize {
+        let texts = self.clippable().chain(self.runs.iter().flatten());
+        texts.map(|text| weight::of_text(text)).sum()
+    }
+
+    fn clippable(&self) -> impl Iterator<Item = &String> {
         let pieces = self.facts.iter().chain(&self.grains).flatten().flatten();
-        pieces
-            .chain(&self.record)
-            .chain(self.runs.iter().flatten())
-            .map(|text| weight::of_text(text))
-            .sum()
+        pieces.chain(&self.record)
+    }
+
+    /// Whether a clipped projection has surely cut nothing off.
+    pub(crate) fn is_whole(&self) -> bool {
+        self.clippable().all(|text| text.len() < CLIP)
+    }
+
+    /// The text of each piece of the projection.
+    pub(crate) fn pieces(&self, tool: Tool) -> &[Option<String>] {
+        let pieces = match tool {
+            Tool::Puppet => &self.facts,
+            Tool::Salt => &self.grains,
+        };
+        pieces.as_deref().unwrap_or_default()
     }
 
     /// The node without its record and facts.
@@ -116,9 +132,9 @@ impl NodeRow {
 
     pub fn decode(&self, projection: &Projection) -> Result<StoredNode> {
         let mut stored = self.decode_record()?;
-        for (tool, pieces) in [(Tool::Puppet, &self.facts), (Tool::Salt, &self.grains)] {
+        for tool in Tool::BOTH {
             if stored.state.node.contact[tool].report.is_some() {
-                let values = projection.assemble(tool, pieces.as_deref());
+                let values = projection.assemble(tool, Some(self.pieces(tool)));
                 stored.state.reported[tool] =
                     Some(values.map_err(|error| error.about(&self.name))?);
             }
@@ -145,9 +161,13 @@ fn select_nodes(
         }
         false => "NULL::text[]",
     };
+    let record = match projection.is_clipped {
+        true => format!("left(n.record::text, {CLIP}) AS record"),
+        false => "n.record::text".to_owned(),
+    };
     let first_salt = 1 + projection.count(Tool::Puppet);
     let sql = format!(
-        "SELECT n.name, n.record::text, n.revision, n.forgotten_at, {} AS facts, c.puppet_at, c.puppet_caller, {} AS grains, c.salt_at, c.salt_caller, {runs} AS runs
+        "SELECT n.name, {record}, n.revision, n.forgotten_at, {} AS facts, c.puppet_at, c.puppet_caller, {} AS grains, c.salt_at, c.salt_caller, {runs} AS runs
          FROM ({}) n LEFT JOIN LATERAL (SELECT * FROM check_ins WHERE node = n.name OFFSET 0) c ON true ORDER BY n.name",
         pieces(Tool::Puppet, 1),
         pieces(Tool::Salt, first_salt),
@@ -184,7 +204,7 @@ impl Connection {
         self.row(name, projection).await?.decode(projection)
     }
 
-    pub(super) async fn row(
+    pub(crate) async fn row(
         &mut self,
         name: &NodeName,
         projection: &Projection,

@@ -45,13 +45,19 @@ impl NodeView {
 }
 
 impl NodeRow {
-    /// Runs that only a later release can read are left out.
     pub(crate) fn view(&self, projection: &Projection) -> Result<NodeView> {
+        Ok(self.with_runs(self.decode(projection)?))
+    }
+
+    pub(crate) fn view_without_facts(&self) -> Result<NodeView> {
+        Ok(self.with_runs(self.decode_record()?))
+    }
+
+    /// Runs that only a later release can read are left out.
+    fn with_runs(&self, stored: StoredNode) -> NodeView {
         let runs = self.runs.iter().flatten();
-        Ok(NodeView {
-            stored: self.decode(projection)?,
-            runs: runs.flat_map(|text| serde_json::from_str(text)).collect(),
-        })
+        let runs = runs.flat_map(|text| serde_json::from_str(text)).collect();
+        NodeView { stored, runs }
     }
 }
 

@@ -4,3 +4,5 @@ mod half_alive;
 mod jobs;
 mod locks;
 mod outages;
+mod reconnection;
+mod shortcuts;

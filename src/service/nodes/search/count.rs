@@ -1,13 +1,15 @@
 //! Counting the fleet by the values of any paths.
 
-use std::collections::HashMap;
 use std::sync::Arc;
+
+use indexmap::IndexMap;
 
 use super::past::walk_past;
 use super::query::{Found, Query};
 use crate::engine::redact::Sensitive;
 use crate::engine::weight;
 use crate::kernel::ActiveRules;
+use crate::kernel::scan::{Cohorts, Seat};
 use crate::service::nodes::history::past_time;
 use crate::service::{Caller, Error, Permit, Read, Redacted, Result};
 use crate::wire::nodes::{Count, Counting, Counts};
@@ -20,25 +22,27 @@ struct Counter {
     total: u64,
     weight: usize,
     /// By the values as JSON.
-    counts: HashMap<String, Count>,
+    counts: IndexMap<String, Count>,
 }
 
 impl Counter {
-    fn add(&mut self, found: &Found<'_>) -> Result<bool> {
+    /// The rows that a node counts in, which are made if they are new. Nothing if it does not match.
+    fn rows_of(&mut self, found: &Found<'_>) -> Result<Option<Vec<usize>>> {
         if !self.query.matches(found) {
-            return Ok(true);
+            return Ok(None);
         }
-        self.total += 1;
+        let mut rows = Vec::new();
         self.query.each_combination(found, |values| {
             let text = serde_json::to_string(values).map_err(Error::internal)?;
-            let count = self.counts.entry(text).or_insert_with_key(|text| {
+            let entry = self.counts.entry(text);
+            rows.push(entry.index());
+            entry.or_insert_with_key(|text| {
                 self.weight += text.len() + values.iter().copied().map(weight::of).sum::<usize>();
                 Count {
                     values: values.iter().copied().cloned().collect(),
                     count: 0,
                 }
             });
-            count.count += 1;
             let limit = match (
                 self.counts.len() > MAX_DISTINCT_COUNTS,
                 self.weight > MAX_COUNTS_WEIGHT,
@@ -52,6 +56,14 @@ impl Counter {
                     .remedy("list them as a column instead"),
             )
         })?;
+        Ok(Some(rows))
+    }
+
+    fn add(&mut self, rows: Option<Vec<usize>>) -> Result<bool> {
+        self.total += u64::from(rows.is_some());
+        rows.into_iter()
+            .flatten()
+            .for_each(|row| self.counts[row].count += 1);
         Ok(true)
     }
 
@@ -91,19 +103,28 @@ async fn count_visible(
         query: query.clone(),
         total: 0,
         weight: 0,
-        counts: HashMap::new(),
+        counts: IndexMap::new(),
     };
     match past_time(permit, counting.at.as_deref()).await? {
         Some(at) => {
             query.check_past()?;
             walk_past(&permit.kernel, at, "", |entry| {
-                counter.add(&query.examine_past(&entry))
+                let rows = counter.rows_of(&query.examine_past(&entry))?;
+                counter.add(rows)
             })
             .await?;
         }
         None => {
-            let add = |counter: &mut Counter, node| counter.add(&counter.query.examine(&node));
-            counter = query.scan("").run(&permit.kernel, counter, add).await?;
+            let mut cohorts = Cohorts::default();
+            let add = move |counter: &mut Counter, seat: Seat<'_>| {
+                let examine = |node| counter.rows_of(&counter.query.examine(&node));
+                let rows = cohorts.with(seat, examine, Clone::clone)?;
+                counter.add(rows)
+            };
+            counter = query
+                .scan("")
+                .run_lazily(&permit.kernel, counter, add)
+                .await?;
         }
     }
     Ok(counter.finish())

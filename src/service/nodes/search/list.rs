@@ -8,7 +8,7 @@ use super::query::Query;
 use crate::engine::names::NodeName;
 use crate::engine::weight;
 use crate::kernel::memory::PAGE_WEIGHT;
-use crate::kernel::scan::Scanned;
+use crate::kernel::scan::{Cohorts, Scanned, Seat};
 use crate::kernel::{Kernel, scan};
 use crate::service::nodes::history::past_time;
 use crate::service::nodes::overrides::reason_bytes;
@@ -25,14 +25,18 @@ async fn find(
     after: &str,
     wanted: usize,
 ) -> Result<Vec<NodeName>> {
-    let wants = query.clone();
-    let collect = move |names: &mut Vec<NodeName>, node: Scanned| {
-        if wants.matches(&wants.examine(&node)) {
-            names.push(node.map_or_else(|name| name, |view| view.stored.state.name));
+    let (wants, mut cohorts) = (query.clone(), Cohorts::default());
+    let collect = move |names: &mut Vec<NodeName>, seat: Seat<'_>| {
+        let (name, examine) = (seat.name(), |node| Ok(wants.matches(&wants.examine(&node))));
+        if cohorts.with(seat, examine, |matches| *matches)? {
+            names.push(name.clone());
         }
         Ok(names.len() < wanted)
     };
-    query.scan(after).run(kernel, Vec::new(), collect).await
+    query
+        .scan(after)
+        .run_lazily(kernel, Vec::new(), collect)
+        .await
 }
 
 pub(crate) async fn matching_names(
@@ -56,11 +60,11 @@ pub(crate) async fn similar_names(permit: &Permit<Read>, typed: &str) -> Result<
     const MOST: usize = 10;
     let (rules, typed) = (permit.rules().await?, typed.to_lowercase());
     let query = Query::parse(permit, &rules, Default::default(), None, None).await?;
-    let add = move |best: &mut BTreeSet<(usize, NodeName)>, node: Scanned| {
-        let name = node.map_or_else(|name| name, |view| view.stored.state.name);
+    let add = move |best: &mut BTreeSet<(usize, NodeName)>, seat: Seat<'_>| {
+        let name = seat.name();
         let labels = Vec::from_iter(name.as_str().split('.').take(typed.split('.').count()));
         let distance = strsim::damerau_levenshtein(&typed, &labels.join("."));
-        best.extend((distance <= (typed.len() / 3).clamp(1, 3)).then_some((distance, name)));
+        best.extend((distance <= (typed.len() / 3).clamp(1, 3)).then(|| (distance, name.clone())));
         if best.len() > MOST {
             best.pop_last();
         }
@@ -68,7 +72,7 @@ pub(crate) async fn similar_names(permit: &Permit<Read>, typed: &str) -> Result<
     };
     let best = query
         .scan("")
-        .run(&permit.kernel, BTreeSet::new(), add)
+        .run_lazily(&permit.kernel, BTreeSet::new(), add)
         .await?;
     let nearest = best.first().map(|it| it.0);
     Ok(best

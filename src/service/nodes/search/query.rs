@@ -1,7 +1,7 @@
 //! A search's rule and columns, and the values that they read of a node.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
@@ -9,16 +9,16 @@ use serde_json::{Value, json};
 
 use crate::engine::classify::Decision;
 use crate::engine::code::Code;
-use crate::engine::names::quoted;
+use crate::engine::names::{NodeName, quoted};
 use crate::engine::node::Tool;
 use crate::engine::redact::Sensitive;
 use crate::engine::rollouts::decision::{Standing, Steps};
-use crate::engine::rule::{Field, Operand, Path, Root, Rule, Symbols, Usage, time_value};
+use crate::engine::rule::{Field, Needle, Operand, Path, Root, Rule, Symbols, Usage, time_value};
 use crate::engine::status::WarningKind;
 use crate::engine::{oversized, weight};
 use crate::kernel::ActiveRules;
 use crate::kernel::rollouts::census;
-use crate::kernel::scan::{Scan, Scanned};
+use crate::kernel::scan::{Likeness, Scan, Scanned};
 use crate::service::nodes::warnings::warnings;
 use crate::service::{Caller, Error, Result, compute_in};
 use crate::store::{NodeView, Projection};
@@ -47,6 +47,25 @@ pub(crate) struct Query {
 
 /// One node's value for each of a query's paths.
 pub(crate) struct Found<'a>(Vec<Option<Cow<'a, Value>>>);
+
+fn needs_classification(path: &Path) -> bool {
+    matches!(
+        path.root,
+        Root::Environment | Root::Source | Root::Group | Root::Warning
+    ) || path.field().is_some_and(Field::is_multi_valued)
+}
+
+/// Whether all nodes of a cohort have the same value there.
+fn is_alike_in_cohorts(path: &Path) -> bool {
+    use Root::*;
+    match path.field() {
+        Some(field) => field != Field::RunAt && !field.is_multi_valued(),
+        None => matches!(
+            path.root,
+            Labels | Environment | Served | Source | Status | Warning
+        ),
+    }
+}
 
 impl Query {
     pub async fn parse(
@@ -96,7 +115,7 @@ impl Query {
             )));
         }
         let columns = columns.into_iter().map(|path| symbols.slot(path)).collect();
-        let code = match symbols.paths().iter().any(|it| it.root == Root::Warning) {
+        let code = match symbols.paths().iter().any(needs_classification) {
             true => caller.kernel.code().await?,
             false => Arc::default(),
         };
@@ -144,12 +163,7 @@ impl Query {
     }
 
     fn needs_classification(&self) -> bool {
-        self.paths.iter().any(|path| {
-            matches!(
-                path.root,
-                Root::Environment | Root::Source | Root::Group | Root::Warning
-            ) || path.field().is_some_and(Field::is_multi_valued)
-        })
+        self.paths.iter().any(needs_classification)
     }
 
     fn needs_runs(&self) -> bool {
@@ -169,12 +183,32 @@ impl Query {
         if self.needs_runs() {
             projection = projection.with_runs();
         }
-        Scan {
-            rules: &self.rules,
-            projection,
-            after,
-            now: self.now,
-        }
+        let mut scan = Scan::new(&self.rules, projection, self.now);
+        (scan.after, scan.only) = (after, self.possible_names());
+        scan.likeness =
+            self.paths
+                .iter()
+                .all(is_alike_in_cohorts)
+                .then(|| match self.needs_classification() {
+                    true => Likeness::Verdicts(self.code.clone()),
+                    false => Likeness::Records,
+                });
+        scan
+    }
+
+    /// The names, if the rule allows only some that it spells out.
+    fn possible_names(&self) -> Option<Vec<NodeName>> {
+        let guards = self.rule.as_ref()?.guards().into_iter();
+        let mut of_name = guards.filter(|it| self.paths[it.slot].root == Root::Name);
+        let spelt_out = of_name.find_map(|guard| {
+            let whole = guard.needles.iter().map(|needle| match needle {
+                Needle::Whole(text) => Some(*text),
+                Needle::Prefix(_) => None,
+            });
+            whole.collect::<Option<Vec<_>>>()
+        })?;
+        let legal = spelt_out.into_iter().filter_map(|it| it.parse().ok());
+        Some(BTreeSet::from_iter(legal).into_iter().collect())
     }
 
     pub fn examine<'a>(&self, node: &'a Scanned) -> Found<'a> {

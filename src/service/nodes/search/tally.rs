@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::query::Query;
-use crate::engine::names::NodeName;
-use crate::kernel::scan::Scanned;
+use crate::kernel::scan::{Cohorts, Scanned, Seat};
 use crate::service::{NoSecrets, Permit, Read, Redacted, Result};
 use crate::wire::policy::Tally;
 
@@ -36,34 +35,46 @@ pub(crate) async fn tally(
         by,
     )
     .await?;
-    let (wants, start) = (
-        query.clone(),
-        Tallies {
-            total: none.clone(),
-            ..Tallies::default()
-        },
-    );
-    let add = move |sum: &mut Tallies, node: Scanned| {
-        let found = wants.examine(&node);
-        let (name, matches): (&NodeName, _) = (
-            node.as_ref().map_or_else(|it| it, |it| &it.state.name),
-            wants.further_matches(&found),
-        );
-        let value = wants
-            .columns(&found)
-            .into_values()
-            .next()
-            .filter(|_| !matches.is_empty());
-        let value = value.map(|it| it.as_str().unwrap_or_default().to_owned());
-        let value =
-            value.filter(|it| sum.by_value.len() < MOST_VALUES || sum.by_value.contains_key(it));
-        let own = value.map(|it| sum.by_value.entry(it).or_insert_with(|| none.clone()));
-        for tallies in own.into_iter().chain([&mut sum.total]) {
-            matches
-                .iter()
-                .for_each(|index| tallies[*index].add(name, EXAMPLES));
-        }
-        Ok(true)
+    let start = Tallies {
+        total: none.clone(),
+        ..Tallies::default()
     };
-    Ok(query.scan("").run(&permit.kernel, start, add).await?.into())
+    let (wants, mut cohorts) = (query.clone(), Cohorts::default());
+    let add = move |sum: &mut Tallies, seat: Seat<'_>| {
+        let name = seat.name();
+        let examine = |node: Scanned| {
+            let found = wants.examine(&node);
+            let matches = wants.further_matches(&found);
+            let value = wants.columns(&found).into_values().next();
+            let value = value.filter(|_| !matches.is_empty());
+            Ok((
+                matches,
+                value.map(|it| it.as_str().unwrap_or_default().to_owned()),
+            ))
+        };
+        cohorts.with(
+            seat,
+            examine,
+            |(matches, value): &(Vec<usize>, Option<String>)| {
+                let is_new = |it: &&String| {
+                    sum.by_value.len() < MOST_VALUES && !sum.by_value.contains_key(*it)
+                };
+                if let Some(value) = value.as_ref().filter(is_new) {
+                    sum.by_value.insert(value.clone(), none.clone());
+                }
+                let own = value.as_ref().and_then(|it| sum.by_value.get_mut(it));
+                for tallies in own.into_iter().chain([&mut sum.total]) {
+                    matches
+                        .iter()
+                        .for_each(|index| tallies[*index].add(name, EXAMPLES));
+                }
+                true
+            },
+        )
+    };
+    Ok(query
+        .scan("")
+        .run_lazily(&permit.kernel, start, add)
+        .await?
+        .into())
 }

@@ -171,12 +171,11 @@ pub(crate) async fn plan_in(
     }));
     let effect = Effect::new(rules.clone(), proposed.clone(), permit.kernel.code().await?);
     let hideable = doubts::hideable_facts(&rules.policy, &proposed.policy);
-    let scan = Scan {
-        rules: &rules,
-        projection: rules.projection_with(&[proposed.policy.paths(), &hideable].concat()),
-        after: "",
-        now: permit.now(),
-    };
+    let scan = Scan::new(
+        &rules,
+        rules.projection_with(&[proposed.policy.paths(), &hideable].concat()),
+        permit.now(),
+    );
     let (active, counts_new_values) = (rules.clone(), permit.may::<Deploy>());
     let prefix = part
         .as_ref()
