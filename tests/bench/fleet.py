@@ -1,13 +1,14 @@
-"""A synthetic fleet: 30 kB of facts a node, and a policy of 500 groups."""
+"""A synthetic fleet: 30 kB or 3 kB of facts a node, and a policy of 500 groups."""
 
 import base64
+import functools
 import json
 import random
 import re
 from pathlib import Path
 
 ROLES, SITES, TEAMS = 120, 40, 99
-FACT_BYTES = 30_000
+FACT_BYTES, FEW_FACT_BYTES = 30_000, 3_000
 # The paths that the policy reads.
 PATHS = ["site", "role", "team", "os,release,major", "os,family", "processors,count"]
 # Each `@name@` in the template is a number that follows from the node's: (divisor, modulus).
@@ -25,7 +26,8 @@ def name(number: int) -> str:
     return f"app{number % ROLES}-{number}.example.test"
 
 
-def _template() -> str:
+@functools.cache
+def template(fact_bytes: int) -> str:
     """Shaped like Facter's output, with keys and hashes that do not compress."""
     rng = random.Random(8144)
 
@@ -68,7 +70,7 @@ def _template() -> str:
                 "mtu": 1500,
                 "netmask": "255.255.255.0",
             }
-            for n in range(12)
+            for n in range(12 * fact_bytes // FACT_BYTES)
         },
         "mountpoints": {
             f"/srv/{word()}{n}": {
@@ -76,11 +78,11 @@ def _template() -> str:
                 "options": ["rw", "relatime"],
                 **size(),
             }
-            for n in range(40)
+            for n in range(40 * fact_bytes // FACT_BYTES)
         },
         "packages": packages,
     }
-    while len(text := json.dumps(facts, separators=(",", ":"))) < FACT_BYTES:
+    while len(text := json.dumps(facts, separators=(",", ":"))) < fact_bytes:
         version = ".".join(str(rng.randrange(30)) for _ in range(3))
         packages[f"{word()}{len(packages)}"] = {
             "version": f"{version}-{rng.randrange(9)}",
@@ -89,23 +91,23 @@ def _template() -> str:
     return text
 
 
-TEMPLATE = _template()
-_PARTS = re.split(f"@({'|'.join([*FIELDS, 'run'])})@", TEMPLATE)
+@functools.cache
+def _parts(fact_bytes: int) -> list[str]:
+    return re.split(f"@({'|'.join([*FIELDS, 'run'])})@", template(fact_bytes))
 
 
-def facts(number: int, run: int = 0) -> str:
+def facts(number: int, run: int = 0, fact_bytes: int = FACT_BYTES) -> str:
     values = {
         field: str(number // divisor % modulus)
         for field, (divisor, modulus) in FIELDS.items()
     }
     values["run"] = str(run)
-    return "".join(
-        values[part] if index % 2 else part for index, part in enumerate(_PARTS)
-    )
+    parts = enumerate(_parts(fact_bytes))
+    return "".join(values[part] if index % 2 else part for index, part in parts)
 
 
-def report(number: int, run: int = 0) -> bytes:
-    return f'{{"facts":{facts(number, run)}}}'.encode()
+def report(number: int, run: int = 0, fact_bytes: int = FACT_BYTES) -> bytes:
+    return f'{{"facts":{facts(number, run, fact_bytes)}}}'.encode()
 
 
 def save_facts(folder: Path, numbers: range, run: int = 0) -> None:
@@ -118,8 +120,11 @@ def save_facts(folder: Path, numbers: range, run: int = 0) -> None:
         )
 
 
-def policy(canary_percent: int = 5) -> str:
-    """Site, role, release and team vary apart, so nearly every node has an answer of its own."""
+def policy(canary_percent: int = 5, newcomer: str = "", rollout: bool = False) -> str:
+    """Site, role, release and team vary apart, so nearly every node has an answer of its own.
+
+    `newcomer` is a name to add a group for. `rollout` adds a roll-out to one site.
+    """
     common = {
         "name": "common",
         "classes": {f"profile::base{n}": {"enabled": True} for n in range(8)},
@@ -164,4 +169,11 @@ def policy(canary_percent: int = 5) -> str:
         }
         for n in range(TEAMS)
     ]
-    return json.dumps({"groups": [common, *sites, *roles, *teams]}, indent=1)
+    groups = [common, *sites, *roles, *teams]
+    if newcomer:
+        groups.append({"name": "new", "rule": f"name = '{newcomer}'", "classes": ["a"]})
+    if rollout:
+        terms = {"steps": [5, 100], "soak": "1d"}
+        rule = "facts.site = 'site3'"
+        groups.append({"name": "new", "rule": rule, "classes": ["a"], "rollout": terms})
+    return json.dumps({"groups": groups}, indent=1)

@@ -1,7 +1,8 @@
-"""Answers and reports a second, beside pgbench and nginx."""
+"""Answers and reports a second, beside nginx and pgbench."""
 
 import contextlib
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 
 import fleet
 from rig import Rig, free_port, listening, wrk
@@ -14,7 +15,7 @@ TURNS = 5
 def _nginx(rig: Rig) -> Iterator[str]:
     """Serves one of the rig's answers for every path, and gives its URL."""
     folder, port = rig.folder.parent / "nginx", free_port()
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     (folder / "answer").write_bytes(rig.call("GET", f"/node/{fleet.name(0)}"))
     temporary = " ".join(
         f"{kind}_temp_path {folder};"
@@ -29,54 +30,73 @@ def _nginx(rig: Rig) -> Iterator[str]:
         yield f"http://127.0.0.1:{port}"
 
 
-def answers(small: Rig, large: Rig) -> None:
-    with _nginx(small) as url:
-        ours, pgbench, ours_large, nginx = medians(
-            small.get_rate,
-            lambda: small.pgbench("-S"),
-            large.get_rate,
-            lambda: wrk(url, small.duration, [], ["get", str(small.nodes)]),
+def answers(rig: Rig) -> None:
+    rig.load("get", "once")
+    with _nginx(rig) as url:
+        arguments = ["get", "random", str(rig.nodes)]
+        ours, nginx = medians(
+            lambda: rig.load("get"),
+            lambda: wrk(url, rig.duration, [], arguments),
             turns=TURNS,
         )
-    for rig, rate in [(small, ours), (large, ours_large)]:
-        work = f"`GET /node`, {rig.size}"
-        row(work, rate, "/s", "`pgbench -S -M prepared`", pgbench, "at least 1x")
-    row(f"the same, {small.size}", ours, "/s", "nginx, a static file", nginx)
-    row(f"the same, {large.size}", ours_large, "/s", small.size, ours, "at least 0.8x")
+    work = f"`GET /node`, warm, {rig.size}"
+    row(work, ours, "/s", "nginx, a static file", nginx, "at least 0.7x")
+
+
+def first_answers(rig: Rig, turns: int = 3) -> None:
+    """Each node is asked once after the event, and then once more."""
+
+    def reconnect() -> None:
+        rig.sql(
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name LIKE 'holdfast%'"
+        )
+        rig.await_ready()
+
+    def restart_and_reconnect() -> None:
+        rig.restart()
+        reconnect()
+
+    def change_policy() -> None:
+        rig.apply(fleet.policy(newcomer=f"new{time.time_ns()}.example.test"))
+
+    events: dict[str, Callable[[], object]] = {
+        "a start": rig.restart,
+        "a start and a reconnection": restart_and_reconnect,
+        "a policy change that does not concern it": change_policy,
+    }
+    for name, event in events.items():
+
+        def first(event: Callable[[], object] = event) -> float:
+            event()
+            return rig.load("get", "once")
+
+        ours, warm = medians(first, lambda: rig.load("get", "once"), turns=turns)
+        work = f"`GET /node`, each node's first after {name}, {rig.size}"
+        row(work, ours, "/s", "its second", warm, "at least 0.5x")
 
 
 def reports(rig: Rig) -> None:
-    def upserts(method: str) -> float:
-        script = rig.folder / "upsert.sql"
-        script.write_text(
-            f"\\set node random(1, {rig.nodes})\n"
-            f"INSERT INTO facts_{method} VALUES (:node, CAST(:document AS jsonb)) ON CONFLICT (node) DO UPDATE SET body = excluded.body"
-        )
+    script = rig.folder / "upsert.sql"
+    script.write_text(
+        f"\\set node random(1, {rig.nodes})\n"
+        "INSERT INTO facts_lz4 VALUES (:node, CAST(:document AS jsonb)) ON CONFLICT (node) DO UPDATE SET body = excluded.body"
+    )
+    # As in holdfast, every report then replaces an earlier one.
+    rig.sql(
+        f"INSERT INTO facts_lz4 SELECT generate_series(1, {rig.nodes}), '{fleet.facts(0)}'",
+        "baseline",
+    )
+
+    def upserts() -> float:
         rig.settle()
         return rig.pgbench("-f", str(script), "-D", f"document={fleet.facts(0)}")
 
-    # As in holdfast, every report then replaces an earlier one.
-    for method in ["pglz", "lz4"]:
-        rig.sql(
-            f"INSERT INTO facts_{method} SELECT generate_series(1, {rig.nodes}), '{fleet.facts(0)}'",
-            "baseline",
-        )
-
     def posts() -> float:
         rig.settle()
-        return rig.post_rate()
+        return rig.load("post")
 
-    ours, default, lz4 = medians(
-        posts, lambda: upserts("pglz"), lambda: upserts("lz4"), turns=TURNS
-    )
-    row(
-        "`POST /node` with new facts",
-        ours,
-        "/s",
-        "pgbench upserting jsonb",
-        default,
-        "at least 0.7x",
-    )
-    row("the same", ours, "/s", "the same with lz4, as holdfast uses", lz4)
-    rig.sql("TRUNCATE facts_pglz, facts_lz4", "baseline")
+    ours, theirs = medians(posts, upserts, turns=TURNS)
+    work, baseline = f"`POST /node` with new facts, {rig.size}", "pgbench upserting it"
+    row(work, ours, "/s", baseline, theirs, "at least 0.8x")
+    rig.sql("TRUNCATE facts_lz4", "baseline")
     rig.settle()

@@ -1,11 +1,7 @@
 """Runs' results: their cost beside a fact report's, and the database's size under them."""
 
-import json
-import uuid
-
-import fleet
 from growth import mebibytes, speed_up_vacuum
-from rig import Rig, wrk
+from rig import Rig
 from table import medians, row
 
 RUNS_KEPT = 20
@@ -13,28 +9,18 @@ RUNS_A_DAY = 48
 DAYS = 30
 
 
-def _send_one_for_each_node(rig: Rig) -> None:
-    def send(number: int) -> tuple[str, bytes]:
-        result = {"outcome": "ok", "run": str(uuid.uuid4()), "seconds": 12.5}
-        counts = {"changes": number % 3, "failures": 0, "restarts": 0}
-        return f"/node/{fleet.name(number)}/runs", json.dumps(result | counts).encode()
-
-    rig.post_all(range(rig.nodes), send)
-
-
 def rate(rig: Rig) -> None:
     """Every node has its full number of runs first, which is the most costly."""
     for _ in range(RUNS_KEPT):
-        _send_one_for_each_node(rig)
+        rig.send_results(range(rig.nodes))
 
     def results() -> float:
         rig.settle()
-        arguments = ["runs", str(rig.nodes)]
-        return wrk(rig.url, rig.duration, [rig.authorization], arguments)
+        return rig.load("result")
 
     def reports() -> float:
         rig.settle()
-        return rig.post_rate()
+        return rig.load("post")
 
     ours, facts = medians(results, reports, turns=5)
     work = f"`POST /node/NAME/runs`, {rig.size}"
@@ -43,10 +29,12 @@ def rate(rig: Rig) -> None:
 
 def growth(rig: Rig) -> None:
     speed_up_vacuum(rig)
+    # The first good run of the node that failed is an event.
+    rig.send_results(range(rig.nodes))
     events, sizes = rig.sql("SELECT count(*) FROM events"), []
     for _ in range(DAYS):
         for _ in range(RUNS_A_DAY):
-            _send_one_for_each_node(rig)
+            rig.send_results(range(rig.nodes))
         sizes.append(mebibytes(rig))
     work = f"database of {rig.size} at its largest, in the last week of a month of half-hourly results"
     row(work, max(sizes[-7:]), "MiB", "in the first", max(sizes[:7]), "no growth")

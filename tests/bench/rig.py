@@ -10,6 +10,7 @@ import socket
 import subprocess
 import tempfile
 import time
+import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -99,14 +100,16 @@ def wrk(
 
 
 class Rig:
-    def __init__(self, binary: Path, folder: Path, duration: int) -> None:
+    def __init__(
+        self, binary: Path, folder: Path, duration: int, fact_bytes: int
+    ) -> None:
         self.binary, self.folder, self.duration = str(binary), folder, duration
-        self.port, self.token, self.nodes, self.pid = (
-            free_port(),
-            secrets.token_hex(16),
-            0,
-            0,
-        )
+        self.port, self.fact_bytes, self.nodes, self.pid = free_port(), fact_bytes, 0, 0
+        self._server = contextlib.ExitStack()
+        folder.mkdir(exist_ok=True)
+        if not (token_file := folder / "token").exists():
+            token_file.write_text(secrets.token_hex(16))
+        self.token = token_file.read_text()
         self.url = f"http://127.0.0.1:{self.port}"
         self.authorization = f"Authorization: Bearer {self.token}"
         self.socket_folder = folder / "data" / "postgres"
@@ -124,22 +127,35 @@ class Rig:
     def size(self) -> str:
         return f"{self.nodes:,} nodes"
 
-    @contextlib.contextmanager
-    def running(self) -> Iterator[None]:
-        self.folder.mkdir(exist_ok=True)
-        command = [
-            self.binary,
-            "serve",
-            "--listen",
-            f"127.0.0.1:{self.port}",
-            "--data-dir",
-            str(self.folder / "data"),
-        ]
-        with listening(
-            command, self.port, self.folder / "serve.log", self.env
-        ) as self.pid:
-            self.call("PUT", "/api/v1/policy", fleet.policy().encode())
-            yield
+    def start(self) -> float:
+        """Gives the seconds until the first answer."""
+        began, address = time.perf_counter(), f"127.0.0.1:{self.port}"
+        command = [self.binary, "serve", "--listen", address]
+        command += ["--data-dir", str(self.folder / "data")]
+        (log := self.folder / "serve.log").unlink(missing_ok=True)
+        self.pid = self._server.enter_context(
+            listening(command, self.port, log, self.env)
+        )
+        self.await_ready()
+        return time.perf_counter() - began
+
+    def await_ready(self) -> None:
+        for _ in range(1000):
+            with contextlib.suppress(RuntimeError):
+                self.call("GET", "/readyz")
+                return
+            time.sleep(0.02)
+        raise RuntimeError("the server is not ready")
+
+    def stop(self) -> None:
+        self._server.close()
+
+    def restart(self) -> float:
+        self.stop()
+        return self.start()
+
+    def apply(self, policy: str) -> None:
+        self.call("PUT", "/api/v1/policy", policy.encode())
 
     def connect(self) -> http.client.HTTPConnection:
         return http.client.HTTPConnection("127.0.0.1", self.port, timeout=600)
@@ -166,9 +182,19 @@ class Rig:
 
     def report_all(self, numbers: range, run: int = 0, workers: int = 8) -> None:
         def report(number: int) -> tuple[str, bytes]:
-            return f"/node/{fleet.name(number)}", fleet.report(number, run)
+            body = fleet.report(number, run, self.fact_bytes)
+            return f"/node/{fleet.name(number)}", body
 
         self.post_all(numbers, report, workers)
+
+    def send_results(self, numbers: range) -> None:
+        def send(number: int) -> tuple[str, bytes]:
+            result = {"outcome": "ok", "run": str(uuid.uuid4()), "seconds": 12.5}
+            counts = {"changes": number % 3, "failures": 0, "restarts": 0}
+            body = json.dumps(result | counts).encode()
+            return f"/node/{fleet.name(number)}/runs", body
+
+        self.post_all(numbers, send)
 
     def post_all(
         self,
@@ -188,10 +214,38 @@ class Rig:
                 pool.map(send, [numbers[worker::workers] for worker in range(workers)])
             )
 
-    def grow_to(self, nodes: int) -> None:
-        self.report_all(range(self.nodes, nodes))
+    def fill(self, nodes: int) -> None:
+        """Has every node report once, unless the fleet was kept from an earlier run."""
         self.nodes = nodes
+        self.apply(fleet.policy())
+        served = "SELECT name FROM nodes WHERE served_source IS NOT NULL"
+        if nodes > int(self.sql(f"SELECT count(*) FROM ({served}) served")):
+            self.load("post", "once")
+            # The last requests were cut off.
+            known = set(self.sql(served).split())
+            for number in range(nodes):
+                if fleet.name(number) not in known:
+                    self.report_all(range(number, number + 1))
+        if nodes:
+            self._add_labels_and_runs()
         self.settle()
+
+    def _add_labels_and_runs(self) -> None:
+        """Nodes 0 to 99 get a label. Node 0 fails, and the others get a copy of node 1's good run."""
+        if self.sql("SELECT count(*) FROM runs") != "0":
+            return
+        for number in range(min(self.nodes, 100)):
+            path = f"/api/v1/nodes/{fleet.name(number)}/assignment"
+            self.call("PUT", path, b'{"labels": {"tier": "gold"}}')
+        for number, outcome in enumerate(["failed", "ok"]):
+            result = {"outcome": outcome, "environment": "production"}
+            body = json.dumps(result).encode()
+            self.call("POST", f"/node/{fleet.name(number)}/runs", body)
+        self.sql(
+            f"""INSERT INTO runs SELECT name, tool, version, at, warnings, health, log
+            FROM nodes, runs WHERE node = '{fleet.name(1)}' ON CONFLICT DO NOTHING"""
+        )
+        self.restart()
 
     def settle(self) -> None:
         """Keeps one measurement's leftovers out of the next."""
@@ -212,8 +266,8 @@ class Rig:
         ).strip()
 
     def prepare_baselines(self) -> None:
+        self.sql("DROP DATABASE IF EXISTS baseline")
         self.sql("CREATE DATABASE baseline")
-        output("pgbench", "-iq", "baseline", env=self.env)
         for method in ["pglz", "lz4"]:
             self.sql(
                 f"CREATE TABLE facts_{method} (node int PRIMARY KEY, body jsonb COMPRESSION {method})",
@@ -234,24 +288,17 @@ class Rig:
         ]
         return number_after("tps =", output(*command, env=self.env))
 
-    def get_rate(self) -> float:
-        return wrk(
-            self.url, self.duration, [self.authorization], ["get", str(self.nodes)]
-        )
-
-    def post_rate(self) -> float:
+    def load(self, kind: str, order: str = "random", duration: int = 0) -> float:
+        """Requests a second. `load.lua` has the kinds and the orders."""
         template = self.folder / "template.json"
-        template.write_text(fleet.TEMPLATE)
+        template.write_text(fleet.template(self.fact_bytes))
         fields = [
             f"{name}={divisor}/{modulus}"
             for name, (divisor, modulus) in fleet.FIELDS.items()
         ]
-        return wrk(
-            self.url,
-            self.duration,
-            [self.authorization],
-            ["post", str(self.nodes), str(template), *fields],
-        )
+        arguments = [kind, order, str(self.nodes), str(template), *fields]
+        duration = duration or (self.duration if order == "random" else 86_400)
+        return wrk(self.url, duration, [self.authorization], arguments)
 
     def peak_mebibytes(self) -> float:
         status = Path(f"/proc/{self.pid}/status").read_text()
@@ -259,11 +306,22 @@ class Rig:
 
 
 @contextlib.contextmanager
-def new_rig(binary: Path, duration: int, nodes: int) -> Iterator[Rig]:
-    with tempfile.TemporaryDirectory(prefix="holdfast-bench-") as folder:
+def new_rig(
+    binary: Path,
+    duration: int,
+    kept_in: Path | None,
+    nodes: int,
+    fact_bytes: int = fleet.FACT_BYTES,
+) -> Iterator[Rig]:
+    with tempfile.TemporaryDirectory(prefix="holdfast-bench-") as temporary:
+        # Only a large fleet is worth keeping.
+        folder = kept_in if kept_in and nodes >= 100_000 else Path(temporary)
+        folder.mkdir(exist_ok=True)
         # The workers of nginx run as another user.
-        Path(folder).chmod(0o755)
-        rig = Rig(binary, Path(folder) / "rig", duration)
-        with rig.running():
-            rig.grow_to(nodes)
+        folder.chmod(0o755)
+        rig = Rig(binary, folder / f"{nodes}x{fact_bytes}", duration, fact_bytes)
+        with contextlib.ExitStack() as stack:
+            stack.callback(rig.stop)
+            rig.start()
+            rig.fill(nodes)
             yield rig

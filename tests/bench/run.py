@@ -1,9 +1,8 @@
 """Measures holdfast beside its baselines on a synthetic fleet, and prints a Markdown table."""
 
 import argparse
-import functools
-from collections.abc import Callable
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from pathlib import Path
 
 import enc
@@ -11,70 +10,121 @@ import growth
 import imports
 import rates
 import results
+import scale
 import scans
+import sizing
 import stalls
+import terminus
+from fleet import FACT_BYTES, FEW_FACT_BYTES
 from rig import Rig, new_rig
 from table import HEADING, row
 
-RigOfSize = Callable[[int], AbstractContextManager[Rig]]
+
+@dataclass
+class Bench:
+    binary: Path
+    nodes: int
+    seconds: int
+    keep: Path | None
+
+    def rig(
+        self, nodes: int, fact_bytes: int = FACT_BYTES
+    ) -> AbstractContextManager[Rig]:
+        return new_rig(self.binary, self.seconds, self.keep, nodes, fact_bytes)
 
 
-def measure_speed(rig_of: RigOfSize, nodes: int) -> None:
-    """Both fleets stay up, so that they can be measured in turn."""
-    with rig_of(nodes // 10) as small, rig_of(nodes) as large:
-        small.prepare_baselines()
-        rates.answers(small, large)
-        rates.reports(small)
-        enc.measure(small)
-        scans.plans_and_searches(small, large)
-        scans.console(large)
-        memory, limit = f"server's peak memory, {large.size}", "at most 200 MiB"
-        row(memory, large.peak_mebibytes(), "MiB", target=limit)
-        stalls.measure(large)
-        memory = "the same, after the import and the 32 MiB reports"
-        row(memory, large.peak_mebibytes(), "MiB", target=limit)
-
-
-def measure_imports(rig_of: RigOfSize, nodes: int) -> None:
-    with rig_of(0) as rig:
+def measure_rates(bench: Bench) -> None:
+    with bench.rig(bench.nodes // 10) as rig:
         rig.prepare_baselines()
-        imports.measure(rig, nodes // 10)
+        rates.answers(rig)
+        rates.reports(rig)
+        enc.measure(rig)
 
 
-def measure_growth(rig_of: RigOfSize, nodes: int) -> None:
-    with rig_of(nodes // 100) as rig:
+def measure_scans(bench: Bench) -> None:
+    with bench.rig(bench.nodes) as rig:
+        scans.plans_and_searches(rig)
+        rates.first_answers(rig)
+        sizing.measure(rig)
+
+
+def measure_stalls(bench: Bench) -> None:
+    with bench.rig(bench.nodes) as rig:
+        stalls.measure(rig)
+        row(f"peak memory after those, {rig.size}", rig.peak_mebibytes(), "MiB")
+
+
+def measure_scale(bench: Bench) -> None:
+    with bench.rig(bench.nodes * 10, FEW_FACT_BYTES) as large:
+        with bench.rig(bench.nodes, FEW_FACT_BYTES) as small:
+            scale.compare(small, large)
+            sizing.measure(small)
+        sizing.measure(large)
+        scale.rollout(large)
+        scale.keeping_up(large)
+
+
+def measure_sizes(bench: Bench) -> None:
+    """The larger fleets are sized by the parts that build them anyway."""
+    for nodes in [bench.nodes // 100, bench.nodes // 10]:
+        with bench.rig(nodes) as rig:
+            sizing.measure(rig)
+
+
+def measure_imports(bench: Bench) -> None:
+    with bench.rig(0) as rig:
+        rig.prepare_baselines()
+        imports.measure(rig, bench.nodes // 10)
+
+
+def measure_growth(bench: Bench) -> None:
+    with bench.rig(bench.nodes // 100) as rig:
         growth.measure(rig)
 
 
-def measure_results(rig_of: RigOfSize, nodes: int) -> None:
-    with rig_of(nodes // 50) as rig:
+def measure_results(bench: Bench) -> None:
+    with bench.rig(bench.nodes // 50) as rig:
         results.rate(rig)
-    with rig_of(nodes // 1000) as rig:
+    with bench.rig(bench.nodes // 1000) as rig:
         results.growth(rig)
 
 
+PARTS = {
+    "terminus": lambda bench: terminus.measure(bench.binary),
+    "rates": measure_rates,
+    "scans": measure_scans,
+    "stalls": measure_stalls,
+    "scale": measure_scale,
+    "sizes": measure_sizes,
+    "imports": measure_imports,
+    "growth": measure_growth,
+    "results": measure_results,
+}
+# The first release's name for these.
+SPEED = ["rates", "scans", "stalls"]
+
+
 def main() -> None:
-    parts = {
-        "speed": measure_speed,
-        "imports": measure_imports,
-        "growth": measure_growth,
-        "results": measure_results,
-    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, default=Path("target/release/holdfast"))
     parser.add_argument(
         "--nodes",
         type=int,
         default=100_000,
-        help="the large fleet; the small one is a tenth of it",
+        help="the fleet of `scans`; the others are in proportion",
     )
     parser.add_argument("--seconds", type=int, default=4, help="for each run of a load")
-    parser.add_argument("--only", choices=parts, action="append")
+    parser.add_argument(
+        "--keep", type=Path, help="a folder that keeps the large fleets between runs"
+    )
+    parser.add_argument("--only", choices=[*PARTS, "speed"], action="append")
     options = parser.parse_args()
-    rig_of = functools.partial(new_rig, options.binary.resolve(), options.seconds)
+    kept_in = options.keep and options.keep.resolve()
+    bench = Bench(options.binary.resolve(), options.nodes, options.seconds, kept_in)
     print(HEADING, flush=True)
-    for part in options.only or parts:
-        parts[part](rig_of, options.nodes)
+    for chosen in options.only or PARTS:
+        for part in SPEED if chosen == "speed" else [chosen]:
+            PARTS[part](bench)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Work over the whole fleet: plans, searches and the console's pages."""
 
 import contextlib
+import time
 import urllib.parse
 from collections.abc import Callable
 
@@ -8,11 +9,21 @@ import fleet
 from rig import Rig, number_after, output, seconds
 from table import medians, row
 
-# It matches few nodes, so that no page fills before the whole fleet is read.
-SEARCH = (
+ON_FACTS = (
     "facts.role = 'role7' and facts.site = 'site3' and facts.os.release.major >= 11"
 )
-SEARCH_PATHS = ["role", "site", "os,release,major"]
+ON_FACTS_PATHS = ["role", "site", "os,release,major"]
+# Each matches few nodes, so that no page fills before the whole fleet is searched.
+SEARCHES = [
+    ("on facts that the policy reads", ON_FACTS, "0.1"),
+    ("by a pattern of names", "name ~ '-777[.]'", "0.1"),
+    ("by label", "labels.tier = 'gold'", "0.1"),
+    ("by environment", "environment = 'development'", "0.1"),
+    ("by status", "status = 'silent'", "0.1"),
+    ("by warning", "warning = 'failing'", "0.1"),
+    ("by run result", "run.outcome = 'failed'", "0.1"),
+    ("for one name", f"name = '{fleet.name(777)}'", "0.001"),
+]
 
 
 def plan(rig: Rig) -> None:
@@ -23,8 +34,8 @@ def plan(rig: Rig) -> None:
         raise RuntimeError("the plan did not cover the fleet")
 
 
-def _search(rig: Rig) -> None:
-    path = f"/api/v1/nodes?limit=1000&query={urllib.parse.quote(SEARCH)}"
+def search(rig: Rig, rule: str = ON_FACTS) -> None:
+    path = f"/api/v1/nodes?limit=1000&query={urllib.parse.quote(rule)}"
     if rig.json("GET", path)["next"]:
         raise RuntimeError("the search did not cover the fleet")
 
@@ -38,24 +49,36 @@ def _bare_scan(rig: Rig, paths: list[str]) -> float:
 
 
 def _compare(
-    name: str, work: Callable[[Rig], None], paths: list[str], small: Rig, large: Rig
+    rig: Rig, paths: list[str], works: list[tuple[str, Callable[[], None], str]]
 ) -> None:
-    took, bare, took_large = medians(
-        lambda: seconds(lambda: work(small)),
-        lambda: _bare_scan(small, paths),
-        lambda: seconds(lambda: work(large)),
-        turns=5,
+    """`works` has the name, the work and the target of each row."""
+    bare, *times = medians(
+        lambda: _bare_scan(rig, paths),
+        *(lambda work=work: seconds(work) for _, work, _ in works),
     )
-    row(f"{name}, {small.size}", took, "s", "SQL scan of its paths", bare, "at most 2x")
-    row(f"{name}, {large.size}", took_large, "s", small.size, took, "at most 12x")
+    baseline = f"SQL scan of {len(paths)} of the facts"
+    for (name, _, target), took in zip(works, times, strict=True):
+        work = f"{name}, {rig.size}"
+        row(work, took * 1000, "ms", baseline, bare * 1000, f"at most {target}x")
 
 
-def plans_and_searches(small: Rig, large: Rig) -> None:
-    _compare("plan", plan, fleet.PATHS, small, large)
-    _compare("search", _search, SEARCH_PATHS, small, large)
+def plans_and_searches(rig: Rig) -> None:
+    def searching(name: str, rule: str, target: str) -> tuple[str, Callable, str]:
+        return f"search {name}", lambda: search(rig, rule), target
+
+    def after_change() -> None:
+        rig.apply(fleet.policy(newcomer=f"new{time.time_ns()}.example.test"))
+        search(rig, "environment = 'development'")
+
+    first = ("a policy change, and a search by environment", after_change, "0.1")
+    _compare(rig, ON_FACTS_PATHS, [first, *(searching(*it) for it in SEARCHES)])
+    other = searching("on another fact", "facts.serial = 'SYNTHETIC-777'", "0.7")
+    _compare(rig, ["serial"], [other])
+    _compare(rig, fleet.PATHS, [("plan", lambda: plan(rig), "0.05")])
 
 
-def console(rig: Rig) -> None:
+def console(rig: Rig) -> Callable[[str], float]:
+    """Signs in, and gives what loads a page and says how many milliseconds that took."""
     with contextlib.closing(rig.connect()) as connection:
         headers = {"Content-Type": "application/x-www-form-urlencoded"}
         connection.request("POST", "/console/sign-in", f"token={rig.token}", headers)
@@ -63,15 +86,11 @@ def console(rig: Rig) -> None:
         response.read()
         cookie = response.getheader("Set-Cookie", "").split(";")[0]
 
-        def load(path: str) -> None:
+    def load(path: str) -> None:
+        with contextlib.closing(rig.connect()) as connection:
             connection.request("GET", path, headers={"Cookie": cookie})
             page = connection.getresponse()
             if not page.read() or page.status != 200:
                 raise RuntimeError(f"{path}: {page.status}")
 
-        overview, nodes = medians(
-            lambda: seconds(lambda: load("/console?count=1")),
-            lambda: seconds(lambda: load("/console/nodes")),
-        )
-    row(f"console overview, counted anew, {rig.size}", overview * 1000, "ms")
-    row(f"console node list, {rig.size}", nodes * 1000, "ms")
+    return lambda path: 1000 * seconds(lambda: load(path))

@@ -17,7 +17,7 @@ def row(
     def shown(value: float) -> str:
         return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
 
-    against = f"{baseline}: {shown(theirs)} | {ours / theirs:.2f}x" if theirs else " | "
+    against = f"{baseline}: {shown(theirs)} | {ours / theirs:.3g}x" if theirs else " | "
     print(f"| {work} | {shown(ours)} | {against} | {target} |", flush=True)
 
 
