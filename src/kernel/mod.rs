@@ -9,6 +9,7 @@ mod edit;
 mod error;
 mod fact_source;
 mod facts;
+mod guesses;
 mod health;
 pub(crate) mod intake;
 pub(crate) mod jobs;

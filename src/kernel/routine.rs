@@ -1,6 +1,6 @@
 //! A short way for the usual report, in which no fact that rules read has changed: a read and one write, and no transaction.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::Arc;
 
 use super::facts::Clock;
 use super::intake::Intake;
@@ -8,31 +8,10 @@ use super::{ActiveRules, IncomingFacts, Kernel, NodeEdit, Result};
 use crate::store::{Connection, NodeRow, RoutineReport, StoredNode, record};
 use crate::wire::nodes::classify::ReportOutcome;
 
-/// A wrong guess has Postgres parse the facts twice. So where rules read facts that keep changing, few are made.
-#[derive(Default)]
-pub(super) struct Guesses(AtomicU32);
-
-impl Guesses {
-    const COST_OF_A_MISS: u32 = 8;
-    const MOST_DEBT: u32 = 64;
-
-    /// Each call pays off a little of the debt.
-    pub fn are_worthwhile(&self) -> bool {
-        let paying = self
-            .0
-            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |it| it.checked_sub(1));
-        paying.unwrap_or_default() < Self::MOST_DEBT
-    }
-
-    fn note_miss(&self) {
-        self.0.fetch_add(Self::COST_OF_A_MISS, Ordering::Relaxed);
-    }
-}
-
 /// A node that was read without a lock, and whose last answer is still right.
 pub(super) struct Unlocked {
     pub connection: Connection,
-    pub rules: std::sync::Arc<ActiveRules>,
+    pub rules: Arc<ActiveRules>,
     pub row: NodeRow,
     pub stored: StoredNode,
 }

@@ -92,8 +92,11 @@ fn groups(depth: usize) -> BoxedStrategy<Vec<Value>> {
         0 => Just(Vec::new()).boxed(),
         _ => prop_oneof![3 => Just(Vec::new()), 1 => groups(depth - 1)].boxed(),
     };
-    let group = (prop::option::weighted(0.9, rule()), children)
-        .prop_map(|(rule, groups)| json!({"rule": rule, "groups": groups}));
+    let group =
+        (prop::option::weighted(0.9, rule()), children).prop_map(|(rule, groups)| match rule {
+            Some(rule) => json!({"rule": rule, "groups": groups}),
+            None => json!({"groups": groups}),
+        });
     prop::collection::vec(group, 4..9).boxed()
 }
 

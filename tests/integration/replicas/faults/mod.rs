@@ -22,7 +22,7 @@ fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().unwrap())
 }
 
-#[derive(Clone, Copy)]
+#[derive(Debug, Clone, Copy)]
 enum Fault {
     Kill,
     Cut,
@@ -36,7 +36,7 @@ enum Fault {
 fn cause_faults(
     random: &mut StdRng,
     duration: Duration,
-    patient: &Patient,
+    (patient, fleet): (&Patient, &Fleet),
     replicas: &mut [(Server, Proxy)],
 ) -> usize {
     let mut faults = vec![
@@ -55,6 +55,7 @@ fn cause_faults(
             let mut pause =
                 |millis| std::thread::sleep(Duration::from_millis(random.random_range(millis)));
             pause(300..900);
+            println!("{fault:?} at {:?}", Instant::now());
             match fault {
                 Fault::Kill => {
                     server.kill();
@@ -89,6 +90,8 @@ fn cause_faults(
                     Some(server.get("/node/n0/last")).filter(is_fresh)
                 });
             }
+            // Nor may a compiler meet one fault at the first replica, and the next at the second.
+            fleet.settle();
         }
         count += faults.len();
     }
@@ -97,7 +100,7 @@ fn cause_faults(
 
 /// Runs the fleet around `disturb`, and checks the recorded history.
 fn trial(
-    disturb: impl FnOnce(&mut StdRng, &Patient, &mut [(Server, Proxy)]) -> usize,
+    disturb: impl FnOnce(&mut StdRng, (&Patient, &Fleet), &mut [(Server, Proxy)]) -> usize,
     sabotage: &str,
 ) -> Vec<Violation> {
     let (seed, patient) = (setting("FAULT_SEED", 8144), Patient::new());
@@ -112,7 +115,11 @@ fn trial(
         fleet.spawn(scope, seed, &stop);
         // A panic must stop the workers too, or the scope would wait for them for ever.
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-            disturb(&mut StdRng::seed_from_u64(seed), &patient, &mut replicas)
+            disturb(
+                &mut StdRng::seed_from_u64(seed),
+                (&patient, &fleet),
+                &mut replicas,
+            )
         }));
         stop.store(true, Ordering::Relaxed);
         outcome.unwrap()
@@ -147,7 +154,7 @@ fn trial(
 fn the_promises_hold_through_dead_and_half_alive_replicas_and_databases() {
     let duration = Duration::from_secs(setting("FAULT_SECONDS", 15));
     let violations = trial(
-        |random, patient, replicas| cause_faults(random, duration, patient, replicas),
+        |random, system, replicas| cause_faults(random, duration, system, replicas),
         "SELECT 1",
     );
     assert!(
@@ -164,16 +171,17 @@ fn assert_caught(trigger: &str, body: &str, expected: fn(&Violation) -> bool) {
         "CREATE FUNCTION sabotage() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {body} RETURN NEW; END $$;
          CREATE TRIGGER sabotage {trigger} FOR EACH ROW EXECUTE FUNCTION sabotage()"
     );
-    let until_well_under_way = |_: &mut StdRng, patient: &Patient, _: &mut [(Server, Proxy)]| {
-        eventually("enough writes", || {
-            (patient
-                .database
-                .sql("SELECT count(*) > 20 FROM events WHERE kind = 'pin.set'")
-                .unwrap()
-                == ["t"])
-            .then_some(0)
-        })
-    };
+    let until_well_under_way =
+        |_: &mut StdRng, (patient, _): (&Patient, &Fleet), _: &mut [(Server, Proxy)]| {
+            eventually("enough writes", || {
+                (patient
+                    .database
+                    .sql("SELECT count(*) > 20 FROM events WHERE kind = 'pin.set'")
+                    .unwrap()
+                    == ["t"])
+                .then_some(0)
+            })
+        };
     let violations = trial(until_well_under_way, &sabotage);
     assert!(violations.iter().any(expected), "{violations:?}");
 }

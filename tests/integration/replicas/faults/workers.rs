@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::Scope;
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
@@ -25,6 +25,7 @@ pub fn policy(number: u64) -> String {
 pub struct Fleet {
     replicas: [Api; 2],
     history: Mutex<History>,
+    compiling: RwLock<()>,
 }
 
 impl Fleet {
@@ -33,6 +34,7 @@ impl Fleet {
         let fleet = Self {
             replicas,
             history: Mutex::default(),
+            compiling: RwLock::default(),
         };
         fleet.write(Register::Policy, Some("p0".to_owned()), || {
             fleet.replicas[0]
@@ -132,8 +134,14 @@ impl Fleet {
         }
     }
 
+    /// Waits for the compilers' requests that are under way.
+    pub fn settle(&self) {
+        drop(self.compiling.write());
+    }
+
     /// As the real clients do, a compiler takes the first fresh answer, or else the latest stale one.
     fn compile(&self, compiler: usize, node: usize, ask: impl Fn(usize) -> Option<Reply>) {
+        let _compiling = self.compiling.read();
         let mut best: Option<(i64, Reply)> = None;
         for replica in [compiler, 1 - compiler] {
             let Some(reply) = ask(replica).filter(|reply| reply.status == 200) else {
