@@ -95,17 +95,6 @@ impl Rules {
         observer.found
     }
 
-    pub(crate) fn parameter_names<'a>(
-        &'a self,
-        subject: &Subject<'a>,
-        decision: &'a Decision,
-    ) -> Vec<&'a str> {
-        self.merged(subject, decision)
-            .parameters
-            .into_keys()
-            .collect()
-    }
-
     /// Judges by `facts`, which need hold only those that [`facts_named`] gives.
     pub(crate) fn hidden_facts(
         &self,

@@ -26,9 +26,7 @@ impl Threads {
             builder.enable_all().build()
         };
         Ok(Self {
-            // An answer from memory takes microseconds. Threads that compete with Postgres for the
-            // last core spend more on handing such work to each other than they gain.
-            answers: runtime("answers", (cores - 1).max(1))?,
+            answers: runtime("answers", cores)?,
             reports: runtime("reports", cores)?,
             administration: runtime("administration", cores.max(2))?,
         })

@@ -11,7 +11,7 @@ sys.path.append(str(Path(__file__).parents[1] / "e2e/puppet"))
 from puppet_holdfast import COMPILER_URLS, Holdfast
 from puppet_lab import Lab
 
-WARM_UP, REQUESTS = 600, 400
+WARM_UP, REQUESTS = 1000, 400
 
 
 def _milliseconds(lab: Lab, name: str, has_classes: bool) -> float:
@@ -42,6 +42,8 @@ def measure(binary: Path) -> None:
         holdfast.admin("cert", "grant", "localhost", "--role", "classifier")
         (policy := lab.scratch / "policy.json").write_text(fleet.policy())
         holdfast.admin("policy", "apply", "--yes", policy)
+        fleet.save_facts(lab.scratch / "facts", range(1))
+        holdfast.admin("import", "facts", lab.scratch / "facts")
         holdfast.apply_module("terminus", urls=COMPILER_URLS[-1:])
         settings = lab.confdir / "puppet.conf"
         ours = settings.read_text()

@@ -65,14 +65,18 @@ impl<'a> Merged<'a> {
     }
 
     /// Its removals come first, so that it can give a thing anew, in another place.
-    pub fn add(&mut self, content: Content<'a>) {
+    pub fn add_parameters(&mut self, content: &Content<'a>) {
         if !content.remove.is_empty() {
             self.remove(content.remove);
         }
-        let is_deep = content.merges_deep;
         let given = content.parameters.iter();
         let given = given.map(|(name, it)| (name.as_str(), it));
-        lay_over(&mut self.parameters, given, is_deep);
+        lay_over(&mut self.parameters, given, content.merges_deep);
+    }
+
+    pub fn add(&mut self, content: Content<'a>) {
+        self.add_parameters(&content);
+        let is_deep = content.merges_deep;
         if self.tool == Tool::Salt {
             let own = self.environment;
             let states = content.named_states();

@@ -75,6 +75,19 @@ impl Rules {
         merged
     }
 
+    /// The parameters that the node's groups and assignment give it.
+    pub(crate) fn parameter_names<'a>(
+        &'a self,
+        subject: &Subject<'a>,
+        decision: &'a Decision,
+    ) -> BTreeSet<&'a str> {
+        let mut merged = Merged::new(decision.tool, None);
+        for layer in self.layers(subject, decision) {
+            merged.add_parameters(&layer.content);
+        }
+        merged.parameters.into_keys().collect()
+    }
+
     /// The classes that the node's groups and assignment give it.
     pub(crate) fn class_names<'a>(
         &'a self,

@@ -47,6 +47,8 @@ pub(crate) struct Roster {
     pub(super) progress: tokio::sync::Mutex<Progress>,
     complete: RwLock<Option<Arc<Complete>>>,
     verdicts: Mutex<Option<Arc<Verdicts>>>,
+    /// For single nodes. It is kept, since most have the same outline.
+    opener: Mutex<Opener>,
     /// Wakes the keeper.
     pub(super) is_wanted: Notify,
     /// Told of each of the keeper's steps, and whether there is no more filling to wait for.
@@ -78,7 +80,8 @@ impl Roster {
         }
         let member: Arc<Member> = complete.members.get(name.as_str())?;
         let outline = member.outline.as_ref().filter(|it| !it.is_moving)?;
-        let opened = Opener::default().open((name, outline), &complete.split, PerTool::default());
+        let opened =
+            (self.opener.lock()).open((name, outline), &complete.split, PerTool::default());
         Some(opened.ok()?.stored)
     }
 

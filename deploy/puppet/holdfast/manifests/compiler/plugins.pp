@@ -19,7 +19,10 @@ class holdfast::compiler::plugins {
     mode   => '0755',
   }
 
-  $parts = ['classifier', 'http', 'java_client', 'last_answers', 'outbox', 'replicas', 'report', 'run_result', 'settings']
+  $parts = [
+    'classifier', 'http', 'java_client', 'last_answers', 'outbox', 'parsed_answers', 'replicas', 'report', 'run_result',
+    'settings',
+  ]
   $entries = ['puppet/indirector/node/holdfast', 'puppet/reports/holdfast']
   $sources = $entries + ['puppet/functions/holdfast_data'] + $parts.map |$part| { "puppet_x/holdfast/${part}" }
   $sources.each |$source| {

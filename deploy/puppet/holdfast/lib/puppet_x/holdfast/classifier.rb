@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
-require 'yaml'
 require_relative 'last_answers'
+require_relative 'parsed_answers'
 require_relative 'replicas'
 
 module PuppetX
@@ -11,13 +11,14 @@ module PuppetX
       def initialize(replicas, last_answers)
         @replicas = replicas
         @last_answers = last_answers
+        @parsed = ParsedAnswers.new
       end
 
       # A map with `classes`, `parameters` and perhaps `environment`.
       def classify(report)
         answer = @replicas.ask(report)
         Puppet.warning("holdfast has lost its database, so the answer for `#{report.name}` is stale") if answer.stale
-        YAML.safe_load(answer.yaml).tap { remember(report.name, answer) if report.from_node? }
+        @parsed.parse(answer.yaml).tap { remember(report.name, answer) if report.from_node? }
       rescue Replicas::Unreachable => e
         last_answer(report, e.message)
       end
@@ -33,7 +34,7 @@ module PuppetX
         yaml = @last_answers.fetch(report.name)
         raise Puppet::Error, "there is no last answer for `#{report.name}` from the past day: #{outage}" unless yaml
 
-        answer = YAML.safe_load(yaml)
+        answer = @parsed.parse(yaml)
         unless answer['environment'] == report.environment
           raise Puppet::Error, "the last answer for `#{report.name}` would move it from `#{report.environment}` " \
                                "to `#{answer['environment']}`, so it is not used: #{outage}"

@@ -26,8 +26,11 @@ module Puppet
 
       def classifier
         settings = PuppetX::Holdfast::Settings.current
-        @replicas = PuppetX::Holdfast::Replicas.new(settings) unless @replicas&.settings == settings
-        PuppetX::Holdfast::Classifier.new(@replicas, PuppetX::Holdfast::LastAnswers.new(settings.cache_dir))
+        return @classifier if settings.equal?(@settings)
+
+        @settings = settings
+        last_answers = PuppetX::Holdfast::LastAnswers.new(settings.cache_dir)
+        @classifier = PuppetX::Holdfast::Classifier.new(PuppetX::Holdfast::Replicas.new(settings), last_answers)
       end
     end
   end
