@@ -16,13 +16,19 @@ module Puppet
         report = PuppetX::Holdfast::Report.new(request, Puppet.lookup(:trusted_information) { nil })
         answer = classifier.classify(report)
         node = Puppet::Node.new(request.key, classes: answer['classes'], parameters: answer['parameters'])
-        # A provisional answer names no environment, so that the agent stays where it is.
-        node.environment = answer['environment'] || request.environment
+        node.environment = environment(answer['environment'], request)
         node.fact_merge(report.facts)
         node
       end
 
       private
+
+      # A provisional answer names none, so that the agent stays where it is. Given a name, Puppet loads the
+      # environment from disk again, which only a compilation needs.
+      def environment(name, request)
+        stays = name.nil? || (request.remote? && name == request.environment.to_s)
+        stays ? request.environment : name
+      end
 
       def classifier
         settings = PuppetX::Holdfast::Settings.current
