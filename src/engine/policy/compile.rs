@@ -6,7 +6,6 @@ use std::sync::Arc;
 use serde_json::Value;
 use wildmatch::WildMatch;
 
-use super::index::{Entry, GroupIndex};
 use super::{
     Delegation, Edition, Group, GroupDocument, MAX_GROUP_DEPTH, MAX_GROUPS, Parts, Policy,
     PolicyDocument,
@@ -144,13 +143,8 @@ impl Policy {
             let message = "the policy has more than the limit of 200 roll-outs";
             return Err(refuse("groups", message.to_owned()));
         }
-        let entries = compiler.groups.iter().map(|group| Entry {
-            parent: group.parent,
-            end: group.end,
-            rule: group.rule.as_ref(),
-        });
         Ok(Self {
-            index: GroupIndex::new(&Vec::from_iter(entries)).into(),
+            index: Self::index_groups(&compiler.groups),
             progress: BTreeMap::new(),
             default_environment: document
                 .default_environment

@@ -35,6 +35,7 @@ impl Policy {
                 }
             }
         }
+        self.index = Self::index_groups(&self.groups);
         Ok(())
     }
 

@@ -22,7 +22,7 @@ pub(crate) use delegation::{Delegation, EMPTY_PART, Parts};
 pub(crate) use document::Order;
 pub use document::{GroupDocument, PolicyDocument, WithoutFacts};
 pub(crate) use edition::Edition;
-use index::GroupIndex;
+use index::{Entry, GroupIndex};
 use sha2::{Digest, Sha256};
 pub use touched::{DEFAULTS, Touched};
 use wildmatch::WildMatch;
@@ -110,6 +110,15 @@ impl Group {
 }
 
 impl Policy {
+    fn index_groups(groups: &[Group]) -> Arc<GroupIndex> {
+        let entries = groups.iter().map(|group| Entry {
+            parent: group.parent,
+            end: group.end,
+            rule: group.rule.as_ref(),
+        });
+        GroupIndex::new(&Vec::from_iter(entries)).into()
+    }
+
     /// The memory that its rules take.
     pub(crate) fn compiled_bytes(&self) -> usize {
         self.symbols.compiled_bytes()

@@ -82,7 +82,9 @@ impl Reader {
             has_new_facts,
         } in logged
         {
-            if (self.filled_to.as_deref()).is_some_and(|last| name.as_str() > last) {
+            // A fill that was cut off may have left members beyond `filled_to`.
+            let is_ahead = (self.filled_to.as_deref()).is_some_and(|last| name.as_str() > last);
+            if is_ahead && self.members.get(name.as_str()).is_none() {
                 continue;
             }
             bookmark.note_read(&name);

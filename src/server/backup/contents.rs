@@ -49,7 +49,9 @@ impl<'a> Listing<'a> {
                 let names = entry.strip_prefix(&format!("{kind} {schema} "))?;
                 Some(names.split(' ').take(*count))
             });
-            names.is_some_and(|mut names| names.all(|name| is_ours(name.trim_end_matches("()"))))
+            // A function's name is followed by its arguments.
+            let is_own = |name: &str| name.split('(').next().is_some_and(is_ours);
+            names.is_some_and(|mut names| names.all(is_own))
                 || (makes_schema && entry.starts_with(&format!("SCHEMA - {schema} ")))
         };
         let lines = self

@@ -1,6 +1,7 @@
 """What real Puppet makes of order, keys, Hiera data, previews and unusual set-ups."""
 
 import json
+import re
 
 import pytest
 
@@ -145,3 +146,20 @@ def test_why_names_an_environment_that_the_agent_asked_for_in_vain(lab, holdfast
         assert "feature_typo" in why and "not deployed" in why
     finally:
         holdfast.admin("env", "clear")
+
+
+@terminus
+def test_one_connection_carries_each_new_answer(lab, holdfast, mode):
+    def ask_after_pin(environment):
+        holdfast.admin("pin", "localhost", environment)
+        reply = lab.node_request("localhost", "test")[1]
+        assert json.loads(reply)["environment"] == environment
+        sockets = lab.run("cat", "/proc/net/tcp", "/proc/net/tcp6").stdout
+        # Established, to the replica's port.
+        return set(re.findall(rf"(\w+) \w+:{8144:04X} 01 ", sockets))
+
+    try:
+        ports = [ask_after_pin(it) for it in ["test", "production", "test"]]
+    finally:
+        holdfast.admin("unpin", "localhost")
+    assert set.intersection(*ports) and ports[-1] <= ports[0]

@@ -202,8 +202,12 @@ fn a_plan_neither_confirms_a_guess_nor_shows_a_secret_as_an_environment() {
 
 #[test]
 fn a_right_guess_gets_the_same_reply_as_a_wrong_one() {
+    // With this many siblings, groups are found through the policy's index.
+    let others = String::from_iter((0..8).map(|it| format!(", {{name: g{it}}}")));
     let policy = |rule: &str| {
-        format!("sensitive: [password]\ngroups: [{{name: a, rule: {rule}, environment: test}}]")
+        format!(
+            "sensitive: [password]\ngroups: [{{name: a, rule: {rule}, environment: test}}{others}]"
+        )
     };
     let server = Server::with_policy(&policy("facts.password = 'hush'"));
     server.report("n", json!({"password": "hush"})).ok();

@@ -53,6 +53,8 @@ fn a_running_private_database_is_restored_with_its_tokens_and_events() {
     let (_server, api) = host.serve_with(&mut host.command(&["serve", "--data-dir", "new"]));
     assert_eq!(everything(&api), before);
     api.pin("mill2", "test").ok();
+    let reply = api.report("web1", json!({"tier": "web"}));
+    assert_eq!(reply.header("holdfast-report"), Some("stored"));
 }
 
 #[test]
@@ -76,6 +78,12 @@ fn an_external_database_is_restored_wholly_or_not_at_all() {
     assert_eq!(fs::read(host.path("saved")).unwrap(), saved);
 
     host.run(&["restore", "saved", "--database-url", &to]).ok();
+    let objects = "SELECT pg_describe_object(classid, objid, 0) FROM pg_depend WHERE objid >= 16384
+        AND pg_describe_object(classid, objid, 0) !~ 'pg_toast|RI_Constraint' GROUP BY 1 ORDER BY 1";
+    assert_eq!(
+        new.sql(objects).unwrap(),
+        server.database.sql(objects).unwrap()
+    );
     assert_eq!(everything(&Server::on(&new, &[])), everything(&server));
     assert!(
         new.sql("DELETE FROM events")

@@ -18,11 +18,11 @@ module PuppetX
 
         require_relative 'java_client'
         @java_client = JavaClient.new(seconds) if JavaClient.available?
-        @server_client = server_client unless @java_client
+        @server_client = server_client
       end
 
       def post(url, body, headers)
-        return @java_client.post(url, body, headers) if @java_client
+        return @java_client.post(url, body, headers) if @java_client&.takes?(url)
         return @server_client.post(URI(url), body, headers: headers) if @server_client
 
         Timeout.timeout(@seconds) { Puppet.runtime[:http].post(URI(url), body, headers: headers) }

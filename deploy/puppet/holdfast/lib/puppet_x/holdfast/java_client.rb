@@ -25,6 +25,11 @@ module PuppetX
         @as_text = @http::HttpResponse::BodyHandlers.of_string(java.nio.charset.StandardCharsets::UTF_8)
       end
 
+      # Java finds no host in a URL whose host has an underscore.
+      def takes?(url)
+        !java.net.URI.create(url).host.nil?
+      end
+
       def post(url, body, headers)
         reply = exchange(request(url, body, headers))
         Response.new(reply.status_code, reply.body, reply.headers)
