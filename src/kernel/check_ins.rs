@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use indexmap::IndexMap;
 use parking_lot::Mutex;
 
 use super::Result;
@@ -17,16 +18,18 @@ const MOST_BATCHES: usize = 5;
 
 #[derive(Default)]
 struct Unsaved {
-    latest: HashMap<NodeName, CheckIn>,
-    /// The names in `latest`, longest waiting first.
-    queue: std::collections::VecDeque<NodeName>,
+    /// Those whose turn has come, longest waiting last.
+    saving: IndexMap<NodeName, CheckIn>,
+    /// The others, longest waiting first.
+    later: IndexMap<NodeName, CheckIn>,
     /// Those saved while a scan is under way, which may have read their nodes before.
     just_saved: HashMap<NodeName, CheckIn>,
 }
 
 impl Unsaved {
     fn get(&self, name: &NodeName) -> Option<&CheckIn> {
-        self.latest.get(name).or_else(|| self.just_saved.get(name))
+        let waiting = self.saving.get(name).or_else(|| self.later.get(name));
+        waiting.or_else(|| self.just_saved.get(name))
     }
 }
 
@@ -37,11 +40,9 @@ pub struct CheckIns(std::sync::Arc<Mutex<PerTool<Unsaved>>>);
 impl CheckIns {
     pub fn note(&self, name: &NodeName, tool: Tool, check_in: CheckIn) {
         let unsaved = &mut self.0.lock()[tool];
-        if let Some(known) = unsaved.latest.get_mut(name) {
-            *known = check_in;
-        } else {
-            unsaved.latest.insert(name.clone(), check_in);
-            unsaved.queue.push_back(name.clone());
+        match (unsaved.saving.get_mut(name)).or_else(|| unsaved.later.get_mut(name)) {
+            Some(known) => *known = check_in,
+            None => drop(unsaved.later.insert(name.clone(), check_in)),
         }
     }
 
@@ -68,28 +69,24 @@ impl CheckIns {
     }
 
     fn oldest(&self, tool: Tool) -> Vec<(NodeName, CheckIn)> {
-        let unsaved = &self.0.lock()[tool];
-        unsaved
-            .queue
-            .iter()
-            .take(BATCH)
-            .filter_map(|name| Some((name.clone(), unsaved.latest.get(name)?.clone())))
-            .collect()
+        let unsaved = &mut self.0.lock()[tool];
+        if unsaved.saving.is_empty() {
+            unsaved.saving = std::mem::take(&mut unsaved.later);
+            unsaved.saving.reverse();
+        }
+        let oldest = unsaved.saving.iter().rev().take(BATCH);
+        Vec::from_iter(oldest.map(|(name, it)| (name.clone(), it.clone())))
     }
 
     /// Entries are removed only once they are saved, so that an outage loses none.
     fn remove_saved(&self, tool: Tool, saved: Vec<(NodeName, CheckIn)>) {
         let unsaved = &mut self.0.lock()[tool];
         for (name, check_in) in saved {
-            unsaved.queue.pop_front();
-            if unsaved.latest.get(&name) == Some(&check_in) {
-                unsaved.latest.remove(&name);
-                if self.is_scanned() {
-                    unsaved.just_saved.insert(name, check_in);
-                }
-            } else {
-                unsaved.queue.push_back(name);
-            }
+            match unsaved.saving.swap_remove(&name) {
+                Some(newer) if newer != check_in => unsaved.later.insert(name, newer),
+                _ if self.is_scanned() => unsaved.just_saved.insert(name, check_in),
+                _ => None,
+            };
         }
     }
 
@@ -103,10 +100,10 @@ impl CheckIns {
         if !self.is_scanned() {
             unsaved.just_saved = HashMap::new();
         }
-        if unsaved.queue.is_empty() {
-            (unsaved.latest, unsaved.queue) = Default::default();
+        if unsaved.saving.len() < unsaved.saving.capacity() / 2 {
+            unsaved.saving.shrink_to_fit();
         }
-        unsaved.queue.len()
+        unsaved.saving.len() + unsaved.later.len()
     }
 
     /// Writes a second's batches, and says whether there was anything to write. Only the upkeep task calls it.

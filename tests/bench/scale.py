@@ -28,7 +28,8 @@ def compare(small: Rig, large: Rig) -> None:
         row(f"{name}, {large.size}", ours, "s", baseline, base, target)
     load = scans.console(large)
     work = f"console overview, {large.size}"
-    row(f"{work}, the first after a start", load(OVERVIEW), "ms")
+    large.apply(fleet.policy(newcomer=f"new{time.time_ns()}.example.test"))
+    row(f"{work}, at once after a policy change", load(OVERVIEW), "ms")
     row(work, medians(lambda: load(OVERVIEW))[0], "ms", target="under 1,000 ms")
     small.load("get", "once")
     first, second = large.load("get", "once"), large.load("get", "once")
