@@ -23,7 +23,8 @@ pub(crate) async fn run(kernel: &Kernel, shutdown: CancellationToken) {
     let flush = async {
         while kernel.check_ins.save(&kernel.store).await? {}
         save_credential_uses(kernel).await?;
-        save_refusals(kernel, true).await
+        save_refusals(kernel, true).await?;
+        keeper::leave(kernel).await
     };
     kernel.in_background(flush).await;
 }

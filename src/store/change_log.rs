@@ -61,6 +61,12 @@ impl Connection {
         Ok(())
     }
 
+    pub(crate) async fn delete_bookmark(&mut self, id: i64) -> Result<()> {
+        let query = query!("DELETE FROM bookmarks WHERE id = $1", id);
+        query.execute(self.raw()).await?;
+        Ok(())
+    }
+
     /// Writes a new mark beside the `kept` one, unless the database has lost that.
     pub(crate) async fn move_bookmark(
         &mut self,

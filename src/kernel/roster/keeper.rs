@@ -23,6 +23,16 @@ pub(crate) async fn run(kernel: &Kernel) {
     tokio::join!(follow(kernel), judge_ahead(kernel));
 }
 
+/// Deletes the bookmark, so that the change log is not kept for a replica that has stopped.
+pub(crate) async fn leave(kernel: &Kernel) -> Result<()> {
+    let Some(id) = kernel.roster.progress.lock().await.bookmark_id else {
+        return Ok(());
+    };
+    kernel
+        .write(async move |it| it.delete_bookmark(id).await)
+        .await
+}
+
 async fn follow(kernel: &Kernel) {
     let (roster, mut marked, mut tidied) = (&kernel.roster, Instant::now(), Instant::now());
     loop {

@@ -1,5 +1,6 @@
 //! What a replica reads again after it has lost its connection.
 
+use rustix::process::Signal;
 use serde_json::json;
 
 use crate::harness::{Database, Proxy, Server, eventually};
@@ -31,7 +32,7 @@ fn await_recovery(server: &Server) {
 #[test]
 fn after_a_restart_of_postgres_the_fleet_is_not_read_again_and_the_log_stays_short() {
     let database = Database::alone();
-    let server = Server::on(&database, &[]);
+    let mut server = Server::on(&database, &[]);
     server.apply("groups: [{name: g, rule: facts.a = 1, environment: test}]");
     server.report("mill1", json!({"a": 1})).ok();
     await_mark(&database);
@@ -42,6 +43,10 @@ fn after_a_restart_of_postgres_the_fleet_is_not_read_again_and_the_log_stays_sho
     assert_eq!(full_reads(&server), 1, "{}", server.log());
     let is_trimmed = "SELECT 1 WHERE NOT EXISTS (SELECT FROM change_log WHERE of_facts)";
     eventually("trimming", || database.sql(is_trimmed).unwrap().pop());
+    server.process.signal(Signal::TERM);
+    assert_eq!(server.process.exit_code(), Some(0));
+    let bookmarks = database.sql("SELECT count(*) FROM bookmarks");
+    assert_eq!(bookmarks.unwrap(), ["0"]);
 }
 
 /// Has the database lose a pin that the replica has served, and then take another under the same revision.
