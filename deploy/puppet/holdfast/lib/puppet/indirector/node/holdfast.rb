@@ -32,11 +32,12 @@ module Puppet
 
       def classifier
         settings = PuppetX::Holdfast::Settings.current
-        return @classifier if settings.equal?(@settings)
-
-        @settings = settings
-        last_answers = PuppetX::Holdfast::LastAnswers.new(settings.cache_dir)
-        @classifier = PuppetX::Holdfast::Classifier.new(PuppetX::Holdfast::Replicas.new(settings), last_answers)
+        unless settings.equal?(@settings)
+          last_answers = PuppetX::Holdfast::LastAnswers.new(settings.cache_dir)
+          @classifier = PuppetX::Holdfast::Classifier.new(PuppetX::Holdfast::Replicas.new(settings), last_answers)
+          @settings = settings
+        end
+        @classifier
       end
     end
   end
