@@ -24,6 +24,10 @@ hooks = "hooks"
 [checks.positive_data_acceptance]
 enabled = false
 
+# On a quick machine its wrong tokens pass the limit of failed logins. `api::roles` tests every route's refusals.
+[checks.ignored_auth]
+enabled = false
+
 # Its own list lacks 413, the answer to a list that is too long.
 [checks.negative_data_rejection]
 expected-statuses = ["4xx"]
