@@ -138,6 +138,7 @@ pub async fn show(
     let tool = Tool::BOTH
         .into_iter()
         .find(|tool| tool.as_str() == fields.text("tool"));
+    let _turn = show::turn_for_page(&permit).await?;
     let explanation = show::explain(&permit, name.as_str(), tool).await?;
     let recent = HistoryFilter {
         limit: Some(HISTORY_ENTRIES),

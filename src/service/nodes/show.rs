@@ -12,7 +12,9 @@ use crate::engine::doubts::facts_named;
 use crate::engine::names::EnvName;
 use crate::engine::node::Tool;
 use crate::engine::transitions::NodeState;
+use crate::formats::policy::is_large;
 use crate::kernel::ActiveRules;
+use crate::kernel::memory::Turn;
 use crate::service::environments::code::unknown_classes;
 use crate::service::{Ask, Caller, Error, Permit, Read, Redacted, Result};
 use crate::store::{NodeView, Projection, StoredNode};
@@ -209,4 +211,10 @@ pub(crate) async fn checks(permit: &Permit<Ask>, name: &str) -> Result<Checks> {
         warnings: warnings((&rules, &code), &view, &decision, permit.now()),
         environments: environments.into_iter().collect(),
     })
+}
+
+/// For a page that holds several copies of a node's answer, which a large policy can make large.
+pub(crate) async fn turn_for_page(permit: &Permit<Read>) -> Result<Turn> {
+    let is_heavy = is_large(&permit.rules().await?.stored.document);
+    Ok(permit.kernel.memory.heavy_if(is_heavy).await)
 }
