@@ -5,7 +5,7 @@ use sqlx::{query, query_scalar};
 
 use crate::engine::names::{EnvName, NodeName};
 use crate::engine::node::Tool;
-use crate::engine::status::{Source, Status};
+use crate::engine::status::Source;
 use crate::store::connection::{column, legal, limit, word};
 use crate::store::{Connection, Result};
 
@@ -39,15 +39,8 @@ pub enum Trouble {
 }
 
 impl Connection {
-    /// All nodes but those whose machine was destroyed.
+    /// All nodes but those whose machine was destroyed. Runs are looked up only for those that have not asked lately.
     pub async fn cohorts(&mut self, silent_before: DateTime<Utc>) -> Result<Vec<Cohort>> {
-        let all = self.census(silent_before).await?.into_iter();
-        let living = all.filter(|(status, _)| *status != Status::Destroyed);
-        Ok(living.map(|(_, cohort)| cohort).collect())
-    }
-
-    /// All nodes. Runs are looked up only for those that have not asked lately.
-    async fn census(&mut self, silent_before: DateTime<Utc>) -> Result<Vec<(Status, Cohort)>> {
         let query = query!(
             r#"SELECT main_tool, served_environment, served_source, lacks_facts, destroyed,
                 CASE WHEN asked_at >= $1 THEN false ELSE greatest(asked_at, (SELECT max(at) FROM runs WHERE runs.node = name AND at > known_since)) < $1 END AS is_silent,
@@ -57,26 +50,18 @@ impl Connection {
             WHERE record IS NOT NULL GROUP BY 1, 2, 3, 4, 5, 6"#,
             silent_before
         );
-        let query = query.map(|row| {
-            let status = match row.is_silent {
-                _ if row.destroyed => Status::Destroyed,
-                None => Status::Expected,
-                Some(true) => Status::Silent,
-                Some(false) => Status::Active,
-            };
-            // Nodes with a word from a later release still count, though not under that word.
-            let cohort = Cohort {
-                tool: word(&row.main_tool).unwrap_or(Tool::Puppet),
-                environment: row.served_environment.and_then(|name| name.parse().ok()),
-                source: row.served_source.and_then(|source| word(&source).ok()),
-                lacks_facts: row.lacks_facts,
-                is_silent: status == Status::Silent,
-                count: row.count.unsigned_abs(),
-                examples: legal(row.examples),
-            };
-            (status, cohort)
+        let rows = query.fetch_all(self.raw()).await?.into_iter();
+        // Nodes with a word from a later release still count, though not under that word.
+        let cohorts = rows.filter(|row| !row.destroyed).map(|row| Cohort {
+            tool: word(&row.main_tool).unwrap_or(Tool::Puppet),
+            environment: row.served_environment.and_then(|name| name.parse().ok()),
+            source: row.served_source.and_then(|source| word(&source).ok()),
+            lacks_facts: row.lacks_facts,
+            is_silent: row.is_silent == Some(true),
+            count: row.count.unsigned_abs(),
+            examples: legal(row.examples),
         });
-        Ok(query.fetch_all(self.raw()).await?)
+        Ok(cohorts.collect())
     }
 
     /// How many nodes have this trouble, and the most urgent `count` of them.
