@@ -1,6 +1,6 @@
 AllCops:
-  # The JRuby in Puppet Server 7.
-  TargetRubyVersion: 2.6
+  # The Ruby in Puppet 5's packages.
+  TargetRubyVersion: 2.4
   NewCops: enable
   SuggestExtensions: false
   Exclude: ['.venv/**/*', 'target/**/*']

@@ -3924,7 +3924,7 @@ info:
     identifier: Apache-2.0
     name: Apache-2.0
   title: holdfast
-  version: "0.1.0"
+  version: "0.2.0"
 openapi: "3.1.0"
 paths:
   /api/config_reports:

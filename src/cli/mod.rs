@@ -37,6 +37,7 @@ mod rollout;
 mod runs;
 mod search;
 mod serve;
+mod setup;
 mod sso;
 mod status;
 mod token;
@@ -164,6 +165,9 @@ enum Command {
     /// Look after the last answers that `enc` keeps for an outage
     #[command(subcommand)]
     Cache(cache::Command),
+    /// Connect this host's Puppet Server to holdfast, or undo that
+    #[command(subcommand)]
+    Setup(setup::Command),
     /// Check this Puppet compiler, and find out why a node changes its environment
     Doctor(doctor::Args),
     /// Print a shell's completion script
@@ -221,6 +225,7 @@ pub fn run() -> ExitCode {
         }
         Command::Manpages { dir } => manual::manpages(Cli::command(), &dir).map(Exit::from),
         Command::Enc(args) => block_on(enc::run(args, &connection)),
+        Command::Setup(command) => block_on(setup::run(command, &connection)),
         Command::Doctor(args) => block_on(doctor::run(args, &connection)),
         Command::Cache(command) => block_on(cache::run(command, &connection)),
     })

@@ -10,6 +10,7 @@ pub mod json;
 pub mod names;
 pub mod pe;
 pub mod policy;
+pub(crate) mod puppet_conf;
 pub(crate) mod puppet_server;
 pub mod puppetdb;
 pub(crate) mod salt;

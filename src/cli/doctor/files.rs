@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::account::{Account, READ, RUN, WRITE};
 use super::findings::Findings;
-use super::layout::Layout;
 use super::wiring::{self, Wiring};
+use crate::cli::compiler::account::{Account, READ, RUN, WRITE};
+use crate::cli::compiler::layout::Layout;
 use crate::cli::{compiler, output};
 use crate::client::{LocalFacts, Settings};
 use crate::formats::saved_facts;
@@ -73,7 +73,7 @@ pub fn check_facts(
     }
     check_store(layout, findings);
     let folders = compiler::facts_folders(settings);
-    check_folders(&folders, &servers, account, findings);
+    check_folders(&folders, layout, account, findings);
 
     let name = name?;
     let file = saved_facts::newest(&folders, name)
@@ -141,14 +141,14 @@ fn check_store(layout: &Layout, findings: &mut Findings) {
     }
 }
 
-fn check_folders(
-    folders: &[PathBuf],
-    servers: &[PathBuf],
-    account: &Account,
-    findings: &mut Findings,
-) {
+fn check_folders(folders: &[PathBuf], layout: &Layout, account: &Account, findings: &mut Findings) {
     let exists = |folder: &&PathBuf| folder.try_exists().unwrap_or(true);
-    if !folders.iter().any(|folder| exists(&folder)) {
+    let servers = saved_facts::folders_under(&layout.vardir);
+    let is_new = layout.vardir.is_dir() && !servers.iter().any(|it| exists(&it));
+    if is_new && servers.iter().any(|it| folders.contains(it)) {
+        let remedy = "run an agent, and then `holdfast doctor` with its name";
+        findings.note(FACTS, "Puppet Server has saved no facts yet", remedy);
+    } else if !folders.iter().any(|folder| exists(&folder)) {
         let searched = match folders {
             [only] => format!("`{}` does not exist", only.display()),
             _ => "none of Puppet's usual facts folders exists".to_owned(),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::findings::Findings;
-use super::layout::{self, Layout};
+use crate::cli::compiler::layout::{self, Layout};
 
 const CHECK: &str = "hiera";
 

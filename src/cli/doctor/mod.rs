@@ -1,22 +1,18 @@
 //! `holdfast doctor`: finds out, on a compiler, where a change of environment comes from. It changes nothing.
 
-mod account;
 mod answers;
 mod files;
 mod findings;
 mod hiera;
-mod layout;
 mod reports;
 mod service;
 mod wiring;
 
-use std::path::PathBuf;
-
-use account::Account;
 use findings::Findings;
-use layout::Layout;
 
 use super::compiler::Folders;
+use super::compiler::account::Account;
+use super::compiler::layout::{Layout, Places};
 use super::exit::{Exit, ignore_closed_pipe};
 use super::output::{self, Json};
 use crate::client;
@@ -31,18 +27,8 @@ const EXAMPLES: &str = "Examples:
 pub struct Args {
     /// Also compare this node's answers with and without its saved facts
     name: Option<NodeName>,
-    /// Puppet Server's puppet.conf [default: the usual places]
-    #[arg(long, value_name = "FILE")]
-    puppet_conf: Option<PathBuf>,
-    /// Puppet Server's vardir [default: from puppetserver.conf]
-    #[arg(long, value_name = "DIR")]
-    vardir: Option<PathBuf>,
-    /// Puppet Server's codedir [default: from puppetserver.conf]
-    #[arg(long, value_name = "DIR")]
-    codedir: Option<PathBuf>,
-    /// The user that Puppet Server runs as [default: the owner of the vardir]
-    #[arg(long)]
-    user: Option<String>,
+    #[command(flatten)]
+    places: Places,
     #[command(flatten)]
     folders: Folders,
     #[command(flatten)]
@@ -51,13 +37,30 @@ pub struct Args {
 
 pub async fn run(args: Args, connection: &client::Options) -> anyhow::Result<Exit> {
     let name = args.name.as_ref().map(NodeName::as_str);
-    let mut findings = Findings::default();
+    let flags = args.folders.options(connection);
+    let variable = |name: &str| std::env::var(name).ok();
+    examine(&args.places, name, flags, &variable, args.json).await
+}
 
-    let layout = Layout::find(args.puppet_conf, args.vardir, args.codedir, &mut findings);
-    let account = Account::of_server(args.user.as_deref(), &layout.vardir)?;
+/// Checks what Puppet Server gets, without the flags and variables of whoever has just set it up.
+pub async fn check_setup(places: &Places) -> anyhow::Result<Exit> {
+    let (flags, json) = (client::Options::default(), Json { wanted: false });
+    examine(places, None, flags, &|_| None, json).await
+}
+
+async fn examine(
+    places: &Places,
+    name: Option<&str>,
+    flags: client::Options,
+    variable: &dyn Fn(&str) -> Option<String>,
+    json: Json,
+) -> anyhow::Result<Exit> {
+    let mut findings = Findings::default();
+    let layout = Layout::find(places);
+    let account = Account::of_server(places.user.as_deref(), &layout.vardir)?;
     let wiring = wiring::check(&layout, &account, &mut findings);
     let mut exit = None;
-    match wiring.settings(args.folders.options(connection), &account, &mut findings) {
+    match wiring.settings(flags, variable, &account, &mut findings) {
         Ok(settings) => {
             files::check_access(&settings, &account, &mut findings);
             // What only answers need.
@@ -81,7 +84,7 @@ pub async fn run(args: Args, connection: &client::Options) -> anyhow::Result<Exi
         }
         Err(error) => findings.problem("settings", error, "correct the client's settings"),
     }
-    match args.json.wanted {
+    match json.wanted {
         true => ignore_closed_pipe(output::json(&findings))?,
         false => ignore_closed_pipe(findings.print())?,
     }

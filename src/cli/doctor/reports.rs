@@ -1,13 +1,12 @@
 //! Whether Puppet Server tells holdfast what agents did.
 
 use super::findings::Findings;
-use super::layout::Layout;
+use crate::cli::compiler::layout::Layout;
 
 const CHECK: &str = "reports";
 
 pub fn is_listed(layout: &Layout) -> bool {
-    let listed = layout.setting("reports").unwrap_or_default();
-    listed.split(',').any(|name| name.trim() == "holdfast")
+    layout.conf.reports().contains(&"holdfast")
 }
 
 /// Says whether the report processor is in use.
@@ -16,7 +15,7 @@ pub fn check(layout: &Layout, findings: &mut Findings) -> bool {
         findings.note(
             CHECK,
             "`reports` lacks `holdfast`, so failing and flipping nodes go unnoticed",
-            "apply the class `holdfast::compiler`, or add it to `reports` in `[server]`",
+            "run `holdfast setup puppet --watch-only`, or apply the class `holdfast::compiler`",
         );
         return false;
     }

@@ -1,7 +1,7 @@
 //! Whether every replica answers, in which role, and what the service itself sees wrong.
 
 use super::findings::Findings;
-use super::layout::Layout;
+use crate::cli::compiler::layout::Layout;
 use crate::cli::exit::Exit;
 use crate::client::{self, Client, Method, Request, Settings};
 use crate::engine::names::EnvName;

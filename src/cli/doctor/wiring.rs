@@ -6,17 +6,16 @@ use clap::{Args, Command, FromArgMatches};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::account::{Account, RUN};
 use super::findings::Findings;
-use super::layout::{self, Layout};
 use super::reports;
+use crate::cli::compiler::account::{Account, RUN};
+use crate::cli::compiler::layout::{self, Layout};
 use crate::cli::enc;
 use crate::client::{self, Options, Settings};
 use crate::formats::document;
 
 const CHECK: &str = "puppet.conf";
-const SET_UP: &str = "apply the class `holdfast::compiler`, or in `[server]` set `node_terminus = exec` and \
-                      `external_nodes = /usr/bin/holdfast enc`";
+const SET_UP: &str = "run `holdfast setup puppet`, or apply the class `holdfast::compiler`";
 
 pub struct Wiring {
     pub is_terminus: bool,
@@ -36,13 +35,15 @@ struct TerminusFile {
 }
 
 pub fn check(layout: &Layout, account: &Account, findings: &mut Findings) -> Wiring {
-    let Some(file) = &layout.puppet_conf else {
+    if let Some(fault) = &layout.fault {
+        let remedy = "run this on a compiler, as root, or give `--puppet-conf`";
+        findings.problem(CHECK, fault, remedy);
         return Wiring {
             is_terminus: false,
             is_watching: false,
             options: Options::default(),
         };
-    };
+    }
     let routed = route(layout, "node", "terminus");
     let terminus = routed
         .clone()
@@ -64,7 +65,7 @@ pub fn check(layout: &Layout, account: &Account, findings: &mut Findings) -> Wir
         _ => {
             let message = format!(
                 "`node_terminus` is `{terminus}` in `{}`, so holdfast is never asked",
-                file.display()
+                layout.puppet_conf.display()
             );
             match reports::is_listed(layout) {
                 true => findings.note(CHECK, message + ", and only watches runs", SET_UP),
@@ -104,6 +105,7 @@ impl Wiring {
     pub fn settings(
         &self,
         flags: Options,
+        variable: &dyn Fn(&str) -> Option<String>,
         account: &Account,
         findings: &mut Findings,
     ) -> Result<Settings, client::Error> {
@@ -119,7 +121,7 @@ impl Wiring {
         ]
         .into_iter();
         if let Some(name) =
-            exported.find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
+            exported.find(|name| variable(name).is_some_and(|value| !value.is_empty()))
         {
             let message =
                 format!("`{name}` is set in this shell, and Puppet Server may not have it");
@@ -132,7 +134,7 @@ impl Wiring {
         Settings::load_with(&options, &|name| match name {
             "HOME" if !account.is_current() => account.home.clone(),
             "XDG_CONFIG_HOME" | "XDG_CACHE_HOME" if !account.is_current() => None,
-            _ => std::env::var(name).ok(),
+            _ => variable(name),
         })
     }
 }
@@ -244,13 +246,6 @@ fn terminus_options(layout: &Layout, findings: &mut Findings) -> Option<Options>
             || layout.vardir.join("holdfast"),
             |dir| layout.confdir.join(dir),
         )),
-        ssldir: Some(
-            layout
-                .setting("ssldir")
-                .unwrap_or_else(|| "auto".into())
-                .into(),
-        ),
-        certname: layout.setting("certname"),
-        ..Options::default()
+        ..layout.certificates()
     })
 }

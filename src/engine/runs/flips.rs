@@ -61,11 +61,13 @@ pub(super) fn find(log: &[Run]) -> Option<Flipping> {
 fn likely_cause(latest: &Run, recent: &[&Run]) -> Option<FlipCause> {
     let (start, end) = (latest.path.first()?, latest.path.get(1..)?.last()?);
     let mut others = recent.iter().filter_map(|it| it.ended_in());
+    // Without facts a classifier gives its default. Any other detour was probably someone's choice.
+    let is_choice = start != end || latest.path.get(1)?.as_str() != "production";
     Some(if latest.restarts > 1 {
         FlipCause::FactInOneEnvironment
     } else if others.any(|it| Some(it) != latest.ended_in()) {
         FlipCause::CompilersDisagree
-    } else if latest.began_with_switch() && start != end {
+    } else if latest.began_with_switch() && is_choice {
         FlipCause::UploadOverwrites
     } else if !latest.began_with_switch() && latest.served.as_ref() == Some(end) {
         // holdfast would have named that environment in a node request too, so none was made.

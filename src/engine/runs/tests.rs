@@ -76,7 +76,11 @@ fn the_path_tells_the_likely_cause() {
         ("a>b a>b a>b", Some(NoFactsAtFirst)),
         ("a>b a>b b b a>b b b", Some(NoFactsAtFirst)),
         ("a>b !a a>b a>b !a !a !a", Some(NoFactsAtFirst)),
-        ("b~a>b b~a>b b~a>b", Some(NoFactsAtFirst)),
+        (
+            "b~production>b b~production>b b~production>b",
+            Some(NoFactsAtFirst),
+        ),
+        ("b~a>b b~a>b b~a>b", Some(UploadOverwrites)),
         ("a~b>c a~b>c a~b>c", Some(UploadOverwrites)),
         ("a>b>a>b>a a>b>a>b>a a>b>a>b>a", Some(FactInOneEnvironment)),
         ("a a>b b>a a a>b b>a", Some(CompilersDisagree)),

@@ -3,6 +3,7 @@
 mod doctor;
 mod enc;
 mod outages;
+mod setup;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};

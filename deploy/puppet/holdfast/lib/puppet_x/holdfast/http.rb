@@ -14,7 +14,8 @@ module PuppetX
 
       def initialize(seconds)
         @seconds = seconds
-        return unless defined?(Puppet::Server::HttpClient)
+        @is_old = Puppet.version.to_i < 7
+        return if @is_old || !defined?(Puppet::Server::HttpClient)
 
         require_relative 'java_client'
         @java_client = JavaClient.new(seconds) if JavaClient.available?
@@ -25,10 +26,19 @@ module PuppetX
         return @java_client.post(url, body, headers) if @java_client&.takes?(url)
         return @server_client.post(URI(url), body, headers: headers) if @server_client
 
-        Timeout.timeout(@seconds) { Puppet.runtime[:http].post(URI(url), body, headers: headers) }
+        Timeout.timeout(@seconds) do
+          @is_old ? pool_post(URI(url), body, headers) : Puppet.runtime[:http].post(URI(url), body, headers: headers)
+        end
       end
 
       private
+
+      # The client of Puppet 5 and 6.
+      def pool_post(uri, body, headers)
+        require 'puppet/network/http_pool'
+        connection = Puppet::Network::HttpPool.http_instance(uri.hostname, uri.port, uri.scheme == 'https')
+        connection.post(uri.request_uri, body, headers)
+      end
 
       # Puppet Server keeps one Java client for each class, and waits 20 minutes by default.
       # `Timeout` would leave the connection open, and soon the pool full.

@@ -39,7 +39,7 @@ module PuppetX
       private
 
       def ours?(stat)
-        stat.owned? && stat.mode.nobits?(0o022)
+        stat.owned? && (stat.mode & 0o022).zero?
       end
 
       # Most answers are as before, and giving the file a new time is much quicker than writing it.

@@ -22,31 +22,38 @@ module PuppetX
 
       # The first fresh answer, or else the latest stale one. A refusal is raised at once.
       def ask(report)
-        failures = []
-        stale = @urls.map do |url|
+        stale = []
+        failures = try_replicas do |url|
           answer = attempt(url, report)
           return prefer(url, answer) unless answer.stale
 
-          answer
-        rescue Unreachable => e
-          failures << "`#{url}`: #{e.message}"
-          nil
+          stale << answer
         end
-        stale.compact.max_by(&:revision) or raise Unreachable, "holdfast did not answer: #{failures.join('; ')}"
+        stale.max_by(&:revision) or raise Unreachable, failures
       end
 
       # Hands a run's result to the first replica that takes it. A refusal is raised at once.
       def tell(result)
-        failures = @urls.map do |url|
+        failures = try_replicas do |url|
           response = post("#{url}/node/#{result.name}/runs", result.body)
           return prefer(url, accepted(response, "the result of `#{result.name}`"))
-        rescue Unreachable => e
-          "`#{url}`: #{e.message}"
         end
-        raise Unreachable, "holdfast did not answer: #{failures.join('; ')}"
+        raise Unreachable, failures
       end
 
       private
+
+      # Returns a message that names those which could not be reached.
+      def try_replicas
+        failures = @urls.each_with_object([]) do |url, causes|
+          begin
+            yield url
+          rescue Unreachable => e
+            causes << "`#{url}`: #{e.message}"
+          end
+        end
+        "holdfast did not answer: #{failures.join('; ')}"
+      end
 
       def prefer(url, answer)
         @urls = @urls.rotate(@urls.index(url))
@@ -59,7 +66,7 @@ module PuppetX
       end
 
       def accepted(response, what)
-        status = response.code
+        status = response.code.to_i
         return response if status == 200
         raise Unreachable, problem(response) if status == 429 || !status.between?(400, 499)
 

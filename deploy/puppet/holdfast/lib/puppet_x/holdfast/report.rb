@@ -76,8 +76,11 @@ module PuppetX
         is_known = @trusted.is_a?(Hash) ? !@trusted.empty? : @trusted&.authenticated == 'remote'
         return {} unless is_known && (@trusted.is_a?(Hash) || from_node? || !renamed?)
 
-        all = @trusted.to_h
-        { trusted: plain(all.slice(*TRUSTED_KEYS)).merge(external(plain(all['external']))) }
+        { trusted: trusted_data(@trusted.to_h) }
+      end
+
+      def trusted_data(all)
+        plain(all.select { |key| TRUSTED_KEYS.include?(key) }).merge(external(plain(all['external'])))
       end
 
       # holdfast would refuse the whole request for trusted data past its limit.
@@ -95,7 +98,7 @@ module PuppetX
       # JSON cannot hold invalid text, `NaN` or Ruby's own types.
       def plain(value)
         case value
-        when Hash then value.to_h { |key, item| [text(key), plain(item)] }
+        when Hash then value.each_with_object({}) { |(key, item), all| all[text(key)] = plain(item) }
         when Array then value.map { |item| plain(item) }
         else literal?(value) ? value : text(value)
         end

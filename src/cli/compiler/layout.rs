@@ -1,9 +1,12 @@
 //! Puppet Server's settings and folders, read from its files: `puppet config print` does not know them all.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::findings::Findings;
+use anyhow::Context;
+use clap::builder::{PathBufValueParser, TypedValueParser};
+
+use crate::client;
+use crate::formats::puppet_conf::PuppetConf;
 use crate::formats::text;
 
 /// `puppet.conf`, `codedir` and `vardir` in the packages of Puppet and OpenVox, and then in Debian's.
@@ -20,38 +23,50 @@ const PACKAGES: [[&str; 3]; 2] = [
     ],
 ];
 
-pub struct Layout {
-    /// Absent if it cannot be read.
+/// The flags for a Puppet Server that is not laid out as its packages are.
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct Places {
+    /// Puppet Server's puppet.conf [default: the usual places]
+    #[arg(long, value_name = "FILE", value_parser = absolute())]
     pub puppet_conf: Option<PathBuf>,
+    /// Puppet Server's vardir [default: from puppetserver.conf]
+    #[arg(long, value_name = "DIR", value_parser = absolute())]
+    vardir: Option<PathBuf>,
+    /// Puppet Server's codedir [default: from puppetserver.conf]
+    #[arg(long, value_name = "DIR", value_parser = absolute())]
+    codedir: Option<PathBuf>,
+    /// The user that Puppet Server runs as [default: the owner of the vardir]
+    #[arg(long)]
+    pub user: Option<String>,
+}
+
+fn absolute() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(std::path::absolute)
+}
+
+pub struct Layout {
+    pub puppet_conf: PathBuf,
+    /// Why `puppet_conf` cannot be read.
+    pub fault: Option<anyhow::Error>,
+    pub conf: PuppetConf,
     pub confdir: PathBuf,
     pub codedir: PathBuf,
     pub vardir: PathBuf,
     /// The text of `puppetserver.conf`, without comments.
     server_conf: String,
-    settings: HashMap<String, String>,
 }
 
 impl Layout {
-    pub fn find(
-        puppet_conf: Option<PathBuf>,
-        vardir: Option<PathBuf>,
-        codedir: Option<PathBuf>,
-        findings: &mut Findings,
-    ) -> Self {
+    pub fn find(places: &Places) -> Self {
         let installed = PACKAGES
             .into_iter()
             .find(|[file, ..]| Path::new(file).exists());
         let [usual_file, usual_codedir, usual_vardir] = installed.unwrap_or(PACKAGES[0]);
-        let file = puppet_conf.unwrap_or_else(|| usual_file.into());
+        let file = places.puppet_conf.clone().unwrap_or(usual_file.into());
         let confdir = file.parent().map(Path::to_owned).unwrap_or_default();
-        let text = read(&file).inspect_err(|error| {
-            let message = format!("cannot read `{}`: {error}", file.display());
-            findings.problem(
-                "puppet.conf",
-                message,
-                "run this on a compiler, as root, or give `--puppet-conf`",
-            );
-        });
+        let text = read(&file).with_context(|| format!("cannot read `{}`", file.display()));
+        let conf = text.as_deref().map(PuppetConf::parse).unwrap_or_default();
         let server_conf = ["puppetserver", "../puppetserver"]
             .iter()
             .find_map(|folder| read(&confdir.join(folder).join("conf.d/puppetserver.conf")).ok())
@@ -62,23 +77,50 @@ impl Layout {
             .filter(|line| !line.trim_start().starts_with("//"))
             .collect::<Vec<_>>()
             .join("\n");
+        // Puppet 5's Ruby master has no `puppetserver.conf`.
+        let folder = |given: &Option<PathBuf>, kind: &str, usual: &str| {
+            let found = given.clone().or_else(|| server_folder(&server_conf, kind));
+            found.unwrap_or_else(|| conf.get(&format!("{kind}dir")).unwrap_or(usual).into())
+        };
         Self {
-            settings: text.as_deref().map(server_settings).unwrap_or_default(),
-            puppet_conf: text.is_ok().then_some(file),
+            codedir: folder(&places.codedir, "code", usual_codedir),
+            vardir: folder(&places.vardir, "var", usual_vardir),
+            puppet_conf: file,
+            fault: text.err(),
+            conf,
             confdir,
-            codedir: codedir
-                .or_else(|| server_folder(&server_conf, "code"))
-                .unwrap_or_else(|| usual_codedir.into()),
-            vardir: vardir
-                .or_else(|| server_folder(&server_conf, "var"))
-                .unwrap_or_else(|| usual_vardir.into()),
             server_conf,
+        }
+    }
+
+    /// Where the server's settings belong. Puppet 5 refuses to start on `[server]`, and every version reads `[master]`.
+    pub fn section(&self) -> &'static str {
+        let is_recent = self.server_conf.contains("server-var-dir");
+        if self.conf.has_section("server") || (is_recent && !self.conf.has_section("master")) {
+            "server"
+        } else {
+            "master"
         }
     }
 
     /// A setting as the server sees it, with `$confdir` and its kin expanded.
     pub fn setting(&self, name: &str) -> Option<String> {
-        Some(self.expand(self.settings.get(name)?))
+        Some(self.expand(self.conf.get(name)?))
+    }
+
+    /// Where the server looks for Ruby files, whatever the environment.
+    pub fn libdir(&self) -> PathBuf {
+        let libdir = self.setting("libdir");
+        libdir.map_or_else(|| self.vardir.join("lib"), PathBuf::from)
+    }
+
+    /// The certificate and the authority that the server's Ruby code uses.
+    pub fn certificates(&self) -> client::Options {
+        client::Options {
+            ssldir: Some(self.setting("ssldir").unwrap_or("auto".into()).into()),
+            certname: self.setting("certname"),
+            ..client::Options::default()
+        }
     }
 
     /// A setting that lists folders.
@@ -92,9 +134,7 @@ impl Layout {
 
     /// The folder from which Puppet Server loads a Ruby file for every environment, or why there is none.
     pub fn library_with(&self, file: &str) -> Result<PathBuf, String> {
-        let libdir = self.setting("libdir");
-        let libdir = libdir.map_or_else(|| self.vardir.join("lib"), PathBuf::from);
-        let mut fixed = self.ruby_load_path().into_iter().chain([libdir]);
+        let mut fixed = self.ruby_load_path().into_iter().chain([self.libdir()]);
         match fixed.find(|library| library.join(file).exists()) {
             Some(library) => Ok(library),
             None => self.module_with(file),
@@ -128,7 +168,7 @@ impl Layout {
             let conf = folder.path().join("environment.conf");
             let own = read(&conf)
                 .ok()
-                .and_then(|it| server_settings(&it).remove("modulepath"));
+                .and_then(|it| PuppetConf::parse(&it).get("modulepath").map(String::from));
             let Some(own) = own.filter(|it| !it.contains("basemodulepath")) else {
                 continue;
             };
@@ -150,7 +190,7 @@ impl Layout {
     pub fn how_to_install(&self) -> String {
         let codedir = self.codedir.display();
         format!(
-            "apply the class `holdfast::compiler`, or copy the module to `{codedir}/modules` and end each `modulepath` with `:$basemodulepath`"
+            "run `holdfast setup puppet`, apply the class `holdfast::compiler`, or copy the module to `{codedir}/modules` and end each `modulepath` with `:$basemodulepath`"
         )
     }
 
@@ -185,44 +225,6 @@ impl Layout {
 pub fn read(path: &Path) -> anyhow::Result<String> {
     let bytes = std::fs::read(path).map_err(|error| anyhow::anyhow!("{}", error.kind()))?;
     Ok(text::decode(&bytes)?.into_owned())
-}
-
-/// `[server]` beats its old name `[master]`, which beats `[main]`.
-fn server_settings(puppet_conf: &str) -> HashMap<String, String> {
-    let mut section = "main";
-    let mut found = Vec::new();
-    for line in puppet_conf
-        .lines()
-        .map(str::trim)
-        .filter(|line| !line.starts_with('#'))
-    {
-        if let Some(name) = line
-            .strip_prefix('[')
-            .and_then(|rest| rest.strip_suffix(']'))
-        {
-            section = name;
-        } else if let Some((name, value)) = line.split_once('=')
-            && let Some(rank) = ["main", "master", "server"]
-                .iter()
-                .position(|known| *known == section)
-        {
-            // Like Puppet, drop one quote from each end.
-            let value = value
-                .trim()
-                .strip_prefix(['"', '\''])
-                .unwrap_or(value.trim());
-            found.push((
-                rank,
-                name.trim(),
-                value.strip_suffix(['"', '\'']).unwrap_or(value),
-            ));
-        }
-    }
-    found.sort_by_key(|(rank, ..)| *rank);
-    found
-        .into_iter()
-        .map(|(_, name, value)| (name.to_owned(), value.to_owned()))
-        .collect()
 }
 
 /// `server-var-dir` or its kin, which older versions call `master-var-dir`.

@@ -1,5 +1,8 @@
 //! What the commands that run on a Puppet compiler share.
 
+pub mod account;
+pub mod layout;
+
 use std::path::PathBuf;
 
 use anyhow::Context;

@@ -1,4 +1,4 @@
-//! The user that Puppet Server runs as, who is rarely the one that runs `doctor`.
+//! The user that Puppet Server runs as, who is rarely the one that runs `doctor` or `setup`.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -13,8 +13,9 @@ pub const RUN: u32 = 1;
 pub struct Account {
     pub name: String,
     pub home: Option<String>,
-    uid: u32,
-    groups: Vec<u32>,
+    pub uid: u32,
+    /// The primary one is first.
+    pub groups: Vec<u32>,
 }
 
 impl Account {
