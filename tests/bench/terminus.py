@@ -7,7 +7,7 @@ from pathlib import Path
 import fleet
 from table import medians, row
 
-sys.path.append(str(Path(__file__).parents[1] / "e2e/puppet"))
+sys.path += [str(Path(__file__).parents[1] / it) for it in ("e2e", "e2e/puppet")]
 from puppet_holdfast import COMPILER_URLS, Holdfast
 from puppet_lab import Lab
 
@@ -31,8 +31,8 @@ def _milliseconds(lab: Lab, name: str, has_classes: bool) -> float:
 
 
 def measure(binary: Path) -> None:
-    lab, name = Lab(), fleet.name(0)
-    try:
+    name = fleet.name(0)
+    with Lab() as lab:
         lab.up()
         lab.add_environment("canary")
         lab.issue_certificate(name)
@@ -57,5 +57,3 @@ def measure(binary: Path) -> None:
         took, plain = medians(lambda: using("holdfast"), lambda: using("plain"))
         work = "a node request to Puppet Server, with the terminus over mutual TLS"
         row(work, took, "ms", "`node_terminus = plain`", plain, "at most 1.5x")
-    finally:
-        lab.destroy()

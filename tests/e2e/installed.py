@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import json
+import re
 import subprocess
 import time
 import urllib.request
@@ -105,3 +106,9 @@ def assert_classifies_a_pinned_node(binary, home):
         )
         answer = run(binary, "enc", "mill1.example.test", **options)
     assert '"environment": "development"' in answer
+
+
+def glibc_needed(binary):
+    """The newest version of glibc whose symbols the binary uses, as a tuple."""
+    versions = re.findall(r"GLIBC_([\d.]+)", run("readelf", "--version-info", binary))
+    return max(tuple(map(int, version.split("."))) for version in versions)

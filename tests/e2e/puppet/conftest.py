@@ -1,5 +1,6 @@
 """One Puppet Server for all these tests, switched from one classifier to the next."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -26,30 +27,24 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="package")
-def lab():
-    lab = Lab()
-    try:
+def lab(holdfast_bin):
+    with Lab(int(os.environ.get("PUPPET_VERSION", "7"))) as lab:
         lab.up(
             *("--enc", str(lab.codedir / "naive-enc"), "--set", "reports=store"),
             *("--set", f"trusted_external_command={lab.codedir}/trusted-external"),
+            shared=[holdfast_bin.parent],
         )
         shutil.copytree(Path(__file__).parent / "code", lab.codedir, dirs_exist_ok=True)
         lab.add_environment("2026_01")
         yield lab
-    finally:
-        lab.destroy()
 
 
 @pytest.fixture(scope="package")
 def holdfast(lab, holdfast_bin):
-    holdfast = Holdfast(lab, holdfast_bin)
-    holdfast.primary.start()
-    holdfast.replica.start()
-    holdfast.admin("cert", "grant", "localhost", "--role", "classifier")
-    holdfast.apply_policy(POLICY)
-    yield holdfast
-    holdfast.replica.stop()
-    holdfast.primary.stop()
+    with Holdfast(lab, holdfast_bin).running() as holdfast:
+        holdfast.admin("cert", "grant", "localhost", "--role", "classifier")
+        holdfast.apply_policy(POLICY)
+        yield holdfast
 
 
 @pytest.fixture(scope="package")

@@ -76,6 +76,14 @@ class Holdfast:
         tls = ["--ssldir", lab.ssldir, "--database-url", database]
         self.replica = Replica(lab, binary, COMPILER_URLS[-1], *tls)
 
+    @contextlib.contextmanager
+    def running(self):
+        self.primary.start()
+        self.replica.start()
+        yield self
+        self.replica.stop()
+        self.primary.stop()
+
     def admin(self, *arguments):
         return self.attempt(*arguments, check=True).stdout
 
@@ -113,11 +121,23 @@ class Holdfast:
         return self.attempt("policy", "apply", "--yes", path, check=check)
 
     def doctor(self, *arguments):
+        return self._on_compiler("doctor", *arguments)
+
+    def setup(self, *flags):
+        """Run `holdfast setup puppet` as an admin, and restart the server."""
+        env = {"HOLDFAST_URL": self.replica.url, "HOLDFAST_TOKEN": ADMIN_TOKEN}
+        done = self._on_compiler("setup", "puppet", "--yes", *flags, env=env)
+        assert done.returncode == 0, done.stdout + done.stderr
+        self.lab.reload()
+        return done.stdout
+
+    def _on_compiler(self, *arguments, env=None):
         lab = self.lab
-        return lab.run(
-            *(self.binary, "doctor", "--puppet-conf", lab.confdir / "puppet.conf"),
-            *("--vardir", lab.vardir, "--codedir", lab.codedir, *arguments),
+        return lab.enter(
+            *(self.binary, *arguments, "--puppet-conf", lab.confdir / "puppet.conf"),
+            *("--vardir", lab.vardir, "--codedir", lab.codedir),
             check=False,
+            env=env,
         )
 
     def apply_module(self, mode, *flags, token=None, source=CHECKOUT, **overrides):
@@ -148,7 +168,7 @@ class Holdfast:
         if token:
             listed += f", token => Sensitive('{token}')"
         folders = ("confdir", "vardir", "codedir", "rundir", "logdir", "publicdir")
-        return lab.run(
+        return lab.enter(
             *("puppet", "apply", "--detailed-exitcodes", "--color=false", *flags),
             *(f"--{folder}={lab.scratch}/apply-{folder}" for folder in folders),
             f"--ssldir={lab.scratch}/apply-ssldir",
@@ -156,3 +176,25 @@ class Holdfast:
             *("--execute", f"class {{ 'holdfast::compiler': {listed} }}"),
             check=False,
         )
+
+
+def assert_setup_needs_no_paths(holdfast, section):
+    """Sets up the packaged server, in a lab's throw-away root, and asks as its user."""
+    lab, binary = holdfast.lab, "/usr/local/bin/holdfast"
+    admin = {"HOLDFAST_URL": holdfast.primary.url, "HOLDFAST_TOKEN": ADMIN_TOKEN}
+    conf = ["cat", "/etc/puppet/puppet.conf"]
+    before = lab.enter(*conf).stdout
+    holdfast.apply_policy({"groups": []})
+    holdfast.admin("pin", "packaged.test", "production")
+    for name in ("production", "development", "trial"):
+        lab.enter("mkdir", "-p", f"/etc/puppet/code/environments/{name}")
+    lab.enter("install", holdfast.binary, binary)
+
+    lab.enter(binary, "setup", "puppet", "--yes", env=admin)
+    assert f"[{section}]" in lab.enter(*conf).stdout
+    setting = ["puppet", "config", "print", "external_nodes", "--section", section]
+    command = lab.enter(*setting).stdout.split()
+    answer = lab.enter("runuser", "-u", "puppet", "--", *command, "packaged.test")
+    assert ('"production"' in answer.stdout, answer.stderr) == (True, "")
+    lab.enter(binary, "setup", "puppet", "--undo", "--yes", env=admin)
+    assert lab.enter(*conf).stdout == before

@@ -9,8 +9,15 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from debian_roots import debian_root
+
 CHECKOUT = Path(__file__).resolve().parents[3]
 SCRIPT = CHECKOUT / "tests/labs/puppet-lab"
+# Puppet 7 is this machine's own.
+ROOTS = {
+    5: ("bullseye", "puppet", "iproute2"),
+    8: ("trixie", "puppetserver", "puppet-agent", "iproute2"),
+}
 
 
 @dataclass
@@ -37,7 +44,8 @@ class Run:
 
 
 class Lab:
-    def __init__(self):
+    def __init__(self, version=7):
+        self.version = version
         # Under root, Postgres runs as another user, who cannot enter pytest's folders.
         self.scratch = Path(tempfile.mkdtemp(prefix="puppet-lab-"))
         self.scratch.chmod(0o755)
@@ -55,7 +63,12 @@ class Lab:
             "XDG_CACHE_HOME": str(self.scratch / "cache"),
         }
 
-    def up(self, *options):
+    def up(self, *options, shared=()):
+        """`shared` are folders that Puppet must see, besides the scratch and the checkout."""
+        if self.version in ROOTS:
+            options += ("--root", debian_root(*ROOTS[self.version]))
+            for folder in (self.scratch, CHECKOUT, *shared):
+                options += ("--share", folder)
         self._call("up", *options)
 
     def reload(self):
@@ -64,7 +77,10 @@ class Lab:
     def restart(self):
         self._call("restart")
 
-    def destroy(self):
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
         self._call("down", check=False)
         shutil.rmtree(self.scratch)
 
@@ -76,6 +92,10 @@ class Lab:
     def run(self, *command, check=True, env=None):
         """Run a command where the lab's services can be reached."""
         return self._call("exec", *command, check=check, env=env)
+
+    def enter(self, *command, check=True, env=None):
+        """As `run`, on the system that Puppet is installed on."""
+        return self._call("enter", *command, check=check, env=env)
 
     def spawn(self, *command, log, env=None):
         with log.open("ab") as output:

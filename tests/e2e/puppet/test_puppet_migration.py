@@ -43,8 +43,7 @@ PUPPETDB = "https://localhost:8081"
 @pytest.fixture(scope="module")
 def site():
     """A lab of its own, whose agents have each run once under the old ENC."""
-    lab = Lab()
-    try:
+    with Lab() as lab:
         enc = lab.scratch / "old-enc"
         enc.write_text(OLD_ENC)
         enc.chmod(0o755)
@@ -60,8 +59,6 @@ def site():
 
         wait_for("PuppetDB to store the facts", has_all_facts)
         yield lab
-    finally:
-        lab.destroy()
 
 
 def retire(lab, name):
