@@ -3,7 +3,7 @@
 use std::fmt;
 
 /// The sections that the server reads. Each beats those after it.
-const SECTIONS: [&str; 3] = ["server", "master", "main"];
+pub(crate) const SECTIONS: [&str; 3] = ["server", "master", "main"];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct PuppetConf {
@@ -26,22 +26,24 @@ impl PuppetConf {
 
     /// The value that the server uses, if the file gives one.
     pub fn get(&self, name: &str) -> Option<&str> {
-        let value = SECTIONS.iter().find_map(|it| self.written(it, name))?;
+        SECTIONS.iter().find_map(|it| self.get_in(it, name))
+    }
+
+    pub fn get_in(&self, section: &str, name: &str) -> Option<&str> {
+        let value = self.written(section, name)?;
         // Like Puppet, drop one quote from each end.
         let value = value.strip_prefix(['"', '\'']).unwrap_or(value);
         Some(value.strip_suffix(['"', '\'']).unwrap_or(value))
     }
 
-    /// A value as it stands in one section.
+    /// With its quotes.
     pub fn written(&self, section: &str, name: &str) -> Option<&str> {
         self.find(section, name).map(|(_, value)| value)
     }
 
     /// The report processors.
     pub fn reports(&self) -> Vec<&str> {
-        let listed = self.get("reports").unwrap_or("store").split(',');
-        let names = listed.map(str::trim);
-        names.filter(|it| !matches!(*it, "" | "none")).collect()
+        report_names(self.get("reports").unwrap_or("store"))
     }
 
     pub fn has_section(&self, name: &str) -> bool {
@@ -112,6 +114,11 @@ impl PuppetConf {
             (index, section, line)
         })
     }
+}
+
+pub(crate) fn report_names(setting: &str) -> Vec<&str> {
+    let names = setting.split(',').map(str::trim);
+    names.filter(|it| !matches!(*it, "" | "none")).collect()
 }
 
 impl fmt::Display for PuppetConf {

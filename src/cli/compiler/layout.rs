@@ -223,7 +223,7 @@ impl Layout {
 }
 
 pub fn read(path: &Path) -> anyhow::Result<String> {
-    let bytes = std::fs::read(path).map_err(|error| anyhow::anyhow!("{}", error.kind()))?;
+    let bytes = std::fs::read(path)?;
     Ok(text::decode(&bytes)?.into_owned())
 }
 

@@ -70,8 +70,10 @@ pub async fn find(
         _ if given_role == Some(Role::Admin) => {
             let host = rustix::system::uname();
             let host = host.nodename().to_string_lossy();
+            let host = layout.conf.get("certname").unwrap_or(&host);
             Proof::NewToken {
-                name: format!("compiler-{}", layout.conf.get("certname").unwrap_or(&host)),
+                // An earlier set-up of this host may have left a token behind.
+                name: format!("compiler-{host}-{:04x}", rand::random::<u16>()),
                 admin: Box::new(Client::new(&caller)?),
             }
         }

@@ -1,13 +1,13 @@
 //! The settings in `puppet.conf` that setup changes, and the way back.
 
+use std::fs::File;
+use std::io::Write;
+
 use anyhow::Context;
 
-use super::disk::{self, Content};
 use super::plugins::Mode;
 use crate::cli::compiler::layout::Layout;
-use crate::formats::puppet_conf::PuppetConf;
-
-const CLASSIFIER: [&str; 2] = ["external_nodes", "node_terminus"];
+use crate::formats::puppet_conf::{PuppetConf, SECTIONS, report_names};
 
 pub fn connect(conf: &PuppetConf, section: &str, mode: Mode, enc_command: &str) -> PuppetConf {
     let mut edited = conf.clone();
@@ -27,49 +27,79 @@ pub fn connect(conf: &PuppetConf, section: &str, mode: Mode, enc_command: &str) 
     edited
 }
 
-/// Takes out of `now` what setup changed from `before` to `after`. What people have edited since then stays.
-pub fn disconnect(before: &PuppetConf, after: &PuppetConf, now: &PuppetConf) -> PuppetConf {
-    if now == after {
-        return before.clone();
-    }
-    let section = match after.has_section("server") {
-        true => "server",
-        false => "master",
-    };
-    let was_set = |name: &str| before.written(section, name) != after.written(section, name);
+/// Takes holdfast out of `now`, and puts back what it replaced in `before`. People's other edits stay.
+///
+/// It searches every section, since people and `puppet config set` move settings from `[master]` to `[server]`.
+pub fn disconnect(before: &PuppetConf, now: &PuppetConf) -> PuppetConf {
     let mut edited = now.clone();
-    let mut restore = |name: &str| match before.written(section, name) {
-        Some(value) => edited.set(section, name, value),
-        None => edited.remove(section, name),
-    };
-    // These two make sense only together, so both stay if another classifier has taken over.
-    if CLASSIFIER.into_iter().any(was_set) && is_holdfast(&classifier(now)) {
-        CLASSIFIER.into_iter().for_each(&mut restore);
+    let has_enc = now.get("external_nodes").is_some_and(is_enc);
+    restore(&mut edited, before, "external_nodes", is_enc);
+    restore(&mut edited, before, "node_terminus", |it| {
+        it == "holdfast" || (it == "exec" && has_enc)
+    });
+    if before.reports().contains(&"holdfast") {
+        return edited;
     }
-    if was_set("reports") {
-        let mut reports = now.reports();
-        reports.retain(|it| *it != "holdfast");
-        match reports[..] {
-            _ if reports == before.reports() => restore("reports"),
-            [] => edited.set(section, "reports", "none"),
-            _ => edited.set(section, "reports", &reports.join(",")),
+    let is_listed = |it: &str| report_names(it).contains(&"holdfast");
+    restore(&mut edited, before, "reports", |it| {
+        is_listed(it) && other_reports(it) == before.reports()
+    });
+    for section in SECTIONS {
+        if let Some(listed) = edited.get_in(section, "reports").filter(|it| is_listed(it)) {
+            let others = other_reports(listed).join(",");
+            edited.set(
+                section,
+                "reports",
+                if others.is_empty() { "none" } else { &others },
+            );
         }
     }
     edited
 }
 
-/// The command or the terminus that classifies nodes.
-pub fn classifier(conf: &PuppetConf) -> String {
-    match conf.get("node_terminus").unwrap_or("plain") {
-        "exec" => conf.get("external_nodes").unwrap_or_default().to_owned(),
-        terminus => format!("node_terminus = {terminus}"),
+fn other_reports(setting: &str) -> Vec<&str> {
+    let names = report_names(setting).into_iter();
+    names.filter(|it| *it != "holdfast").collect()
+}
+
+/// Gives a setting its old value in each section where it has one of ours.
+fn restore(conf: &mut PuppetConf, before: &PuppetConf, name: &str, is_ours: impl Fn(&str) -> bool) {
+    // The weakest section first, so that each later one sees what it would fall back on.
+    for section in SECTIONS.into_iter().rev() {
+        if !conf.get_in(section, name).is_some_and(&is_ours) {
+            continue;
+        }
+        let mut without = conf.clone();
+        without.remove(section, name);
+        let inherited = before.get(name).filter(|it| without.get(name) != Some(it));
+        match before.written(section, name).or(inherited) {
+            Some(value) => conf.set(section, name, value),
+            None => *conf = without,
+        }
     }
 }
 
-pub fn is_holdfast(classifier: &str) -> bool {
-    let words = Vec::from_iter(classifier.split_whitespace());
-    let runs_enc = words.contains(&"enc") && classifier.contains("holdfast");
-    runs_enc || words == ["node_terminus", "=", "holdfast"]
+#[derive(PartialEq)]
+pub enum Classifier {
+    Nothing,
+    Holdfast,
+    /// Its command, or the setting that names it.
+    Other(String),
+}
+
+pub fn classifier(conf: &PuppetConf) -> Classifier {
+    let command = conf.get("external_nodes").unwrap_or_default();
+    match conf.get("node_terminus").unwrap_or("plain") {
+        "plain" => Classifier::Nothing,
+        "holdfast" => Classifier::Holdfast,
+        "exec" if is_enc(command) => Classifier::Holdfast,
+        "exec" => Classifier::Other(command.to_owned()),
+        terminus => Classifier::Other(format!("node_terminus = {terminus}")),
+    }
+}
+
+fn is_enc(command: &str) -> bool {
+    command.contains("holdfast") && command.split_whitespace().any(|it| it == "enc")
 }
 
 /// Byte for byte, unlike the copy in the layout, so that it can be written back.
@@ -80,6 +110,27 @@ pub fn read(layout: &Layout) -> anyhow::Result<PuppetConf> {
     Ok(PuppetConf::parse(&text))
 }
 
-pub fn write(layout: &Layout, conf: &PuppetConf) -> anyhow::Result<()> {
-    Content::File(conf.to_string().into()).put(&disk::resolve(&layout.puppet_conf), None)
+/// Opened before anything is changed, so that a lack of permission stops the run early.
+pub struct Writer(Option<(File, String)>);
+
+impl Writer {
+    pub fn open(layout: &Layout, old: &PuppetConf, new: &PuppetConf) -> anyhow::Result<Self> {
+        let path = &layout.puppet_conf;
+        let file = (old != new).then(|| File::options().write(true).open(path));
+        let file = file
+            .transpose()
+            .with_context(|| format!("cannot write `{}`; run this as root", path.display()))?;
+        Ok(Self(file.map(|file| (file, new.to_string()))))
+    }
+
+    /// In place, as Puppet does, so that the file keeps its ACL, its SELinux label and its links.
+    pub fn write(self) -> anyhow::Result<()> {
+        let Some((mut file, text)) = self.0 else {
+            return Ok(());
+        };
+        file.write_all(text.as_bytes())
+            .and_then(|()| file.set_len(text.len() as u64))
+            .and_then(|()| file.sync_all())
+            .context("cannot write `puppet.conf`")
+    }
 }

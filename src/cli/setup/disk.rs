@@ -29,6 +29,38 @@ pub enum Fingerprint {
     File(String),
 }
 
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Ownership {
+    uid: u32,
+    gid: Option<u32>,
+    mode: u32,
+}
+
+impl Ownership {
+    pub fn of_file(path: &Path) -> Option<Self> {
+        let found = path.symlink_metadata().ok().filter(|it| it.is_file())?;
+        Some(Self {
+            uid: found.uid(),
+            gid: Some(found.gid()),
+            mode: found.mode(),
+        })
+    }
+
+    /// For this user alone.
+    pub fn private(owner: &Account, content: &Content) -> Self {
+        let mode = if *content == Content::Folder {
+            0o700
+        } else {
+            0o600
+        };
+        Self {
+            uid: owner.uid,
+            gid: owner.groups.first().copied(),
+            mode,
+        }
+    }
+}
+
 impl Content {
     pub fn at(path: &Path) -> anyhow::Result<Self> {
         let read = || match path.symlink_metadata() {
@@ -50,8 +82,8 @@ impl Content {
         }
     }
 
-    /// With an `owner`, nobody else can read it. Otherwise a file keeps the owner and the mode of the one that it replaces.
-    pub fn put(&self, path: &Path, owner: Option<&Account>) -> anyhow::Result<()> {
+    /// Without an `owner`, a file takes after the one that it replaces, and anything new is for all to read.
+    pub fn put(&self, path: &Path, owner: Option<Ownership>) -> anyhow::Result<()> {
         let folder = path.parent().unwrap_or(path);
         let put = || match self {
             Self::Nothing if path.symlink_metadata()?.is_dir() => fs::remove_dir(path),
@@ -67,13 +99,7 @@ impl Content {
             Self::File(bytes) => {
                 let mut file = tempfile::NamedTempFile::new_in(folder)?;
                 file.write_all(bytes)?;
-                match path.symlink_metadata() {
-                    Ok(old) if old.is_file() && owner.is_none() => {
-                        fchown(&file, Some(old.uid()), Some(old.gid()))?;
-                        file.as_file().set_permissions(old.permissions())?;
-                    }
-                    _ => set_access(file.as_file(), owner, 0o644)?,
-                }
+                set_access(file.as_file(), owner.or(Ownership::of_file(path)), 0o644)?;
                 file.as_file().sync_all()?;
                 Ok(file.persist(path).map(drop)?)
             }
@@ -83,12 +109,13 @@ impl Content {
 }
 
 /// Whatever the umask is, since Puppet Server must read what root writes.
-fn set_access(file: &File, owner: Option<&Account>, mut mode: u32) -> io::Result<()> {
+fn set_access(file: &File, owner: Option<Ownership>, usual_mode: u32) -> io::Result<()> {
     if let Some(owner) = owner {
-        fchown(file, Some(owner.uid), owner.groups.first().copied())?;
-        mode &= 0o700;
+        fchown(file, Some(owner.uid), owner.gid)?;
     }
-    file.set_permissions(Permissions::from_mode(mode))
+    file.set_permissions(Permissions::from_mode(
+        owner.map_or(usual_mode, |it| it.mode),
+    ))
 }
 
 /// Where a link leads, so that it keeps pointing at the file once that is replaced.

@@ -5,13 +5,14 @@ use std::path::Path;
 use anyhow::{Context, bail};
 
 use super::access::{self, Access, Proof};
-use super::conf;
-use super::disk::Content;
-use super::plan::{ENC_SETTINGS, Plan, TOKEN_FILE};
+use super::conf::{self, Classifier};
+use super::disk::{Content, Ownership};
+use super::plan::Plan;
 use super::plugins::Mode;
 use super::record::{MadeToken, Record};
 use super::review::Consent;
 use super::service::Service;
+use super::settings::{ENC_FILE, TOKEN_FILE};
 use crate::cli::compiler::account::{Account, RUN};
 use crate::cli::compiler::layout::{Layout, Places};
 use crate::cli::doctor;
@@ -45,70 +46,80 @@ pub async fn run(
     let access = access::find(layout, &token_file, connection).await?;
 
     let mut plan = Plan::new(layout, mode, &access)?;
-    plan_token(&mut plan, &access, &token_file)?;
+    plan_token(&mut plan, &access, &token_file, &account)?;
     let review = &mut plan.review;
     review.edit(&layout.puppet_conf, &old.to_string(), &new.to_string());
-    if review.is_empty() {
+    review.warnings.extend(warning(&old, mode));
+    if review.is_empty() && !record.awaits_restart {
         say!("This compiler is set up already.")?;
-        say!()?;
+        review.print()?;
         return doctor::check_setup(places).await;
     }
     review.add(service.step());
-    review.warnings.extend(takeover(&old, mode));
     if !review.ask(consent)? {
         return Ok(Exit::Success);
     }
 
+    let writer = conf::Writer::open(layout, &old, &new)?;
     record.open()?;
     if let Proof::NewToken { name, admin } = &access.proof {
         let secret = access::make_token(name, admin).await;
         let secret = secret.with_context(|| format!("cannot make the token `{name}`"))?;
         plan.add(&token_file, token(&secret), true)?;
-        record.token = Some(MadeToken {
+        record.tokens.push(MadeToken {
             name: name.clone(),
             urls: access.options.url.clone(),
         });
     }
-    // On record before it happens, so that `--undo` can follow a run that was cut short.
-    for change in &plan.changes {
-        record.note(&change.path, &change.old, &change.new)?;
-    }
-    record.cache = plan.cache.or(record.cache);
     record.note_conf(&old, &new)?;
-    record.save()?;
-    let written = plan.changes.iter().try_for_each(|change| {
-        let owner = change.is_private.then_some(&account);
-        change.new.put(&change.path, owner)
-    });
-    written
-        .and_then(|()| conf::write(layout, &new))
+    write(plan, &mut record, &account)
+        .and_then(|()| writer.write())
         .context("stopped part of the way, which `--undo` takes back")?;
-    exit::ignore_closed_pipe(
-        say!(
-            "Done. Copies of the old files are in {}.",
-            record.folder.display()
-        )
-        .and(say!()),
-    )?;
+    let copies = record.folder.display();
+    exit::ignore_closed_pipe(say!("Done. Copies of the old files are in {copies}.").and(say!()))?;
 
     let verdict = doctor::check_setup(places).await?;
-    match verdict {
-        Exit::Success => service.restart()?,
-        _ => exit::warn(
-            "Puppet Server was not restarted; mend the problems and restart it, or run `holdfast setup puppet --undo`",
-        ),
+    if verdict == Exit::Success {
+        service.restart()?;
+        record.awaits_restart = false;
+        record.save()?;
+    } else {
+        exit::warn(
+            "Puppet Server was not restarted; mend the problems and run this again, or add `--undo`",
+        );
     }
     Ok(verdict)
 }
 
-fn plan_token(plan: &mut Plan, access: &Access, file: &Path) -> anyhow::Result<()> {
-    let shown = file.display();
+/// Each change is on record before it is made, so that `--undo` can follow a run that was cut short.
+fn write(plan: Plan, record: &mut Record, account: &Account) -> anyhow::Result<()> {
+    for change in &plan.changes {
+        record.note(&change.path, &change.old, &change.new)?;
+    }
+    record.cache = plan.cache.or(record.cache.take());
+    record.awaits_restart = true;
+    record.save()?;
+    plan.changes.iter().try_for_each(|change| {
+        let owner = Ownership::private(account, &change.new);
+        change
+            .new
+            .put(&change.path, change.is_private.then_some(owner))
+    })
+}
+
+fn plan_token(
+    plan: &mut Plan,
+    access: &Access,
+    file: &Path,
+    owner: &Account,
+) -> anyhow::Result<()> {
+    let place = format!("in {}, for the user {}", file.display(), owner.name);
     let step = match &access.proof {
         Proof::GivenToken(secret) => plan
             .add(file, token(secret), true)?
-            .then(|| format!("Save the given token in {shown}")),
+            .then(|| format!("Save the given token {place}")),
         Proof::NewToken { name, .. } => Some(format!(
-            "Make the token {name}, with the role classifier, and save it in {shown}"
+            "Make the token {name} with the role classifier, and save it {place}"
         )),
         Proof::Certificate | Proof::SavedToken => None,
     };
@@ -135,7 +146,7 @@ fn enc_command(layout: &Layout, account: &Account) -> anyhow::Result<String> {
             shell_word(&binary)
         );
     }
-    let settings = layout.confdir.join(ENC_SETTINGS);
+    let settings = layout.confdir.join(ENC_FILE);
     if !is_one_word(&settings) {
         bail!(
             "`external_nodes` cannot name `{}`; use `--terminus`",
@@ -149,13 +160,15 @@ fn enc_command(layout: &Layout, account: &Account) -> anyhow::Result<String> {
     ))
 }
 
-/// A warning, where holdfast is about to answer in place of something else.
-fn takeover(old: &PuppetConf, mode: Mode) -> Option<String> {
-    let classifier = conf::classifier(old);
-    let now = match old.get("node_terminus") {
-        _ if mode == Mode::Watch || conf::is_holdfast(&classifier) => return None,
-        None | Some("plain") => "agents choose their own environments now".to_owned(),
-        Some(_) => format!("`{classifier}` classifies the nodes now"),
+/// About who classifies the nodes.
+fn warning(old: &PuppetConf, mode: Mode) -> Option<String> {
+    let now = match (conf::classifier(old), mode) {
+        (Classifier::Holdfast, Mode::Watch) => {
+            return Some("holdfast classifies the nodes here, and will go on; to only watch, run `--undo` first".into());
+        }
+        (Classifier::Holdfast, _) | (_, Mode::Watch) => return None,
+        (Classifier::Nothing, _) => "agents choose their own environments now".to_owned(),
+        (Classifier::Other(it), _) => format!("`{it}` classifies the nodes now"),
     };
     Some(format!(
         "{now}. holdfast will send each node that it has no rule, pin or assignment for to its default environment. \

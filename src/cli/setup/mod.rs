@@ -9,6 +9,7 @@ mod plugins;
 mod record;
 mod review;
 mod service;
+mod settings;
 mod undo;
 
 use super::compiler::layout::{Layout, Places};
@@ -59,9 +60,11 @@ pub async fn run(command: Command, connection: &client::Options) -> anyhow::Resu
     let Command::Puppet(args) = command;
     let layout = Layout::find(&args.places);
     if let Some(fault) = &layout.fault {
-        return Err(exit::usage(format!(
-            "{fault:#}; run this on a compiler, as root, or give `--puppet-conf`"
-        )));
+        let remedy = match std::fs::File::open(&layout.puppet_conf) {
+            Ok(_) => "",
+            Err(_) => "; run this on a compiler, as root, or give `--puppet-conf`",
+        };
+        return Err(exit::usage(format!("{fault:#}{remedy}")));
     }
     // The system's service reads only the usual `puppet.conf`.
     let may_restart = !args.no_restart && args.places.puppet_conf.is_none();

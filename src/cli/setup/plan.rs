@@ -2,21 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
-use serde_json::{Map, Value, json};
-
-use super::access::{Access, Proof};
+use super::access::Access;
 use super::disk::{self, Content};
 use super::plugins::{self, Mode};
 use super::review::Review;
+use super::settings;
 use crate::cli::compiler::layout::Layout;
 use crate::cli::output::words;
-use crate::formats::{saved_facts, yaml};
-
-pub const TOKEN_FILE: &str = "holdfast.token";
-pub const ENC_SETTINGS: &str = "holdfast.toml";
-pub const RUBY_SETTINGS: &str = "holdfast.yaml";
-const HEADING: &str = "# Written by `holdfast setup puppet`.";
 
 pub struct Change {
     pub path: PathBuf,
@@ -46,22 +38,8 @@ impl Plan {
             plan.review.add([step]);
             plan.cache = Some(cache.clone());
         }
-        let token_file = layout.confdir.join(TOKEN_FILE);
-        let has_token = !matches!(access.proof, Proof::Certificate);
-        let mut settings = Map::new();
-        settings.insert("url".into(), json!(access.options.url));
-        settings.extend(entry("token_file", has_token.then_some(&token_file))?);
-        let text = yaml::to_readable(&Value::Object(settings.clone()));
-        plan.add_settings(&layout.confdir.join(RUBY_SETTINGS), &text)?;
-
-        // `enc` must not be left with a token or a URL that the report processor has given up.
-        let enc_settings = layout.confdir.join(ENC_SETTINGS);
-        if mode == Mode::Enc || enc_settings.exists() {
-            settings.extend(entry("ssldir", access.options.ssldir.as_ref())?);
-            settings.extend(entry("certname", access.options.certname.as_ref())?);
-            settings.extend(entry("cache_dir", Some(cache))?);
-            settings.extend(entry("facts_dir", unusual_facts_dir(layout))?);
-            plan.add_settings(&enc_settings, &toml::to_string(&settings)?)?;
+        for (path, text) in settings::files(layout, mode, access, &cache)? {
+            plan.add_settings(&path, text)?;
         }
         Ok(plan)
     }
@@ -111,8 +89,7 @@ impl Plan {
         Ok(())
     }
 
-    fn add_settings(&mut self, path: &Path, settings: &str) -> anyhow::Result<()> {
-        let text = format!("{HEADING}\n{settings}");
+    fn add_settings(&mut self, path: &Path, text: String) -> anyhow::Result<()> {
         let old = std::fs::read(path).unwrap_or_default();
         let old = String::from_utf8_lossy(&old);
         if old.contains("holdfast::compiler") {
@@ -124,21 +101,4 @@ impl Plan {
         self.review.edit(path, &old, &text);
         self.add(path, Content::File(text.into()), false).map(drop)
     }
-}
-
-fn entry(
-    key: &str,
-    value: Option<impl serde::Serialize>,
-) -> anyhow::Result<Option<(String, Value)>> {
-    let value = value.map(serde_json::to_value).transpose();
-    let value = value.with_context(|| format!("cannot write the setting `{key}`"))?;
-    Ok(value.map(|value| (key.to_owned(), value)))
-}
-
-/// Where Puppet Server saves facts, unless `enc` finds that by itself.
-fn unusual_facts_dir(layout: &Layout) -> Option<PathBuf> {
-    let [json, yaml] = saved_facts::folders_under(&layout.vardir);
-    let saves_yaml = !json.exists() && (yaml.exists() || layout.section() == "master");
-    let folder = if saves_yaml { yaml } else { json };
-    Some(folder).filter(|it| !saved_facts::usual_folders().contains(it))
 }

@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::conf;
-use super::disk::{Content, Fingerprint};
+use super::disk::{Content, Fingerprint, Ownership};
 use crate::cli::compiler::layout::Layout;
 use crate::cli::files::write_privately;
 use crate::formats::puppet_conf::PuppetConf;
@@ -22,17 +22,26 @@ pub struct Record {
     #[serde(skip)]
     pub folder: PathBuf,
     /// In the order written.
-    pub files: IndexMap<PathBuf, Replaced<Fingerprint>>,
+    pub files: IndexMap<PathBuf, ReplacedFile>,
     /// The last answers, which go with their folder.
     pub cache: Option<PathBuf>,
-    pub token: Option<MadeToken>,
-    puppet_conf: Option<Replaced<String>>,
+    pub tokens: Vec<MadeToken>,
+    /// `doctor` found problems after the last changes.
+    pub awaits_restart: bool,
+    puppet_conf: Option<ReplacedConf>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Replaced<T> {
-    pub before: T,
-    pub after: T,
+pub struct ReplacedFile {
+    pub before: Fingerprint,
+    pub owner: Option<Ownership>,
+    pub after: Fingerprint,
+}
+
+#[derive(Serialize, Deserialize)]
+struct ReplacedConf {
+    before: String,
+    after: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -68,30 +77,41 @@ impl Record {
 
     /// Notes a change that is about to be made. After several runs, the way back still leads to before the first.
     pub fn note(&mut self, path: &Path, old: &Content, new: &Content) -> anyhow::Result<()> {
-        let before = match self.files.get(path) {
-            Some(earlier) if earlier.after == old.fingerprint() => earlier.before.clone(),
-            _ => self.keep(path, old)?,
+        let replaced = ReplacedFile {
+            before: self.keep(path, old)?,
+            owner: Ownership::of_file(path),
+            after: new.fingerprint(),
         };
-        let after = new.fingerprint();
-        self.files.insert(path.into(), Replaced { before, after });
+        let first = self.files.entry(path.into()).or_insert(replaced);
+        first.after = new.fingerprint();
         Ok(())
     }
 
     pub fn note_conf(&mut self, old: &PuppetConf, new: &PuppetConf) -> anyhow::Result<()> {
-        let text = Content::File(old.to_string().into());
-        self.keep(Path::new("puppet.conf"), &text)?;
-        self.puppet_conf = Some(Replaced {
+        self.keep_conf(old)?;
+        self.puppet_conf = Some(ReplacedConf {
             before: self.conf_without_setup(old).to_string(),
             after: new.to_string(),
         });
         Ok(())
     }
 
+    pub fn keep_conf(&self, conf: &PuppetConf) -> anyhow::Result<()> {
+        let text = Content::File(conf.to_string().into());
+        self.keep(Path::new("puppet.conf"), &text).map(drop)
+    }
+
     pub fn conf_without_setup(&self, now: &PuppetConf) -> PuppetConf {
-        let Some(Replaced { before, after }) = &self.puppet_conf else {
-            return now.clone();
-        };
-        conf::disconnect(&PuppetConf::parse(before), &PuppetConf::parse(after), now)
+        match &self.puppet_conf {
+            None => now.clone(),
+            Some(it) if it.after == now.to_string() => PuppetConf::parse(&it.before),
+            Some(it) => conf::disconnect(&PuppetConf::parse(&it.before), now),
+        }
+    }
+
+    pub fn original_classifier(&self) -> conf::Classifier {
+        let before = self.puppet_conf.as_ref().map_or("", |it| &it.before);
+        conf::classifier(&PuppetConf::parse(before))
     }
 
     /// What was at a path.
@@ -113,12 +133,9 @@ impl Record {
         write_privately(&self.folder.join(FILE), &text)
     }
 
-    pub fn discard(&self, keep_copies: bool) -> anyhow::Result<()> {
-        let removed = match keep_copies {
-            true => fs::remove_file(self.folder.join(FILE)),
-            false => fs::remove_dir_all(&self.folder),
-        };
-        removed.with_context(|| format!("cannot clear `{}`", self.folder.display()))
+    /// The copies stay.
+    pub fn discard(&self) -> anyhow::Result<()> {
+        Content::Nothing.put(&self.folder.join(FILE), None)
     }
 
     fn keep(&self, path: &Path, content: &Content) -> anyhow::Result<Fingerprint> {

@@ -3,7 +3,7 @@
 use std::fmt::Write as _;
 use std::path::Path;
 
-use similar::TextDiff;
+use similar::{ChangeTag, TextDiff};
 
 use crate::cli::exit;
 use crate::cli::output::{self, prompt, say};
@@ -33,11 +33,21 @@ impl Review {
     }
 
     pub fn edit(&mut self, path: &Path, old: &str, new: &str) {
-        let diff = TextDiff::from_lines(old, new);
-        let mut lines = String::new();
-        for operation in diff.grouped_ops(1).iter().flatten() {
-            for line in diff.iter_changes(operation) {
-                let _ = writeln!(lines, "{} {}", line.tag(), line.value().trim_end());
+        let (mut lines, mut section) = (String::new(), None);
+        // Unchanged lines are left out, since some hold passwords.
+        for line in TextDiff::from_lines(old, new).iter_all_changes() {
+            let text = line.value().trim_end();
+            if line.tag() != ChangeTag::Equal {
+                lines.extend(section.take().map(|it| format!("  {it}\n")));
+                let is_secret = text.split('=').next().map(str::trim) == Some("token");
+                let _ = writeln!(
+                    lines,
+                    "{} {}",
+                    line.tag(),
+                    if is_secret { "token = …" } else { text }
+                );
+            } else if text.ends_with(']') && !text.contains(['=', ':']) {
+                section = Some(text.to_owned());
             }
         }
         if old != new {
@@ -67,7 +77,7 @@ impl Review {
         Ok(!consent.dry_run)
     }
 
-    fn print(&self) -> std::io::Result<()> {
+    pub fn print(&self) -> std::io::Result<()> {
         for (step, lines) in &self.steps {
             say!("{step}")?;
             output::block("    ", lines)?;

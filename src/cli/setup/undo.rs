@@ -4,15 +4,20 @@ use std::path::Path;
 
 use anyhow::{Context, bail};
 
-use super::disk::{Content, Fingerprint};
-use super::record::{Record, Replaced};
+use super::access;
+use super::conf::{self, Classifier};
+use super::disk::{Content, Fingerprint, Ownership};
+use super::record::{Record, ReplacedFile};
 use super::review::{Consent, Review};
 use super::service::Service;
-use super::{access, conf};
 use crate::cli::compiler::layout::Layout;
 use crate::cli::exit::{self, Exit};
 use crate::cli::output::{say, shell_word};
 use crate::client;
+use crate::formats::puppet_conf::PuppetConf;
+
+/// A path, and what to put back there.
+type Restoration<'a> = (&'a Path, Content, Option<Ownership>);
 
 pub async fn run(
     layout: &Layout,
@@ -31,40 +36,72 @@ pub async fn run(
     review.edit(&layout.puppet_conf, &now.to_string(), &restored.to_string());
     review.add(service.step());
     let files = plan(&record, &mut review)?;
-    let token = record.token.as_ref();
-    review.add(token.map(|it| format!("Revoke the token {}", it.name)));
+    review.add(
+        record
+            .tokens
+            .iter()
+            .map(|it| format!("Revoke the token {}", it.name)),
+    );
+    review.warnings.extend(warning(&record, &now, service));
     if !review.ask(consent)? {
         return Ok(Exit::Success);
     }
 
     // The running server needs the other files until it has restarted.
-    conf::write(layout, &restored)?;
+    record.keep_conf(&now)?;
+    conf::Writer::open(layout, &now, &restored)?.write()?;
     exit::ignore_closed_pipe(service.restart())?;
-    for (path, content) in files {
+    for (path, content, owner) in files {
         if record.cache.as_deref() == Some(path) {
             let removed = std::fs::remove_dir_all(path);
             removed.with_context(|| format!("cannot remove `{}`", path.display()))?;
         } else if !path.read_dir().is_ok_and(|mut it| it.next().is_some()) {
-            content.put(path, None)?;
+            content.put(path, owner)?;
         }
     }
-    if let Some(token) = token
-        && let Err(error) = access::revoke(token, layout, connection).await
-    {
-        let name = shell_word(Path::new(&token.name));
-        exit::warn(format!(
-            "the token was not revoked, so run `holdfast token revoke {name}` as an admin: {error:#}"
-        ));
+    for token in &record.tokens {
+        if let Err(error) = access::revoke(token, layout, connection).await {
+            let name = shell_word(Path::new(&token.name));
+            exit::warn(format!(
+                "the token was not revoked, so run `holdfast token revoke {name}` as an admin: {error:#}"
+            ));
+        }
     }
-    record.discard(!review.warnings.is_empty())?;
-    say!("Undone.")?;
+    record.discard()?;
+    say!(
+        "Undone. The copies of files stay in {}.",
+        record.folder.display()
+    )?;
     Ok(Exit::Success)
 }
 
-/// What to put back, with each folder after its files.
-fn plan<'a>(record: &'a Record, review: &mut Review) -> anyhow::Result<Vec<(&'a Path, Content)>> {
+/// About a classifier that may miss the files which are about to go.
+fn warning(record: &Record, now: &PuppetConf, service: &Service) -> Option<String> {
+    match conf::classifier(now) {
+        Classifier::Holdfast if service.step().is_none() => {
+            Some("Puppet Server cannot classify nodes from then until you restart it".into())
+        }
+        Classifier::Other(it) if record.original_classifier() != conf::classifier(now) => {
+            Some(format!(
+                "`{it}` has taken over since, and stays; check that it needs none of these files"
+            ))
+        }
+        _ => None,
+    }
+}
+
+/// Each folder comes after its files.
+fn plan<'a>(record: &'a Record, review: &mut Review) -> anyhow::Result<Vec<Restoration<'a>>> {
     let mut files = Vec::new();
-    for (path, Replaced { before, after }) in record.files.iter().rev() {
+    for (
+        path,
+        ReplacedFile {
+            before,
+            owner,
+            after,
+        },
+    ) in record.files.iter().rev()
+    {
         let (now, shown) = (Content::at(path)?.fingerprint(), path.display());
         if now == *after && now != *before {
             let is_plain_folder = now == Fingerprint::Folder && record.cache.as_ref() != Some(path);
@@ -73,11 +110,9 @@ fn plan<'a>(record: &'a Record, review: &mut Review) -> anyhow::Result<Vec<(&'a 
                 Fingerprint::Nothing => Some(format!("Remove {shown}")),
                 _ => Some(format!("Restore {shown}")),
             });
-            files.push((path.as_path(), record.recall(path, before)?));
+            files.push((path.as_path(), record.recall(path, before)?, *owner));
         } else if now != *before {
-            let copies = record.folder.display();
-            let warning =
-                format!("`{shown}` has changed since, so it stays, as do the copies in `{copies}`");
+            let warning = format!("`{shown}` has changed since, so it stays");
             review.warnings.push(warning);
         }
     }

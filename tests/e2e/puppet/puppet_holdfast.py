@@ -167,7 +167,8 @@ class Holdfast:
         )
         if token:
             listed += f", token => Sensitive('{token}')"
-        folders = ("confdir", "vardir", "codedir", "rundir", "logdir", "publicdir")
+        folders = ["confdir", "vardir", "codedir", "rundir", "logdir"]
+        folders += ["publicdir"] * (lab.version > 5)
         return lab.enter(
             *("puppet", "apply", "--detailed-exitcodes", "--color=false", *flags),
             *(f"--{folder}={lab.scratch}/apply-{folder}" for folder in folders),

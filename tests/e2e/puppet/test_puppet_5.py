@@ -82,5 +82,14 @@ def test_a_host_that_its_facts_sent_back_is_found_and_then_stays(holdfast):
     lab.agent(CHOSEN).expect("test", restarts=0)
 
 
+def test_the_module_installs_a_terminus_that_works(holdfast):
+    for status in (2, 0):
+        applied = holdfast.apply_module("terminus")
+        assert applied.returncode == status, applied.stdout + applied.stderr
+    holdfast.lab.reload()
+    holdfast.lab.agent(CHOSEN).expect("development", restarts=0)
+    assert holdfast.runs(CHOSEN, 9)[0]["served"] == "development"
+
+
 def test_setup_finds_the_packages_own_files(holdfast):
     assert_setup_needs_no_paths(holdfast, "master")

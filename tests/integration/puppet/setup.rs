@@ -45,12 +45,17 @@ impl Compiler {
         fs::read_to_string(self.path(relative)).unwrap()
     }
 
+    fn has_copy(&self, text: &str) -> bool {
+        let mut copies = fs::read_dir(self.path("puppet/holdfast-setup")).unwrap();
+        copies.any(|it| fs::read_to_string(it.unwrap().path()).unwrap() == text)
+    }
+
     fn edit_conf(&self, old: &str, new: &str) {
         assert!(self.read(CONF).contains(old));
         self.write(CONF, self.read(CONF).replace(old, new));
     }
 
-    /// The mode and the content of all that is in Puppet's folders.
+    /// The mode and the content of all that is in Puppet's folders, except setup's copies.
     fn snapshot(&self) -> BTreeMap<PathBuf, (u32, String)> {
         let folders = ["puppet", "var", "code"].map(|it| WalkDir::new(self.path(it)));
         let describe = |entry: walkdir::DirEntry| {
@@ -64,7 +69,11 @@ impl Compiler {
             (entry.into_path(), (mode, text))
         };
         let entries = folders.into_iter().flatten().map(Result::unwrap);
-        entries.map(describe).collect()
+        let copies = self.path("puppet/holdfast-setup");
+        entries
+            .filter(|it| !it.path().starts_with(&copies))
+            .map(describe)
+            .collect()
     }
 
     /// Runs the line in `puppet.conf` as Puppet Server does: split at spaces, and with none of the admin's settings.
@@ -118,10 +127,7 @@ fn it_shows_its_changes_connects_the_compiler_and_takes_all_back() {
     let (mode, token) = &after[&compiler.path("puppet/holdfast.token")];
     assert!(mode & 0o777 == 0o600 && !done.contains(token.trim()));
     assert!(after.values().all(|(_, text)| !text.contains(ADMIN_TOKEN)));
-    assert!(
-        after.values().any(|(_, text)| text == STOCK),
-        "no copy was kept"
-    );
+    assert!(compiler.has_copy(STOCK));
 
     assert!(compiler.setup(&[]).ok().contains("set up already"));
     assert!(compiler.snapshot() == after);
@@ -142,6 +148,8 @@ fn watching_leaves_the_classifier_and_one_undo_takes_back_every_later_step() {
     let server = Server::start();
     let conf = "[master]\nnode_terminus = exec\nexternal_nodes = /bin/true\n";
     let compiler = stock_compiler(&server, conf);
+    let token = compiler.write("puppet/holdfast.token", "an-old-token");
+    fs::set_permissions(token, Permissions::from_mode(0o640)).unwrap();
     compiler.write("puppet/holdfast.yaml", "url: http://written.by.hand");
     let before = compiler.snapshot();
 
@@ -161,12 +169,18 @@ fn watching_leaves_the_classifier_and_one_undo_takes_back_every_later_step() {
         ["reports"]
     );
 
+    compiler.write("puppet/holdfast.yaml", "url: http://edited\ntimeout: 20");
     let switched = compiler.setup(&["--terminus", "--yes"]).ok();
     assert!(
         switched.contains("`/bin/true` classifies the nodes now")
             && !switched.contains("Make the token")
     );
     assert!(switched.contains("uses the terminus"), "{switched}");
+    assert!(
+        compiler
+            .read("puppet/holdfast.yaml")
+            .contains("timeout: 20\n")
+    );
     let module = Path::new(env!("CARGO_MANIFEST_DIR")).join("deploy/puppet/holdfast/lib");
     let files = WalkDir::new(&module).into_iter().map(Result::unwrap);
     for file in files.filter(|it| it.file_type().is_file()) {
@@ -235,14 +249,97 @@ fn undo_keeps_later_edits_and_works_while_holdfast_is_down() {
 }
 
 #[test]
-fn undo_leaves_a_classifier_that_has_taken_over() {
+fn undo_finds_holdfast_wherever_it_has_been_moved_and_leaves_peoples_choices() {
     let server = Server::start();
-    let compiler = stock_compiler(&server, "[server]\n");
-    compiler.setup(&["--yes"]).ok();
-    let conf = "[server]\nexternal_nodes = /bin/true\nnode_terminus = exec\n";
-    compiler.write(CONF, format!("{conf}reports = store,holdfast\n"));
+    let old = "[master]\nnode_terminus = exec\nexternal_nodes = /old/enc\nreports = foreman\n";
+    let ours = "node_terminus = exec\nexternal_nodes = /usr/bin/holdfast enc\nreports = foreman,holdfast\n";
+    for (flag, edited, undone, warning) in [
+        (
+            "--yes",
+            format!("[server]\n{ours}"),
+            old.replace("master", "server"),
+            "until you restart it",
+        ),
+        (
+            "--watch-only",
+            format!("[master]\n{ours}"),
+            old.to_owned(),
+            "until you restart it",
+        ),
+        (
+            "--yes",
+            format!(
+                "[master]\n{ours}[server]\nnode_terminus = holdfast\nreports = holdfast,http\n"
+            ),
+            format!("{old}[server]\nreports = http\n"),
+            "until you restart it",
+        ),
+        (
+            "--yes",
+            format!("[master]\n{}", ours.replace("exec", "plain")),
+            old.replace("exec", "plain"),
+            "Undone",
+        ),
+        (
+            "--terminus",
+            "[master]\nnode_terminus = holdfast\nexternal_nodes = /new/enc\n".to_owned(),
+            "[master]\nnode_terminus = exec\nexternal_nodes = /new/enc\n".to_owned(),
+            "until you restart it",
+        ),
+        (
+            "--yes",
+            format!(
+                "[master]\n{}",
+                ours.replace("/usr/bin/holdfast enc", "/new/enc")
+            ),
+            old.replace("old", "new"),
+            "`/new/enc` has taken over",
+        ),
+    ] {
+        let compiler = stock_compiler(&server, old);
+        let mut flags = vec![flag, "--yes"];
+        flags.dedup();
+        let done = compiler.setup(&flags);
+        assert!(done.stdout.contains("Done."), "{done:?}");
+        compiler.write(CONF, &edited);
+        assert!(
+            compiler.setup(&["--undo", "--yes"]).ok().contains(warning),
+            "{edited}"
+        );
+        assert_eq!(compiler.read(CONF), undone);
+        assert!(compiler.has_copy(old) && compiler.has_copy(&edited));
+    }
+}
+
+#[test]
+fn it_shows_no_secret_and_keeps_the_files_identity() {
+    let server = Server::start();
+    let compiler = stock_compiler(&server, "[server]\nforge_authorization = Bearer s3cret\n");
+    compiler.write("puppet/holdfast.toml", "token = 's3cret'\ntimeout = 1.5\n");
+    fs::hard_link(compiler.path(CONF), compiler.path("same.conf")).unwrap();
+    let done = compiler.setup(&["--yes"]).ok();
+    assert!(
+        done.contains("  [server]\n") && !done.contains("s3cret"),
+        "{done}"
+    );
+    assert!(
+        compiler
+            .read("puppet/holdfast.toml")
+            .contains("timeout = 1.5\n")
+    );
+    assert_eq!(compiler.read("same.conf"), compiler.read(CONF));
+
+    // Each new token has a name of its own, and all are revoked.
+    fs::remove_file(compiler.path("puppet/holdfast.token")).unwrap();
+    assert!(
+        compiler
+            .setup(&["--watch-only", "--yes"])
+            .ok()
+            .contains("will go on")
+    );
+    assert_eq!(tokens(&server).matches("compiler-").count(), 2);
     compiler.setup(&["--undo", "--yes"]).ok();
-    assert_eq!(compiler.read(CONF), conf);
+    assert!(!tokens(&server).contains("compiler-"));
 }
 
 #[test]
@@ -284,6 +381,13 @@ fn a_classifiers_token_is_saved_and_a_problem_holds_back_the_restart() {
         "{done:?}"
     );
     assert_eq!(compiler.read("puppet/holdfast.token").trim(), token);
+    compiler.write("code/environments/development/environment.conf", "");
+    assert!(
+        compiler
+            .setup(&["--yes"])
+            .ok()
+            .contains("Restart Puppet Server")
+    );
     compiler.setup(&["--undo", "--yes"]).ok();
     assert!(tokens(&server).contains("own"));
 }

@@ -79,7 +79,9 @@ class holdfast::compiler (
     File <| tag == 'holdfast_restarts_server' |> ~> Exec['holdfast: restart Puppet Server']
   }
 
-  $flags = "--section server --config ${confdir}/puppet.conf"
+  # Puppet 5 refuses a file that has `[server]`.
+  $section = if versioncmp($facts['puppetversion'], '7.0.0') < 0 { 'master' } else { 'server' }
+  $flags = "--section ${section} --config ${confdir}/puppet.conf"
   # A server that cannot classify cannot compile its own repair, so a missing binary must stop the switch.
   $guard = $mode ? { 'enc' => "test -x ${binary} && ", default => '' }
   $puppet_conf.each |$key, $value| {
