@@ -2,11 +2,11 @@
 //!
 //! Nothing is synced to disk: a file that a crash cuts short no longer parses, and counts as absent.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, fchown};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 const REPLICA_FILE: &str = ".replica";
 /// How long `enc` avoids a replica that failed.
 const REPLICA_MEMORY: Duration = Duration::from_secs(60);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub struct Cache {
     dir: PathBuf,
@@ -77,7 +78,7 @@ impl Cache {
         seen: &Entry,
         entry: Option<&Entry>,
     ) -> io::Result<bool> {
-        let _lock = self.lock()?;
+        let _lock = self.lock()?.ok_or(io::ErrorKind::ResourceBusy)?;
         let unchanged = self.load(name).as_ref() == Some(seen);
         if unchanged {
             self.replace(name, entry)?;
@@ -108,14 +109,21 @@ impl Cache {
         self.write(REPLICA_FILE, url, SystemTime::now())
     }
 
-    fn lock(&self) -> io::Result<File> {
+    /// Gives up after a moment, since a process that hangs with the lock must not hold up Puppet Server.
+    /// A fresh answer is then stored all the same.
+    fn lock(&self) -> io::Result<Option<File>> {
         DirBuilder::new()
             .recursive(true)
             .mode(0o700)
             .create(&self.dir)?;
-        let dir = File::open(&self.dir)?;
-        dir.lock()?;
-        Ok(dir)
+        let (dir, start) = (File::open(&self.dir)?, Instant::now());
+        while start.elapsed() < LOCK_TIMEOUT {
+            match dir.try_lock() {
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(1)),
+                locked => return Ok(Some(locked.map(|()| dir)?)),
+            }
+        }
+        Ok(None)
     }
 
     fn replace(&self, name: &str, entry: Option<&Entry>) -> io::Result<()> {
