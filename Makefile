@@ -2,11 +2,13 @@
 # ARGS is passed on: make run ARGS='--listen 127.0.0.1:9000', make e2e ARGS=tests/e2e/salt.
 
 VENV := .venv/bin
+TARGET := $(shell uname -m)-unknown-linux-gnu
+PORTABLE := target/$(TARGET)/release/holdfast
 SOURCES = git ls-files --cached --others --exclude-standard
 SHELL_SCRIPTS = $(shell $(SOURCES) | xargs grep -lsE '^\#!/.*[/ ](ba)?sh$$' --exclude='*.rs' --exclude='*.md' --exclude='*.py')
 TYPED_PYTHON = $(shell $(SOURCES) 'deploy/*.py')
 
-.PHONY: run demo test e2e lint memory fuzz sqlx bench deb
+.PHONY: run demo test e2e e2e-salt-3006 lint memory fuzz sqlx bench portable deb dist test-packages
 
 run:
 	@.ci/install run
@@ -26,6 +28,11 @@ e2e:
 	@.ci/install e2e
 	cargo build --locked
 	$(VENV)/pytest $(or $(ARGS),tests/e2e)
+
+e2e-salt-3006:
+	@.ci/install e2e-salt-3006
+	cargo build --locked
+	.venv/salt-3006/bin/pytest $(or $(ARGS),tests/e2e/salt)
 
 bench:
 	@.ci/install bench
@@ -55,7 +62,21 @@ sqlx:
 	@.ci/install run
 	.ci/sqlx
 
-deb:
+# glibc 2.17 is that of Enterprise Linux 7.
+portable:
+	@.ci/install portable
+	PATH="$(CURDIR)/.venv/zig/bin:$$PATH" cargo zigbuild --locked --release --target $(TARGET).2.17
+
+deb: portable
 	@.ci/install deb
-	cargo build --locked --release
-	deploy/deb/build target/release/holdfast target/deb
+	deploy/deb/build $(PORTABLE) target/deb
+
+dist: portable
+	@.ci/install dist
+	deploy/dist/build $(PORTABLE) target/dist
+
+test-packages: dist
+	@.ci/install test-packages
+	cargo build --locked
+	HOLDFAST_BIN=target/dist/holdfast PYTHONPATH=tests/e2e:tests/e2e/puppet \
+		.venv/packages/bin/pytest $(or $(ARGS),tests/packages tests/e2e/puppet/test_puppet_5.py)

@@ -6,6 +6,8 @@ services:
     build:
       context: ../..
       dockerfile: deploy/container/Containerfile
+      args:
+        POSTGRES_VERSION: "18"
     environment:
       HOLDFAST_DATABASE_URL: postgres://holdfast@postgres/holdfast
       PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
@@ -18,6 +20,8 @@ services:
       postgres:
         condition: service_healthy
     read_only: true
+    # `backup` and `restore` need it.
+    tmpfs: [/tmp]
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
     stop_grace_period: 30s
