@@ -3,4 +3,4 @@ AllCops:
   TargetRubyVersion: 2.4
   NewCops: enable
   SuggestExtensions: false
-  Exclude: ['.venv/**/*', 'target/**/*']
+  Exclude: ['.venv/**/*', 'target/**/*', 'deploy/rpm/*.spec']

@@ -63,7 +63,8 @@ fn pages() -> Vec<Page> {
 /// The words of each `holdfast` command in some lines of shell.
 fn commands(shell: &str) -> Vec<Vec<String>> {
     let token = Regex::new(r#"#.*|[|;&()<>\n]|(?:'[^']*'|"[^"]*"|[^\s|;&()<>'"])+"#).unwrap();
-    let tokens: Vec<_> = token.find_iter(shell).map(|word| word.as_str()).collect();
+    let shell = shell.replace(" 2>", " >");
+    let tokens: Vec<_> = token.find_iter(&shell).map(|word| word.as_str()).collect();
     tokens
         .split(|word| word.starts_with(|first| "#|;&()<>\n".contains(first)))
         .map(|words| words.strip_prefix(&["sudo"]).unwrap_or(words))

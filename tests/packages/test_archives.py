@@ -43,4 +43,4 @@ def test_puppet_installs_the_module_and_compiles_its_class(dist):
         lab.enter("puppet", "module", "install", "--ignore-dependencies", module)
         manifest = "class { 'holdfast::compiler': urls => ['https://localhost:8144'] }"
         planned = lab.enter("puppet", "apply", "--noop", "--execute", manifest)
-    assert "holdfast.yaml]/ensure: current_value 'absent'" in planned.stdout
+    assert "holdfast.yaml]/ensure: defined content" in planned.stdout, planned.stdout

@@ -40,10 +40,14 @@ pub async fn find(
         .urls
         .iter()
         .map(|it| it.as_str().trim_end_matches('/'));
+    let certificates = match caller.uses_tls() {
+        true => layout.certificates(),
+        false => Options::default(),
+    };
     let options = Options {
         url: urls.map(String::from).collect(),
         timeout: Some(TIMEOUT.into()),
-        ..(caller.uses_tls().then(|| layout.certificates())).unwrap_or_default()
+        ..certificates
     };
     let role_with = async |token: Option<&str>| {
         let token = token.map(String::from);

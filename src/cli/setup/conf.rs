@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Write;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 
 use super::plugins::Mode;
 use crate::cli::compiler::layout::Layout;
@@ -116,6 +116,11 @@ pub struct Writer(Option<(File, String)>);
 impl Writer {
     pub fn open(layout: &Layout, old: &PuppetConf, new: &PuppetConf) -> anyhow::Result<Self> {
         let path = &layout.puppet_conf;
+        ensure!(
+            read(layout)? == *old,
+            "`{}` was edited meanwhile, so nothing was changed",
+            path.display()
+        );
         let file = (old != new).then(|| File::options().write(true).open(path));
         let file = file
             .transpose()

@@ -85,7 +85,7 @@ pub async fn run(
         record.save()?;
     } else {
         exit::warn(
-            "Puppet Server was not restarted; mend the problems and run this again, or add `--undo`",
+            "Puppet Server was not restarted; fix the problems and run this again, or take it back with `--undo`",
         );
     }
     Ok(verdict)
@@ -164,7 +164,10 @@ fn enc_command(layout: &Layout, account: &Account) -> anyhow::Result<String> {
 fn warning(old: &PuppetConf, mode: Mode) -> Option<String> {
     let now = match (conf::classifier(old), mode) {
         (Classifier::Holdfast, Mode::Watch) => {
-            return Some("holdfast classifies the nodes here, and will go on; to only watch, run `--undo` first".into());
+            let remedy = "to only watch, run `--undo` first";
+            return Some(format!(
+                "holdfast will go on classifying the nodes here; {remedy}"
+            ));
         }
         (Classifier::Holdfast, _) | (_, Mode::Watch) => return None,
         (Classifier::Nothing, _) => "agents choose their own environments now".to_owned(),

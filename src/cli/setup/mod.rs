@@ -21,7 +21,7 @@ use service::Service;
 
 const EXAMPLES: &str = "It shows its changes and asks, keeps a copy of each file that it replaces, and runs `doctor`.
 
-The compiler needs the role `classifier`. With an admin's token, setup makes a token for it. A classifier's token is
+The compiler needs the role `classifier`. With an admin's token, setup makes a token for it. A classifier's token is \
 saved for it. If its Puppet certificate has the role, no token is needed.
 
 Examples:

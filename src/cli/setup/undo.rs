@@ -7,7 +7,7 @@ use anyhow::{Context, bail};
 use super::access;
 use super::conf::{self, Classifier};
 use super::disk::{Content, Fingerprint, Ownership};
-use super::record::{Record, ReplacedFile};
+use super::record::Record;
 use super::review::{Consent, Review};
 use super::service::Service;
 use crate::cli::compiler::layout::Layout;
@@ -78,9 +78,9 @@ pub async fn run(
 /// About a classifier that may miss the files which are about to go.
 fn warning(record: &Record, now: &PuppetConf, service: &Service) -> Option<String> {
     match conf::classifier(now) {
-        Classifier::Holdfast if service.step().is_none() => {
-            Some("Puppet Server cannot classify nodes from then until you restart it".into())
-        }
+        Classifier::Holdfast if service.step().is_none() => Some(
+            "after these changes, Puppet Server cannot classify nodes until you restart it".into(),
+        ),
         Classifier::Other(it) if record.original_classifier() != conf::classifier(now) => {
             Some(format!(
                 "`{it}` has taken over since, and stays; check that it needs none of these files"
@@ -93,15 +93,8 @@ fn warning(record: &Record, now: &PuppetConf, service: &Service) -> Option<Strin
 /// Each folder comes after its files.
 fn plan<'a>(record: &'a Record, review: &mut Review) -> anyhow::Result<Vec<Restoration<'a>>> {
     let mut files = Vec::new();
-    for (
-        path,
-        ReplacedFile {
-            before,
-            owner,
-            after,
-        },
-    ) in record.files.iter().rev()
-    {
+    for (path, file) in record.files.iter().rev() {
+        let (before, after) = (&file.before, &file.after);
         let (now, shown) = (Content::at(path)?.fingerprint(), path.display());
         if now == *after && now != *before {
             let is_plain_folder = now == Fingerprint::Folder && record.cache.as_ref() != Some(path);
@@ -110,7 +103,7 @@ fn plan<'a>(record: &'a Record, review: &mut Review) -> anyhow::Result<Vec<Resto
                 Fingerprint::Nothing => Some(format!("Remove {shown}")),
                 _ => Some(format!("Restore {shown}")),
             });
-            files.push((path.as_path(), record.recall(path, before)?, *owner));
+            files.push((path.as_path(), record.recall(path, before)?, file.owner));
         } else if now != *before {
             let warning = format!("`{shown}` has changed since, so it stays");
             review.warnings.push(warning);

@@ -4,6 +4,7 @@ import gzip
 import os
 import re
 import shlex
+import shutil
 import socket
 import subprocess
 
@@ -29,6 +30,7 @@ mount -t tmpfs none /run
 dpkg --no-triggers --install "$2"
 dpkg --no-triggers --install "$2"
 id holdfast
+test -e /etc/holdfast/server.toml
 systemd-analyze verify --man=no /lib/systemd/system/holdfast*
 if systemctl is-enabled holdfast; then exit 1; fi
 mkdir -p /var/lib/holdfast/postgres
@@ -52,6 +54,8 @@ def package(holdfast_bin, tmp_path_factory):
 def root(package, tmp_path_factory):
     root = tmp_path_factory.mktemp("root")
     run("dpkg-deb", "--extract", package, root)
+    # As postinst does.
+    shutil.copy(root / "usr/share/holdfast/server.toml", root / "etc/holdfast")
     return root
 
 

@@ -104,6 +104,29 @@ fn a_change_by_rule_asks_and_reaches_only_the_nodes_that_were_shown() {
 }
 
 #[test]
+fn setup_asks_and_overwrites_no_edit_that_was_made_meanwhile() {
+    let server = Server::start();
+    let conf = server.write("puppet.conf", "[server]\n");
+    let asking = || {
+        let line = "setup puppet --watch-only --puppet-conf puppet.conf --vardir . --codedir .";
+        let terminal = Terminal::open(&server, line);
+        terminal.wait_for("Make these changes? [y/N]");
+        terminal
+    };
+    assert_eq!(asking().answer("n"), 1);
+    let mut terminal = asking();
+    server.write("puppet.conf", "[server]\nautosign = true\n");
+    assert_eq!(terminal.answer("y"), 1);
+    terminal.wait_for("was edited meanwhile");
+    assert_eq!(asking().answer("y"), 0);
+    let text = std::fs::read_to_string(conf).unwrap();
+    assert_eq!(
+        text,
+        "[server]\nautosign = true\nreports = store,holdfast\n"
+    );
+}
+
+#[test]
 fn slow_work_shows_progress() {
     let server = small_fleet(0);
     server.write("new.yaml", rollout(100));

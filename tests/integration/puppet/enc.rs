@@ -122,3 +122,18 @@ fn a_refresh_learns_what_other_compilers_were_told_and_moves_nobody() {
     idle.run(&["enc", "gone"])
         .assert_failed(4, "no last answer");
 }
+
+#[test]
+fn a_process_that_hangs_with_the_caches_lock_holds_up_no_answer() {
+    let mut server = Server::with_policy(POLICY);
+    let compiler = Compiler::of(&server, "one");
+    compiler.save_facts(json!({"tier": "live"}));
+    assert_eq!(compiler.enc().environment(), "production");
+
+    let lock = std::fs::File::open(compiler.path("cache/holdfast")).unwrap();
+    lock.lock().unwrap();
+    server.pin(NODE, "development").ok();
+    assert_eq!(compiler.enc().environment(), "development");
+    server.kill();
+    assert_eq!(compiler.enc().environment(), "development");
+}

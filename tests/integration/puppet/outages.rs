@@ -263,18 +263,3 @@ async fn a_write_moves_on_only_if_it_cannot_have_arrived() {
         assert_eq!(send(Method::PUT).await.unwrap().url, second.url);
     }
 }
-
-#[test]
-fn a_process_that_hangs_with_the_caches_lock_holds_up_no_answer() {
-    let mut server = Server::with_policy(POLICY);
-    let compiler = Compiler::of(&server, "one");
-    compiler.save_facts(json!({"tier": "live"}));
-    assert_eq!(compiler.enc().environment(), "production");
-
-    let lock = std::fs::File::open(compiler.path("cache/holdfast")).unwrap();
-    lock.lock().unwrap();
-    server.pin(NODE, "development").ok();
-    assert_eq!(compiler.enc().environment(), "development");
-    server.kill();
-    assert_eq!(compiler.enc().environment(), "development");
-}
