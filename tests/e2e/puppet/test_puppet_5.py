@@ -38,13 +38,13 @@ def holdfast(holdfast_bin):
             (conf / "puppet.conf").write_text("[agent]\nenvironment = test\n")
         binary = portable(holdfast_bin, lab.scratch / "bin")
         with Holdfast(lab, binary).running() as holdfast:
+            holdfast.admin("cert", "grant", "localhost", "--role", "classifier")
             yield holdfast
 
 
 def test_a_host_that_its_facts_sent_back_is_found_and_then_stays(holdfast):
     lab = holdfast.lab
     assert lab.enter("puppet", "--version").stdout.startswith("5.5.")
-    holdfast.admin("cert", "grant", "localhost", "--role", "classifier")
     assert "Make the token" not in holdfast.setup("--watch-only")
 
     # Every host sits in test. Each time that one is put in development, its next run undoes that.
@@ -87,8 +87,12 @@ def test_the_module_installs_a_terminus_that_works(holdfast):
         applied = holdfast.apply_module("terminus")
         assert applied.returncode == status, applied.stdout + applied.stderr
     holdfast.lab.reload()
-    holdfast.lab.agent(CHOSEN).expect("development", restarts=0)
-    assert holdfast.runs(CHOSEN, 9)[0]["served"] == "development"
+    holdfast.admin("pin", name := "web03.test", "development")
+    holdfast.lab.agent(name).expect("development", restarts=0)
+    assert holdfast.runs(name, 1)[0]["served"] == "development"
+    with holdfast.replica.stopped():
+        run = holdfast.lab.agent(name, "--environment", "development")
+    run.expect("development", restarts=0)
 
 
 def test_setup_finds_the_packages_own_files(holdfast):

@@ -19,7 +19,7 @@ module PuppetX
       def initialize(report)
         @name = Report.node_name(report.host)
         @received = Report.clock
-        @fields = outline(report).merge(route(report), counts(report)).compact
+        @fields = outline(report).merge(route(report)).merge(counts(report)).compact
       end
 
       def age
