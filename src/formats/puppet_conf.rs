@@ -41,9 +41,9 @@ impl PuppetConf {
         self.find(section, name).map(|(_, value)| value)
     }
 
-    /// The report processors.
+    /// The report processors that the file names.
     pub fn reports(&self) -> Vec<&str> {
-        report_names(self.get("reports").unwrap_or("store"))
+        report_names(self.get("reports").unwrap_or_default())
     }
 
     pub fn has_section(&self, name: &str) -> bool {

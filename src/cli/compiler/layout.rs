@@ -23,6 +23,12 @@ const PACKAGES: [[&str; 3]; 2] = [
     ],
 ];
 
+/// Puppet's own defaults, in the same packages.
+const DEFAULTS: [&str; 2] = [
+    "opt/puppetlabs/puppet/lib/ruby/vendor_ruby/puppet/defaults.rb",
+    "usr/lib/ruby/vendor_ruby/puppet/defaults.rb",
+];
+
 /// The flags for a Puppet Server that is not laid out as its packages are.
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
@@ -101,6 +107,16 @@ impl Layout {
         } else {
             "master"
         }
+    }
+
+    /// What `reports` is where `puppet.conf` does not say. Debian 13 changed that, since `store` fills the disk.
+    pub fn default_reports(&self) -> String {
+        let roots = self.confdir.ancestors();
+        let mut files = roots.flat_map(|root| DEFAULTS.map(|it| root.join(it)));
+        let source = files.find_map(|it| read(&it).ok()).unwrap_or_default();
+        let definition = source.split_once(" :reports => {").unwrap_or_default().1;
+        let default = definition.split(['"', '\'']).nth(1);
+        default.unwrap_or("store").to_owned()
     }
 
     /// A setting as the server sees it, with `$confdir` and its kin expanded.

@@ -9,9 +9,10 @@ use super::plugins::Mode;
 use crate::cli::compiler::layout::Layout;
 use crate::formats::puppet_conf::{PuppetConf, SECTIONS, report_names};
 
-pub fn connect(conf: &PuppetConf, section: &str, mode: Mode, enc_command: &str) -> PuppetConf {
-    let mut edited = conf.clone();
-    let mut reports = conf.reports();
+pub fn connect(conf: &PuppetConf, layout: &Layout, mode: Mode, enc_command: &str) -> PuppetConf {
+    let (mut edited, section) = (conf.clone(), layout.section());
+    let default = layout.default_reports();
+    let mut reports = report_names(conf.get("reports").unwrap_or(&default));
     if !reports.contains(&"holdfast") {
         reports.push("holdfast");
         edited.set(section, "reports", &reports.join(","));

@@ -41,7 +41,7 @@ pub async fn run(
         _ => String::new(),
     };
     let old = conf::read(layout)?;
-    let new = conf::connect(&old, layout.section(), mode, &command);
+    let new = conf::connect(&old, layout, mode, &command);
     let token_file = layout.confdir.join(TOKEN_FILE);
     let access = access::find(layout, &token_file, connection).await?;
 

@@ -27,12 +27,12 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="package")
-def lab(holdfast_bin):
+def lab(holdfast_bin, tmp_path_factory):
     with Lab(int(os.environ.get("PUPPET_VERSION", "7"))) as lab:
         lab.up(
             *("--enc", str(lab.codedir / "naive-enc"), "--set", "reports=store"),
             *("--set", f"trusted_external_command={lab.codedir}/trusted-external"),
-            shared=[holdfast_bin.parent],
+            shared=[holdfast_bin.parent, tmp_path_factory.getbasetemp()],
         )
         shutil.copytree(Path(__file__).parent / "code", lab.codedir, dirs_exist_ok=True)
         lab.add_environment("2026_01")

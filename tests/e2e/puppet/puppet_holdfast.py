@@ -179,7 +179,7 @@ class Holdfast:
         )
 
 
-def assert_setup_needs_no_paths(holdfast, section):
+def assert_setup_needs_no_paths(holdfast, section, reports):
     """Sets up the packaged server, in a lab's throw-away root, and asks as its user."""
     lab, binary = holdfast.lab, "/usr/local/bin/holdfast"
     admin = {"HOLDFAST_URL": holdfast.primary.url, "HOLDFAST_TOKEN": ADMIN_TOKEN}
@@ -193,6 +193,7 @@ def assert_setup_needs_no_paths(holdfast, section):
 
     lab.enter(binary, "setup", "puppet", "--yes", env=admin)
     assert f"[{section}]" in lab.enter(*conf).stdout
+    assert f"reports = {reports}\n" in lab.enter(*conf).stdout
     setting = ["puppet", "config", "print", "external_nodes", "--section", section]
     command = lab.enter(*setting).stdout.split()
     answer = lab.enter("runuser", "-u", "puppet", "--", *command, "packaged.test")

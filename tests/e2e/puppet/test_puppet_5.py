@@ -96,4 +96,4 @@ def test_the_module_installs_a_terminus_that_works(holdfast):
 
 
 def test_setup_finds_the_packages_own_files(holdfast):
-    assert_setup_needs_no_paths(holdfast, "master")
+    assert_setup_needs_no_paths(holdfast, "master", reports="store,holdfast")

@@ -61,4 +61,4 @@ def test_a_node_gets_its_environment_values_and_data_and_reports(holdfast, way):
 
 
 def test_setup_finds_the_packages_own_files(holdfast):
-    assert_setup_needs_no_paths(holdfast, "server")
+    assert_setup_needs_no_paths(holdfast, "server", reports="holdfast")

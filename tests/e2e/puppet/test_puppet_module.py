@@ -24,7 +24,7 @@ def test_the_timers_command_refreshes_this_modes_answers(lab, holdfast, mode):
 
 
 def test_the_units_are_valid_and_services_are_managed(lab, holdfast, tmp_path):
-    (tmp_path / "puppet.conf").touch()
+    (tmp_path / "puppet.conf").write_text("[server]\nreports = store\n")
     places = {"confdir": tmp_path, "unit_dir": tmp_path, "config_dir": tmp_path / "etc"}
     planned = holdfast.apply_module("enc", "--noop", manage_services=True, **places)
     for step in ("restart Puppet Server", "reload systemd"):

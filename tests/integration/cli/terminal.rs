@@ -115,15 +115,12 @@ fn setup_asks_and_overwrites_no_edit_that_was_made_meanwhile() {
     };
     assert_eq!(asking().answer("n"), 1);
     let mut terminal = asking();
-    server.write("puppet.conf", "[server]\nautosign = true\n");
+    server.write("puppet.conf", "[server]\nreports = log\n");
     assert_eq!(terminal.answer("y"), 1);
     terminal.wait_for("was edited meanwhile");
     assert_eq!(asking().answer("y"), 0);
     let text = std::fs::read_to_string(conf).unwrap();
-    assert_eq!(
-        text,
-        "[server]\nautosign = true\nreports = store,holdfast\n"
-    );
+    assert_eq!(text, "[server]\nreports = log,holdfast\n");
 }
 
 #[test]

@@ -22,6 +22,7 @@ fn stock_compiler(server: &Server, conf: &str) -> Compiler {
     let compiler = Compiler::new(&server.url, ADMIN_TOKEN);
     fs::remove_dir_all(compiler.path("var/server_data")).unwrap();
     compiler.write(CONF, conf);
+    compiler.set_default_reports("store");
     for name in ["production", "development"] {
         compiler.write(&format!("code/environments/{name}/environment.conf"), "");
     }
@@ -43,6 +44,11 @@ impl Compiler {
 
     fn read(&self, relative: &str) -> String {
         fs::read_to_string(self.path(relative)).unwrap()
+    }
+
+    fn set_default_reports(&self, default: &str) {
+        let source = format!("    :reports => {{\n      :default    => \"{default}\",\n");
+        self.write("usr/lib/ruby/vendor_ruby/puppet/defaults.rb", source);
     }
 
     fn has_copy(&self, text: &str) -> bool {
@@ -224,6 +230,15 @@ fn each_way_of_writing_puppet_conf_is_edited_in_place_and_restored() {
         compiler.setup(&["--undo", "--yes"]).ok();
         assert!(compiler.path(CONF).is_symlink() && compiler.read(CONF) == conf);
     }
+}
+
+#[test]
+fn a_puppet_that_stores_no_reports_does_not_begin_to() {
+    let server = Server::start();
+    let compiler = stock_compiler(&server, "[server]\n");
+    compiler.set_default_reports("none");
+    compiler.setup(&["--watch-only", "--yes"]).ok();
+    assert_eq!(compiler.read(CONF), "[server]\nreports = holdfast\n");
 }
 
 #[test]
