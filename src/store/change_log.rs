@@ -97,12 +97,13 @@ impl Connection {
 
     /// Deletes the bookmarks of replicas that are gone, and a batch of what no other needs. Ids from the future are a dump's.
     pub(crate) async fn trim_log(&mut self) -> Result<()> {
+        // PostgreSQL 14 has no `min` for this type.
         let query = query!(
             "WITH turn AS (SELECT pg_try_advisory_xact_lock(8144, 4) AS is_ours), expired AS (
                 DELETE FROM bookmarks WHERE (SELECT is_ours FROM turn) AND written_at < now() - interval '5 minutes'
             ) DELETE FROM change_log WHERE ctid = ANY(ARRAY(
                 SELECT ctid FROM change_log WHERE (SELECT is_ours FROM turn)
-                    AND (xid < (SELECT min(needs_from) FROM bookmarks) OR xid >= pg_snapshot_xmax(pg_current_snapshot()))
+                    AND (xid < (SELECT needs_from FROM bookmarks ORDER BY 1 LIMIT 1) OR xid >= pg_snapshot_xmax(pg_current_snapshot()))
                 LIMIT 500000))"
         );
         query.execute(self.raw()).await?;
