@@ -6,12 +6,14 @@ import os
 import shutil
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 from chart import render
 from debian_roots import debian_root
 from installed import ADMIN_TOKEN, CHECKOUT, eventually, listening_url, run
 
+CONTAINERFILE = CHECKOUT / "deploy/container/Containerfile"
 POSTGRES = "/usr/lib/postgresql/17/bin"
 
 
@@ -30,18 +32,10 @@ def container(buildah, dist):
     run(*buildah, "config", "--env", "PATH=/usr/sbin:/usr/bin", base)
     run(*buildah, "commit", base, "base")
     run(
-        *(
-            *buildah,
-            "build",
-            "--isolation",
-            "chroot",
-            "--pull-never",
-            "--tag",
-            "holdfast",
-        ),
+        *(*buildah, "build", "--isolation=chroot", "--pull-never", "--tag=holdfast"),
         *("--build-arg", "BASE=localhost/base"),
         *("--build-context", f"binary={dist('holdfast').parent}"),
-        *("--file", CHECKOUT / "deploy/container/Containerfile", CHECKOUT),
+        *("--file", CONTAINERFILE, CHECKOUT),
     )
     return run(*buildah, "from", "--pull-never", "holdfast").strip()
 
@@ -60,15 +54,7 @@ def databases(server_root, scratch):
     run(*control, "start", "--log", "/tmp/log", "--options", options)
     try:
         for name in ("live", "restored"):
-            run(
-                *inside,
-                f"{POSTGRES}/createdb",
-                "-h",
-                "127.0.0.1",
-                "-p",
-                str(port),
-                name,
-            )
+            run(*inside, f"{POSTGRES}/createdb", "-h127.0.0.1", f"-p{port}", name)
         yield [
             f"postgres://postgres@127.0.0.1:{port}/{x}" for x in ("live", "restored")
         ]
@@ -122,13 +108,7 @@ def test_the_charts_pod_classifies_a_node_and_its_backup_can_be_restored(
         "holdfast-admin": {"token": ADMIN_TOKEN + "\n"},
         "holdfast-tls": {x.name: x.read_text() for x in certificates.iterdir()},
     }
-    start = [
-        *buildah,
-        "run",
-        "--isolation",
-        "chroot",
-        "--env=HOLDFAST_LISTEN=127.0.0.1:0",
-    ]
+    start = [*buildah, "run", "--isolation=chroot", "--env=HOLDFAST_LISTEN=127.0.0.1:0"]
     start += [*pod_options(pod, secrets, scratch), container, "--"]
     holdfast = [*start, *config["Entrypoint"]]
     # As good as `readOnlyRootFilesystem`: its home is the only folder that the user could write to.
@@ -155,3 +135,13 @@ def test_the_charts_pod_classifies_a_node_and_its_backup_can_be_restored(
         [*holdfast, *config["Cmd"], *elsewhere], scratch / "restored.log"
     ) as url:
         assert '"development"' in call(url, "enc", "mill1")
+
+
+def test_the_stage_that_compiles_gets_every_file_that_the_binary_is_made_from():
+    """That stage needs Rust's image from a registry, so it is not built here."""
+    stage = CONTAINERFILE.read_text().split("\nFROM ")[1].splitlines()
+    copies = [line.split()[1:-1] for line in stage if line.startswith("COPY ")]
+    copied = [CHECKOUT / source for sources in copies for source in sources]
+    _, *read = (CHECKOUT / "target/debug/holdfast.d").read_text().split()
+    assert str(CHECKOUT / "src/main.rs") in read
+    assert [x for x in read if not any(map(Path(x).is_relative_to, copied))] == []

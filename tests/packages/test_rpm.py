@@ -79,13 +79,7 @@ def test_on_glibc_2_17_it_resolves_names_and_trusts_the_systems_authorities(
     with serving([dist("holdfast"), "serve"], scratch, settings) as url:
 
         def enc(host):
-            command = [
-                shutil.which("chroot"),
-                root,
-                "/usr/bin/holdfast",
-                "enc",
-                "mill1",
-            ]
+            command = [shutil.which("chroot"), root, "holdfast", "enc", "mill1"]
             caller = {
                 "HOLDFAST_URL": url.replace("127.0.0.1", host),
                 "HOLDFAST_TOKEN": ADMIN_TOKEN,
