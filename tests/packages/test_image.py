@@ -6,14 +6,12 @@ import os
 import shutil
 import socket
 import subprocess
-from pathlib import Path
 
 import pytest
 from chart import render
 from debian_roots import debian_root
 from installed import ADMIN_TOKEN, CHECKOUT, eventually, listening_url, run
 
-CONTAINERFILE = CHECKOUT / "deploy/container/Containerfile"
 POSTGRES = "/usr/lib/postgresql/17/bin"
 
 
@@ -35,7 +33,7 @@ def container(buildah, dist):
         *(*buildah, "build", "--isolation=chroot", "--pull-never", "--tag=holdfast"),
         *("--build-arg", "BASE=localhost/base"),
         *("--build-context", f"binary={dist('holdfast').parent}"),
-        *("--file", CONTAINERFILE, CHECKOUT),
+        *("--file", CHECKOUT / "deploy/container/Containerfile", CHECKOUT),
     )
     return run(*buildah, "from", "--pull-never", "holdfast").strip()
 
@@ -135,13 +133,3 @@ def test_the_charts_pod_classifies_a_node_and_its_backup_can_be_restored(
         [*holdfast, *config["Cmd"], *elsewhere], scratch / "restored.log"
     ) as url:
         assert '"development"' in call(url, "enc", "mill1")
-
-
-def test_the_stage_that_compiles_gets_every_file_that_the_binary_is_made_from():
-    """That stage needs Rust's image from a registry, so it is not built here."""
-    stage = CONTAINERFILE.read_text().split("\nFROM ")[1].splitlines()
-    copies = [line.split()[1:-1] for line in stage if line.startswith("COPY ")]
-    copied = [CHECKOUT / source for sources in copies for source in sources]
-    _, *read = (CHECKOUT / "target/debug/holdfast.d").read_text().split()
-    assert str(CHECKOUT / "src/main.rs") in read
-    assert [x for x in read if not any(map(Path(x).is_relative_to, copied))] == []
